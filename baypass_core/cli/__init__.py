@@ -1,0 +1,1 @@
+"""The commands `baypass-scan` and `n_baypass`."""

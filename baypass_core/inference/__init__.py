@@ -1,0 +1,1 @@
+"""The first pass, the scan, Bayes factors and chain diagnostics."""

@@ -1,0 +1,1 @@
+"""Compiled code: arrays in, arrays out. It knows no path, store or config."""

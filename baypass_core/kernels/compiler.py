@@ -1,0 +1,44 @@
+"""The one place that owns numba's options and its cache folder."""
+
+import hashlib
+import inspect
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from llvmlite import binding
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def cache_folder(package: Path) -> str:
+    """A folder named after the package's sources and the CPU.
+
+    numba itself misses edits to a callee in another file, and can mix up nodes that share a home folder.
+    """
+    target = numba.__version__, numba.config.CPU_NAME, numba.config.CPU_FEATURES
+    digest = hashlib.sha256(repr((target, binding.get_host_cpu_features().flatten())).encode())
+    for source in sorted(package.glob("*.py")):
+        digest.update(source.read_bytes())
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("baypass-scan"), digest.hexdigest()[:20])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:  # compute nodes may mount the home folder read-only
+        return tempfile.mkdtemp(prefix="baypass-scan-")
+    return str(folder)
+
+
+def compiled(function: Function) -> Function:
+    """Compile an entry point: cached on disk, and free to run in several threads."""
+    previous = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = cache_folder(Path(inspect.getfile(function)).parent)
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    finally:
+        numba.config.CACHE_DIR = previous

@@ -1,0 +1,1 @@
+"""The model in plain terms: its parameters, simulation, and the paper's own sampler."""

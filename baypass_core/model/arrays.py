@@ -1,0 +1,99 @@
+"""Every array that a result or a store can hold: its name, dimensions, type and meaning.
+
+The names of the input arrays follow VCF Zarr, with one "sample" per population.
+"""
+
+from typing import NamedTuple
+
+
+class Array(NamedTuple):
+    dimensions: tuple[str, ...]
+    dtype: str
+    meaning: str
+
+
+SNP = ("variants",)
+POPULATION = ("samples",)
+CELL = ("variants", "samples")
+COVARIATE = ("variants", "covariates")
+CONTRAST = ("variants", "contrasts")
+MATRIX = ("samples", "samples_2")
+
+ARRAYS = {
+    # The input
+    "sample_id": Array(POPULATION, "str", "Name of the population"),
+    "pool_size": Array(POPULATION, "int32", "Chromosomes in the pool; 0 if the population is not a pool"),
+    "contig_id": Array(("contigs",), "str", "Name of the contig"),
+    "covariate_id": Array(("covariates",), "str", "Name of the covariate"),
+    "contrast_id": Array(("contrasts",), "str", "Name of the contrast"),
+    "row": Array(SNP, "int64", "Record of the input, counted from 1"),
+    "variant_contig": Array(SNP, "int32", "Index into contig_id; absent without positions"),
+    "variant_position": Array(SNP, "int64", "Position on the contig; absent without positions"),
+    "variant_allele": Array(("variants", "alleles"), "str", "First and second allele; absent if unknown"),
+    "call_AD": Array((*CELL, "alleles"), "int32", "Copies or reads of each allele; 0 0 is missing"),
+    "call_likelihood": Array(
+        (*CELL, "copies"), "float32", "Log likelihood of each count of the first allele; NaN where unused"
+    ),
+    # The first pass
+    "omega": Array(MATRIX, "float64", "Posterior mean of Ω, the scaled covariance of allele frequencies"),
+    "omega_sd": Array(MATRIX, "float64", "Posterior SD of Ω"),
+    "precision": Array(MATRIX, "float64", "Posterior mean of the inverse of Ω"),
+    "precision_sd": Array(MATRIX, "float64", "Posterior SD of the inverse of Ω"),
+    "pi_prior": Array(("shapes",), "float64", "Posterior mean of a and b, the Beta prior of π"),
+    "pi_prior_sd": Array(("shapes",), "float64", "Posterior SD of a and b"),
+    "monitored_id": Array(("monitored",), "str", "A quantity whose convergence is checked"),
+    "rhat": Array(("monitored",), "float64", "Rank-normalised split R-hat over the chains"),
+    "ess": Array(("monitored",), "float64", "Bulk effective sample size over the chains"),
+    # The core model
+    "pi": Array(SNP, "float32", "Posterior mean of π, the first allele's frequency across populations"),
+    "pi_sd": Array(SNP, "float32", "Posterior SD of π"),
+    "xtx": Array(SNP, "float32", "Posterior mean of XtX"),
+    "xtx_sd": Array(SNP, "float32", "Posterior SD of XtX"),
+    "xtx_mcse": Array(SNP, "float32", "Monte Carlo standard error of xtx"),
+    "frequency": Array(CELL, "float32", "Posterior mean of the first allele's frequency"),
+    "frequency_sd": Array(CELL, "float32", "Posterior SD of the first allele's frequency"),
+    "standardised": Array(CELL, "float32", "Posterior mean of the frequencies whitened by Ω's Cholesky factor"),
+    "contrast": Array(CONTRAST, "float32", "Signed contrast score, whatever the order of the populations"),
+    # One covariate at a time
+    "bf_db": Array(COVARIATE, "float32", "Bayes factor for an association, in decibans"),
+    "bf_mcse": Array(COVARIATE, "float32", "Monte Carlo standard error of bf_db"),
+    "beta": Array(COVARIATE, "float32", "Posterior mean of β, per SD of the covariate"),
+    "beta_sd": Array(COVARIATE, "float32", "Posterior SD of β"),
+    # The STD model
+    "std_beta": Array(COVARIATE, "float32", "Posterior mean of β with all covariates in one regression"),
+    "std_beta_sd": Array(COVARIATE, "float32", "Posterior SD of std_beta's β"),
+    "std_ebp": Array(COVARIATE, "float32", "−log10 of the empirical Bayesian p-value of that β"),
+    "std_xtx": Array(SNP, "float32", "XtX corrected for all covariates"),
+    "std_xtx_mcse": Array(SNP, "float32", "Monte Carlo standard error of std_xtx"),
+    # The AUX model
+    "joint_bf_db": Array(COVARIATE, "float32", "Bayes factor given that the other covariates may act too"),
+    "joint_bf_mcse": Array(COVARIATE, "float32", "Monte Carlo standard error of joint_bf_db"),
+    "joint_beta": Array(COVARIATE, "float32", "Posterior mean of β if included, beside the other covariates"),
+    "joint_beta_sd": Array(COVARIATE, "float32", "Posterior SD of joint_beta's β"),
+    "pip": Array(COVARIATE, "float64", "Posterior probability that the SNP is associated"),
+    "pip_odds_db": Array(COVARIATE, "float32", "Posterior odds of an association, in decibans"),
+    "inclusion": Array(("covariates",), "float64", "Posterior mean of P, the AUX model's inclusion rate"),
+    "inclusion_sd": Array(("covariates",), "float64", "Posterior SD of P"),
+    # What else BayPass reports
+    "standardised_sd": Array(CELL, "float32", "Posterior SD of the whitened frequencies"),
+    "xtx_st": Array(SNP, "float32", "XtXst: XtX from posterior means, scaled over the genome"),
+    "c2": Array(CONTRAST, "float32", "Posterior mean of C2 as published"),
+    "c2_sd": Array(CONTRAST, "float32", "Posterior SD of C2"),
+    "c2_st": Array(CONTRAST, "float32", "C2 from posterior means, scaled over the genome"),
+    "pearson": Array(COVARIATE, "float32", "Posterior mean correlation of whitened covariate and frequencies"),
+    "pearson_sd": Array(COVARIATE, "float32", "Posterior SD of Pearson's coefficient"),
+    "spearman": Array(COVARIATE, "float32", "Posterior mean rank correlation of covariate, whitened frequencies"),
+    "spearman_sd": Array(COVARIATE, "float32", "Posterior SD of Spearman's coefficient"),
+    "pool_count": Array(CELL, "float32", "Posterior mean number of first alleles in the pool or sample"),
+    "pool_count_sd": Array(CELL, "float32", "Posterior SD of that number"),
+    "deviance": Array(SNP, "float32", "Posterior mean deviance"),
+    "deviance_at_mean": Array(SNP, "float32", "Deviance at the posterior mean frequencies"),
+    "log_cpo": Array(SNP, "float32", "Sum of the cells' log conditional predictive ordinates"),
+    # Calibration
+    "xtx_p": Array(SNP, "float64", "Upper-tail p-value of XtX"),
+    "xtx_q": Array(SNP, "float64", "q-value of XtX"),
+    "bf_p": Array(COVARIATE, "float64", "Upper-tail p-value of the Bayes factor"),
+    "bf_q": Array(COVARIATE, "float64", "q-value of the Bayes factor"),
+    "contrast_p": Array(CONTRAST, "float64", "Upper-tail p-value of the contrast's magnitude"),
+    "contrast_q": Array(CONTRAST, "float64", "q-value of the contrast"),
+}

@@ -1,0 +1,1 @@
+"""Tables, BayPass's files, plots and the report."""

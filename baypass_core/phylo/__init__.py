@@ -1,0 +1,1 @@
+"""Conjugate Gibbs sampling of protein evolution on a fixed tree."""

@@ -1,0 +1,1 @@
+"""Genome-wide steps from statistics to findings."""
