@@ -26,7 +26,9 @@ def cache_folder(package: Path) -> str:
     digest = hashlib.sha256(repr((target, binding.get_host_cpu_features().flatten())).encode())
     for source in sorted(package.glob("*.py")):
         digest.update(source.read_bytes())
-    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("baypass-scan"), digest.hexdigest()[:20])
+    folder = Path(
+        os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("baypass-scan"), digest.hexdigest()[:20]
+    )
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:  # compute nodes may mount the home folder read-only

@@ -52,7 +52,9 @@ ARRAYS = {
     "xtx_mcse": Array(SNP, "float32", "Monte Carlo standard error of xtx"),
     "frequency": Array(CELL, "float32", "Posterior mean of the first allele's frequency"),
     "frequency_sd": Array(CELL, "float32", "Posterior SD of the first allele's frequency"),
-    "standardised": Array(CELL, "float32", "Posterior mean of the frequencies whitened by Ω's Cholesky factor"),
+    "standardised": Array(
+        CELL, "float32", "Posterior mean of the frequencies whitened by Ω's Cholesky factor"
+    ),
     "contrast": Array(CONTRAST, "float32", "Signed contrast score, whatever the order of the populations"),
     # One covariate at a time
     "bf_db": Array(COVARIATE, "float32", "Bayes factor for an association, in decibans"),
@@ -80,9 +82,13 @@ ARRAYS = {
     "c2": Array(CONTRAST, "float32", "Posterior mean of C2 as published"),
     "c2_sd": Array(CONTRAST, "float32", "Posterior SD of C2"),
     "c2_st": Array(CONTRAST, "float32", "C2 from posterior means, scaled over the genome"),
-    "pearson": Array(COVARIATE, "float32", "Posterior mean correlation of whitened covariate and frequencies"),
+    "pearson": Array(
+        COVARIATE, "float32", "Posterior mean correlation of whitened covariate and frequencies"
+    ),
     "pearson_sd": Array(COVARIATE, "float32", "Posterior SD of Pearson's coefficient"),
-    "spearman": Array(COVARIATE, "float32", "Posterior mean rank correlation of covariate, whitened frequencies"),
+    "spearman": Array(
+        COVARIATE, "float32", "Posterior mean rank correlation of covariate, whitened frequencies"
+    ),
     "spearman_sd": Array(COVARIATE, "float32", "Posterior SD of Spearman's coefficient"),
     "pool_count": Array(CELL, "float32", "Posterior mean number of first alleles in the pool or sample"),
     "pool_count_sd": Array(CELL, "float32", "Posterior SD of that number"),
@@ -96,4 +102,13 @@ ARRAYS = {
     "bf_q": Array(COVARIATE, "float64", "q-value of the Bayes factor"),
     "contrast_p": Array(CONTRAST, "float64", "Upper-tail p-value of the contrast's magnitude"),
     "contrast_q": Array(CONTRAST, "float64", "q-value of the contrast"),
+}
+
+# The STD model has its own version of what describes the frequencies.
+ARRAYS |= {
+    f"std_{name}": ARRAYS[name]._replace(meaning=f"As {name}, under the STD model")
+    for name in (
+        *("pi", "pi_sd", "xtx_sd", "frequency", "frequency_sd", "standardised", "standardised_sd"),
+        *("pool_count", "pool_count_sd", "deviance", "deviance_at_mean", "log_cpo"),
+    )
 }
