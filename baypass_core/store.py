@@ -1,0 +1,246 @@
+"""zarr stores that are whole or absent, and that never read damage as data.
+
+    with store.create("counts.zarr", attrs={...}) as writer:
+        writer.write({"sample_id": names})
+        for block in blocks:
+            writer.append({"row": block.rows, "call_AD": block.counts})
+
+    counts = store.Store("counts.zarr")
+    counts["call_AD"][1000:2000]
+
+Names, dimensions and types come from `model.arrays`. Left to itself zarr reads a lost chunk as zeros, wraps
+numbers that overflow and keeps no checksum; this module closes those three gaps.
+"""
+
+import math
+import shutil
+import uuid
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import ArrayLike, NDArray
+from zarr.codecs import BloscCodec, Crc32cCodec
+from zarr.storage import LocalStore
+
+from baypass_core import __version__
+from baypass_core.errors import UserError
+from baypass_core.model.arrays import ARRAYS
+
+FORMAT_VERSION = 1
+PARTIAL_SUFFIX = ".partial"
+
+CHUNK_VALUES = 2**21
+MAX_CHUNK_SNPS = 2**16
+# Genome-wide steps take one covariate or contrast at a time, and should not have to decode all the others.
+CHUNK_COLUMNS = 8
+
+
+class StoreError(UserError):
+    """A store or a chunk's result is missing, damaged or of an unknown format."""
+
+
+@contextmanager
+def published(path: str | PathLike[str]) -> Iterator[Path]:
+    """Yield a path to write a file or folder to, which replaces `path` only if all goes well."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A name of its own, because a job that outlived a killed run may be writing the same result.
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
+    try:
+        yield draft
+        if target.is_dir():
+            remove(target)
+        draft.replace(target)
+    finally:
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def is_per_snp(name: str) -> bool:
+    return ARRAYS[name].dimensions[0] == "variants"
+
+
+def chunk_snps(shape: tuple[int, ...]) -> int:
+    """SNPs in a chunk of an array of this shape: a power of two, so that all arrays' chunks line up."""
+    fitting = max(CHUNK_VALUES // max(math.prod(shape[1:]), 1), 1)
+    return min(2 ** (fitting.bit_length() - 1), MAX_CHUNK_SNPS)
+
+
+def _typed(name: str, values: ArrayLike) -> NDArray[Any]:
+    if ARRAYS[name].dtype == "str":
+        return np.asarray(values, dtype=np.dtypes.StringDType())
+    given = np.asarray(values)
+    typed = given.astype(ARRAYS[name].dtype, copy=False)
+    if typed.dtype.kind == "i" and typed is not given and not np.array_equal(typed, given):
+        raise StoreError(f"{name} holds a value that does not fit its type, {typed.dtype}")
+    return typed
+
+
+class Writer:
+    """Fills a new store. `attrs` may be added to until the store is published."""
+
+    def __init__(self, path: Path, attrs: Mapping[str, Any]) -> None:
+        self.attrs = dict(attrs)
+        self._group = zarr.open_group(path, mode="w-", zarr_format=3)
+        self._arrays: dict[str, zarr.Array] = {}
+        self._waiting: dict[str, list[NDArray[Any]]] = {}
+
+    def write(self, arrays: Mapping[str, ArrayLike]) -> None:
+        """Store whole arrays."""
+        for name, given in arrays.items():
+            values = _typed(name, given)
+            self._create(name, values.shape)[...] = values
+
+    def append(self, block: Mapping[str, ArrayLike]) -> None:
+        """Add SNPs to per-SNP arrays, in blocks of any size. The block must not be changed afterwards."""
+        for name, given in block.items():
+            values = _typed(name, given)
+            if name not in self._waiting:
+                self._create(name, (0, *values.shape[1:]))
+            waiting = self._waiting.setdefault(name, [])
+            waiting.append(values)
+            size, count = self._arrays[name].chunks[0], sum(map(len, waiting))
+            if count >= size:
+                self._flush(name, count - count % size)
+
+    def _flush(self, name: str, count: int | None = None) -> None:
+        values = np.concatenate(self._waiting[name])
+        ready = values[:count]
+        self._arrays[name].append(ready)
+        self._waiting[name] = [values[len(ready) :].copy()]
+
+    def _create(self, name: str, shape: tuple[int, ...]) -> zarr.Array:
+        layout = ARRAYS[name]
+        chunks = [max(size, 1) for size in shape]
+        if is_per_snp(name):
+            chunks[0] = chunk_snps(shape)
+            if layout.dimensions[-1] in ("covariates", "contrasts"):
+                chunks[-1] = min(chunks[-1], CHUNK_COLUMNS)
+        self._arrays[name] = self._group.create_array(
+            name,
+            shape=shape,
+            chunks=tuple(chunks),
+            dtype=str if layout.dtype == "str" else layout.dtype,
+            dimension_names=layout.dimensions,
+            attributes={"description": layout.meaning},
+            compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+            chunk_key_encoding={"name": "default", "separator": "."},
+            config={"write_empty_chunks": True},
+        )
+        return self._arrays[name]
+
+    def _finish(self) -> None:
+        for name in self._waiting:
+            self._flush(name)
+        lengths = {name: array.shape[0] for name, array in self._arrays.items() if is_per_snp(name)}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"per-SNP arrays differ in length: {lengths}")
+        self._group.update_attributes(self.attrs | {"format_version": FORMAT_VERSION, "version": __version__})
+        with warnings.catch_warnings():
+            # xarray looks for consolidated metadata, which zarr says is not yet in its specification.
+            warnings.filterwarnings("ignore", "Consolidated metadata")
+            zarr.consolidate_metadata(self._group.store)
+
+
+@contextmanager
+def create(path: str | PathLike[str], attrs: Mapping[str, Any] | None = None) -> Iterator[Writer]:
+    """Write a store, which appears at `path` when the block ends without an error."""
+    with published(path) as draft:
+        writer = Writer(draft, attrs or {})
+        yield writer
+        writer._finish()
+
+
+class _WholeStore(LocalStore):
+    """Every chunk is written, so one that is not found has been lost."""
+
+    async def get(self, key: str, *args: Any, **kwargs: Any) -> Any:
+        value = await super().get(key, *args, **kwargs)
+        if value is None and "/c." in key:
+            raise FileNotFoundError(f"its chunk {key} is missing")
+        return value
+
+
+class StoredArray:
+    """Reads like a numpy array: by slices, and by one array of indices per dimension."""
+
+    def __init__(self, array: zarr.Array, store: Path) -> None:
+        self._array, self._store = array, store
+        self.shape: tuple[int, ...] = array.shape
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, selection: Any) -> NDArray[Any]:
+        try:
+            return np.asarray(self._array.oindex[selection])
+        except (FileNotFoundError, ValueError) as error:
+            raise StoreError(
+                f"{self._store} is damaged in {self._array.basename}: {error}. Delete it and run again."
+            ) from error
+
+
+class Store:
+    """A finished store, opened for reading."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        try:
+            store = _WholeStore(self.path, read_only=True)
+            group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=True)
+        except (FileNotFoundError, ValueError) as error:
+            raise StoreError(f"{path} is not a finished store. Delete it and run again.") from error
+        self.attrs: dict[str, Any] = dict(group.attrs)
+        if self.attrs.get("format_version") != FORMAT_VERSION:
+            raise StoreError(
+                f"{path} has format version {self.attrs.get('format_version')}, but baypass-scan "
+                f"{__version__} reads only version {FORMAT_VERSION}. Delete it, or choose another outdir."
+            )
+        self._arrays = {name: StoredArray(array, self.path) for name, array in group.arrays()}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    def __getitem__(self, name: str) -> StoredArray:
+        return self._arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        """The arrays' names, in the order of the registry."""
+        return (name for name in ARRAYS if name in self)
+
+    @property
+    def snps(self) -> int:
+        return next(len(self[name]) for name in self if is_per_snp(name))
+
+    def read(self, names: Iterable[str], snps: Any = slice(None)) -> dict[str, NDArray[Any]]:
+        """Those of the named arrays that are stored; the per-SNP ones at a slice or at sorted indices."""
+        return {name: self[name][snps if is_per_snp(name) else ...] for name in names if name in self}
+
+    def blocks(self, names: Iterable[str]) -> Iterator[dict[str, NDArray[Any]]]:
+        """Stream those of the named per-SNP arrays that are stored, in blocks of bounded size."""
+        present = [name for name in names if name in self]
+        size = min(chunk_snps(self[name].shape) for name in present)
+        for start in range(0, self.snps, size):
+            yield self.read(present, slice(start, start + size))
+
+    def verify(self) -> None:
+        """Raise unless every chunk is there and matches its checksum."""
+        for name in self:
+            if is_per_snp(name):
+                for _ in self.blocks([name]):
+                    pass
+            else:
+                self[name][...]
