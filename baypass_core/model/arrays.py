@@ -96,6 +96,8 @@ ARRAYS = {
     "deviance_at_mean": Array(SNP, "float32", "Deviance at the posterior mean frequencies"),
     "log_cpo": Array(SNP, "float32", "Sum of the cells' log conditional predictive ordinates"),
     # Calibration
+    "sample_maf": Array(SNP, "float32", "Minor allele frequency over all samples, by effective depth"),
+    "effective_depth": Array(SNP, "float32", "Typical number of independent chromosomes in a population"),
     "xtx_p": Array(SNP, "float64", "Upper-tail p-value of XtX"),
     "xtx_q": Array(SNP, "float64", "q-value of XtX"),
     "bf_p": Array(COVARIATE, "float64", "Upper-tail p-value of the Bayes factor"),
