@@ -1,0 +1,35 @@
+"""The config keys that turn statistics into findings."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class SummarySettings(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    fdr: float = Field(
+        0.05, gt=0, lt=1, description="False discovery rate of each test, for candidates and windows"
+    )
+    null_snps: int | None = Field(
+        None,
+        ge=1_000,
+        le=5_000_000,
+        description="Null SNPs to simulate for p-values; by default this grows with the data",
+    )
+    rescale_null: bool = Field(
+        True, description="Correct the simulated null for its differences from the bulk of the genome"
+    )
+    window_size: int | None = Field(
+        None,
+        ge=1,
+        le=10**10,
+        description="Length of WZA windows in base pairs; by default a round length of about 20 SNPs",
+    )
+    local_score_xi: float = Field(
+        1.0, ge=0.5, le=4, description="The −log10 p that a SNP must pass to raise the local score"
+    )
+    annotation: Path | None = Field(None, description="Genes, as GFF3 or BED, to name beside candidates")
+    future_covariates: Path | None = Field(
+        None, description="A table like `populations` with the covariates' future values, for genetic offset"
+    )
