@@ -1,0 +1,102 @@
+"""What is recorded at each draw, as functions of the state. Every array starts with the chain."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln, log_expit, log_ndtr
+from scipy.stats import rankdata
+
+from baypass_core.model.textbook import updates
+from baypass_core.model.textbook.state import Data, Model, State, log_binomial
+
+Draw = dict[str, NDArray]
+
+
+def whitened(state: State) -> NDArray:
+    return state.residual() @ state.whitener
+
+
+def parameters(state: State) -> Draw:
+    return {"omega": state.omega, "precision": state.precision, "pi_prior": state.pi_prior}
+
+
+def frequencies(state: State) -> Draw:
+    return {
+        "pi": state.pi,
+        "xtx": state.xtx(),
+        "frequency": state.alpha.clip(0, 1),
+        "standardised": whitened(state),
+    }
+
+
+def contrasts(state: State, signs: NDArray) -> Draw:
+    """The score c′Λα̃* / √(c′Λc), and C2 = (c′Γ⁻¹α̃*)² / (populations in c), for signs (contrasts, J)."""
+    weights = state.precision @ signs.T
+    null_sd = np.sqrt(np.einsum("kj,cjk->ck", signs, weights))
+    return {
+        "contrast": state.residual() @ weights / null_sd[:, None],
+        "c2": np.square(whitened(state) @ signs.T) / np.count_nonzero(signs, axis=1),
+    }
+
+
+def correlations(state: State, z: NDArray) -> Draw:
+    """BayPass's coefficients for z (K, J): Pearson's whitens the covariate, and Spearman's does not."""
+
+    def unit(rows: NDArray) -> NDArray:
+        centred = rows - rows.mean(axis=-1, keepdims=True)
+        return centred / np.linalg.norm(centred, axis=-1, keepdims=True)
+
+    x = whitened(state)
+    return {
+        "pearson": unit(x) @ unit(z @ state.whitener).mT,
+        "spearman": unit(rankdata(x, axis=-1)) @ unit(rankdata(z, axis=-1)).T,
+    }
+
+
+def pool_counts(state: State, data: Data, rng: np.random.Generator) -> Draw:
+    """y. The sampler leaves out pools without reads, so theirs is drawn here."""
+    unread = rng.binomial(data.pool_sizes * (data.c == 0), state.alpha.clip(0, 1))
+    return {"pool_count": state.y + unread}
+
+
+def log_likelihood(data: Data, frequency: NDArray) -> NDArray:
+    """log f(observed | α) of each cell, with y summed out and the binomial coefficients included."""
+
+    def log_choose(n: NDArray, y: NDArray) -> NDArray:
+        return gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1)
+
+    total = np.full(frequency.shape, -np.inf)
+    for offset in range((data.y_max - data.y_min).max() + 1):
+        y = np.minimum(data.y_min + offset, data.y_max)
+        term = log_choose(data.n, y) + log_binomial(y, data.n, frequency) + data.log_reads_given(y)
+        np.logaddexp(total, term, out=total, where=y == data.y_min + offset)
+    return total + data.pooled * log_choose(data.c, data.r)
+
+
+def deviance(state: State, data: Data) -> Draw:
+    cells = log_likelihood(data, state.alpha.clip(0, 1))
+    # The cap keeps the square of 1/f finite, and lies beyond anything that a chain visits.
+    return {"deviance": -2 * cells.sum(axis=-1), "inverse_likelihood": np.exp(np.minimum(-cells, 300))}
+
+
+def log_ratio(state: State, z: NDArray, beta_range: tuple[float, float]) -> NDArray:
+    """log of f(α* | β) / f(α* | β = 0) averaged over β's prior, in the core model or with z alone in STD."""
+    products, squares = updates.regression(state, z, state.beta.sum(axis=-1))
+    low, high = ((bound - products / squares) * np.sqrt(squares) for bound in beta_range)
+    # Φ(high) − Φ(low) keeps its digits only in the lower tail.
+    low, high = np.where(low > 0, (-high, -low), (low, high))
+    log_mass = log_ndtr(high) + np.log1p(-np.exp(log_ndtr(low) - log_ndtr(high)))
+    return (products**2 / squares + np.log(2 * np.pi / squares)) / 2 + log_mass - np.log(np.ptp(beta_range))
+
+
+def inclusion(state: State, model: Model) -> Draw:
+    """Section 7's probabilities in place of δ itself, whose average has a floor and a ceiling."""
+    covariates = range(len(state.z))
+    prior = np.stack([updates.prior_log_odds(state, model, k) for k in covariates], axis=-1)
+    gain = np.stack([updates.log_gain(state, k)(state.beta[..., k]) for k in covariates], axis=-1)
+    return {
+        "inclusion": state.p,
+        "beta": state.beta,
+        "log_in": log_expit(prior + gain),
+        "log_out": log_expit(-prior - gain),
+        "prior_log_odds": prior,
+    }
