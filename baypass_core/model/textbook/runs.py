@@ -145,7 +145,7 @@ def _collect(chains: Chains, record: Callable[[State], Draw], traced: Collection
 
 def _monitored(state: State, model: Model) -> Draw:
     """The sampled parameters whose chains must agree."""
-    draw = {}
+    draw: Draw = {}
     if model.omega is None:
         draw |= {f"Ω[{j + 1},{j + 1}]": state.omega[:, j, j] for j in range(state.omega.shape[-1])}
     if model.pi_prior is None:

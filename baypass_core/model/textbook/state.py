@@ -71,7 +71,7 @@ class Data:
         log_f = np.where(self.pooled, log_binomial(self.r, self.c, y / np.maximum(self.n, 1)), 0.0)
         if self.likelihoods is None:
             return log_f
-        snp, population = np.indices(self.n.shape, sparse=True)
+        snp, population = np.ogrid[: len(self.n), : len(self.pool_sizes)]
         return np.where(self.tabulated, self.likelihoods[snp, population, y * self.tabulated], log_f)
 
 
@@ -158,4 +158,7 @@ def start(data: Data, model: Model, chains: int) -> State:
     def each(value: NDArray | float) -> NDArray:
         return np.stack([np.asarray(value)] * chains)
 
-    return State(*map(each, (y, alpha, pi, omega, mu, nu)), z, *map(each, (beta, np.ones_like(beta), p)))
+    delta = np.ones_like(beta)
+    return State(
+        each(y), each(alpha), each(pi), each(omega), each(mu), each(nu), z, *map(each, (beta, delta, p))
+    )

@@ -1,0 +1,154 @@
+"""BayPass's output files, with the names, headers and row order of version 2.41."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import xarray as xr
+from numpy.typing import NDArray
+
+from baypass_core.outputs import baypass_columns as layouts
+from baypass_core.outputs.baypass_columns import Columns, Layout
+
+# numpy arrays or stored ones: only their shapes and slices are used.
+Arrays = Mapping[str, Any]
+
+BLOCK_SNPS = 2**16
+BLOCK_CELLS = 2**21
+
+
+class BayPassFiles:
+    """Writes the files of one BayPass run. Each method takes arrays under the registry's names."""
+
+    def __init__(self, folder: Path, prefix: str = "") -> None:
+        self._folder, self._prefix = folder, f"{prefix}_" if prefix else ""
+
+    def path(self, file: str) -> Path:
+        return self._folder / f"{self._prefix}{file}"
+
+    def omega(self, fitted: xr.Dataset) -> None:
+        mean, sd = fitted["omega"].values, fitted["omega_sd"].values
+        # Rounding a nearly singular Ω to BayPass's six decimals would change a run that is given the file.
+        self.matrix("mat_omega.out", mean, decimals=10)
+        if np.count_nonzero(mean) == len(mean):
+            columns = {"POP": np.arange(len(mean)) + 1, "M_cj": mean.diagonal(), "SD_cj": sd.diagonal()}
+            self._table("summary_lda_omega.out", [{**columns, "DELTA_C": 0.0, "ACC_C": 1.0}])
+            return
+        i, j = np.indices(mean.shape) + 1
+        matrices: dict[str, Any] = {
+            "I": i,
+            "J": j,
+            "M_lda_ij": fitted["precision"],
+            "SD_lda_ij": fitted["precision_sd"],
+        }
+        matrices |= {"M_omega_ij": mean, "SD_omega_ij": sd}
+        self._table("summary_lda_omega.out", [{name: np.ravel(matrix) for name, matrix in matrices.items()}])
+
+    def pi_prior(self, fitted: xr.Dataset) -> None:
+        mean, sd = fitted["pi_prior"].values, fitted["pi_prior_sd"].values
+        columns = {"PARAM": np.array(["a_beta_pi", "b_beta_pi"]), "Mean": mean, "SD": sd}
+        self._table("summary_beta_params.out", [columns], indent_rows=False)
+
+    def covariates(self, scaled: NDArray) -> None:
+        self.matrix("covariate.std", scaled, decimals=6)
+
+    def matrix(self, file: str, values: NDArray, decimals: int) -> None:
+        pl.DataFrame(values, orient="row").fill_nan(None).write_csv(
+            self.path(file), separator=" ", include_header=False, float_precision=decimals, null_value="NA"
+        )
+
+    def frequencies(self, arrays: Arrays, per_population: bool) -> None:
+        """π and XtX, and if they were computed the populations' frequencies and the model's fit."""
+        snps, populations = arrays["standardised"].shape
+        layout = layouts.pi_xtx(populations)
+        blocks = (
+            {"MRK": arrays["row"][part], **_columns(layout, arrays, part)}
+            for part in _parts(snps, BLOCK_SNPS)
+        )
+        self._table(layout.file, blocks)
+        if per_population:
+            layout = layouts.POOL_FREQUENCIES if "pool_count" in arrays else layouts.FREQUENCIES
+            self._table(layout.file, _by_population(layout, arrays))
+        if "deviance" in arrays:
+            mean, at_mean, lpml = (
+                np.sum(arrays[name][:], dtype=np.float64, keepdims=True)
+                for name in ("deviance", "deviance_at_mean", "log_cpo")
+            )
+            fit = {"bar(D)": mean, "pD": mean - at_mean, "DIC": 2 * mean - at_mean, "LPML": lpml}
+            self._table("DIC.out", [fit], decimals=2)
+
+    def contrasts(self, arrays: Arrays) -> None:
+        self._column_by_column(layouts.CONTRASTS, "CONTRAST", arrays)
+
+    def one_at_a_time(self, arrays: Arrays) -> None:
+        self._column_by_column(layouts.ONE_AT_A_TIME, "COVARIABLE", arrays, indent_header=False)
+
+    def std(self, arrays: Arrays) -> None:
+        self._column_by_column(layouts.STD, "COVARIABLE", arrays)
+
+    def aux(self, arrays: Arrays, inclusion_prior: tuple[float, float]) -> None:
+        self._column_by_column(layouts.aux(inclusion_prior, "joint_beta" in arrays), "COVARIABLE", arrays)
+        mean, sd = arrays["inclusion"][:], arrays["inclusion_sd"][:]
+        self._table("summary_Pdelta.out", [{"COVARIABLE": np.arange(len(mean)) + 1, "M_P": mean, "SD_P": sd}])
+
+    def _column_by_column(self, layout: Layout, key: str, arrays: Arrays, indent_header: bool = True) -> None:
+        """All SNPs for the first covariate or contrast, then all for the second, and so on."""
+        snps, columns = arrays[_needed(layout)[0]].shape
+        blocks = (
+            {key: k + 1, "MRK": arrays["row"][part], **_columns(layout, arrays, (part, k))}
+            for k in range(columns)
+            for part in _parts(snps, BLOCK_SNPS)
+        )
+        self._table(layout.file, blocks, indent_header=indent_header)
+
+    def _table(
+        self,
+        file: str,
+        blocks: Iterable[Columns],
+        decimals: int = 8,
+        indent_header: bool = True,
+        indent_rows: bool = True,
+    ) -> None:
+        """Lines start with a space where BayPass's do, as scripts that use `cut` count it as a field."""
+        with self.path(file).open("wb") as out:
+            for number, columns in enumerate(blocks):
+                if number == 0:
+                    out.write(f"{' ' * indent_header}{' '.join(columns)}\n".encode())
+                pl.DataFrame({"indent": None, **columns} if indent_rows else columns).write_csv(
+                    out,
+                    separator=" ",
+                    include_header=False,
+                    float_precision=decimals,
+                    float_scientific=False,
+                    null_value="",
+                )
+
+
+def under_std(arrays: Arrays) -> dict[str, Any]:
+    """The arrays with the STD model's frequencies, XtX and deviance in place of the core model's."""
+    return {**arrays, **{name[4:]: arrays[name] for name in arrays if name.startswith("std_")}}
+
+
+def _parts(snps: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, snps, size))
+
+
+def _needed(layout: Layout) -> list[str]:
+    return [*layout.copied.values(), *layout.needs]
+
+
+def _columns(layout: Layout, arrays: Arrays, selection: Any) -> Columns:
+    block: dict[str, NDArray] = {
+        name: arrays[name][selection].ravel().astype(float) for name in _needed(layout)
+    }
+    return {**{header: block[name] for header, name in layout.copied.items()}, **layout.derived(block)}
+
+
+def _by_population(layout: Layout, arrays: Arrays) -> Iterator[Columns]:
+    snps, populations = arrays["frequency"].shape
+    for part in _parts(snps, min(BLOCK_SNPS, BLOCK_CELLS // populations)):
+        rows = arrays["row"][part]
+        keys = {"POP": np.tile(np.arange(populations) + 1, len(rows)), "MRK": np.repeat(rows, populations)}
+        yield {**keys, **_columns(layout, arrays, part)}
