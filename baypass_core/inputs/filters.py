@@ -1,0 +1,123 @@
+"""Which sites are kept. Every function here depends only on its arguments."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaincinv
+
+from baypass_core.inputs.blocks import NO_BASE, Block, Reason, reject
+from baypass_core.inputs.settings import Filters
+
+DEFAULT_ERROR_RATE = 0.01
+# The chance that errors at the full rate pass for a given allele.
+FALSE_ALLELE = 1e-4
+
+
+@dataclass(frozen=True)
+class AlleleRules:
+    """The filters on a SNP's alleles, with the format's defaults filled in."""
+
+    min_count: int = 1
+    min_maf: float = 0
+    error_rate: float = 0
+
+    @classmethod
+    def of(cls, filters: Filters, raw: bool) -> "AlleleRules":
+        default = DEFAULT_ERROR_RATE if raw else 0
+        return cls(
+            filters.min_count, filters.min_maf, default if filters.error_rate is None else filters.error_rate
+        )
+
+
+def is_error(reads: NDArray[Any], depth: NDArray[Any], rate: float) -> NDArray[np.bool_]:
+    """Whether errors explain that many reads of one base: P(Poisson(depth × rate / 3) ≥ reads) > FALSE_ALLELE."""
+    distinct, which = np.unique(reads, return_inverse=True)
+    return depth * rate / 3 > np.array([_largest_mean(count) for count in distinct.tolist()])[which]
+
+
+@lru_cache(maxsize=2**16)
+def _largest_mean(reads: int) -> float:
+    return float(gammaincinv(reads, FALSE_ALLELE)) if reads else -1.0
+
+
+def totals(counts: NDArray[Any]) -> NDArray[np.int64]:
+    """(sites, alleles) over all populations."""
+    return np.stack([counts[..., a].sum(axis=1, dtype=np.int64) for a in range(counts.shape[2])], axis=1)
+
+
+def _is_real(
+    counts: NDArray[Any], summed: NDArray[Any], is_pool: NDArray[np.bool_], slots: NDArray[Any], rate: float
+) -> NDArray[np.bool_]:
+    """Whether an individual carries each site's allele `slots`, or pools have more reads of it than errors."""
+    reads = summed if is_pool.all() else totals(counts[:, is_pool])
+    sites = np.arange(len(counts))
+    pooled = reads[sites, slots]
+    return (summed[sites, slots] > pooled) | ~is_error(pooled, reads.sum(axis=1), rate)
+
+
+def allele_reasons(counts: NDArray[Any], is_pool: NDArray[np.bool_], rules: AlleleRules) -> NDArray[np.int8]:
+    """Why each site of `counts` (sites, populations, 2) fails the rules; 0 where it passes."""
+    reasons = np.zeros(len(counts), np.int8)
+    summed = totals(counts)
+    minor, depth = np.minimum(*summed.T), np.add(*summed.T)
+    reject(reasons, depth == 0, Reason.NO_DATA)
+    reject(reasons, minor == 0, Reason.MONOMORPHIC)
+    if rules.error_rate:
+        is_real = _is_real(counts, summed, is_pool, summed.argmin(axis=1), rules.error_rate)
+        reject(reasons, ~is_real, Reason.SEQUENCING_ERROR)
+    reject(reasons, minor < rules.min_count, Reason.LOW_COUNT)
+    reject(reasons, minor / np.maximum(depth, 1) < rules.min_maf, Reason.LOW_MAF)
+    return reasons
+
+
+def keeps_alleles(
+    counts: NDArray[Any], pool_sizes: NDArray[Any] | None, rules: AlleleRules
+) -> NDArray[np.bool_]:
+    """The sites that the import would keep for their alleles; simulated SNPs are filtered alike with it."""
+    is_pool = np.zeros(counts.shape[1], bool) if pool_sizes is None else np.asarray(pool_sizes) > 0
+    return allele_reasons(counts, is_pool, rules) == Reason.KEPT
+
+
+def reduce_to_two_alleles(
+    block: Block, is_pool: NDArray[np.bool_], rules: AlleleRules, third_rate: float
+) -> None:
+    """Keep each site's two commonest alleles, the reference first, and reject it if a third is real."""
+    if block.counts.shape[2] == 2:
+        return
+    assert block.alleles is not None
+    sites = np.arange(len(block.counts))
+    summed = totals(block.counts)
+    reference = np.zeros(len(sites), int) if block.reference is None else block.reference
+    is_reference = np.arange(summed.shape[1]) == reference[:, None]
+    # Ties go to the reference, and then to a base.
+    scores = 4 * summed + 2 * is_reference + (block.alleles != NO_BASE)
+    major, minor, third = np.argsort(-scores, axis=1, kind="stable")[:, :3].T
+    pair = np.where((minor == reference)[:, None], np.stack([minor, major], 1), np.stack([major, minor], 1))
+    alleles = np.take_along_axis(block.alleles, pair, axis=1)
+
+    varies = _is_real(block.counts, summed, is_pool, minor, rules.error_rate)
+    reject(block.reasons, varies & (alleles == NO_BASE).any(axis=1), Reason.NOT_A_SNP)
+    has_third = _is_real(block.counts, summed, is_pool, third, third_rate)
+    if block.likelihoods is not None:  # which compare the record's first two alleles
+        has_third |= (pair != [0, 1]).any(axis=1)
+    reject(block.reasons, varies & has_third, Reason.MULTI_ALLELIC)
+    block.counts = np.stack([block.counts[sites, :, slots] for slots in pair.T], axis=-1)
+    block.alleles = alleles
+
+
+def depths(counts: NDArray[Any]) -> NDArray[np.int32]:
+    return counts[..., 0].astype(np.int32) + counts[..., 1]
+
+
+def depth_reasons(
+    depth: NDArray[Any], least: NDArray[Any], most: NDArray[Any] | None, max_missing: float
+) -> NDArray[np.int8]:
+    """Why each site of `depth` (sites, populations) fails, given each population's limits."""
+    reasons = np.zeros(len(depth), np.int8)
+    if most is not None:
+        reject(reasons, (depth > most).any(axis=1), Reason.HIGH_DEPTH)
+    reject(reasons, (depth < least).mean(axis=1) > max_missing, Reason.TOO_MANY_MISSING)
+    return reasons

@@ -1,0 +1,83 @@
+"""From individuals' genotype likelihoods to a population's likelihood of each allele count.
+
+If individual i has ploidy pᵢ and likelihood gᵢ(k) for k copies of the first allele, then the reads of all
+individuals, given that y of their n = Σ pᵢ chromosomes carry it, have the likelihood
+
+    L(y) = [xʸ] Π_i Σ_k C(pᵢ, k) gᵢ(k) xᵏ / C(n, y)
+
+and a frequency α has the likelihood Σ_y L(y) Binomial(y; n, α), as under Hardy-Weinberg proportions.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.errors import InputError
+
+# C(n, y) must fit a float64.
+MAX_CHROMOSOMES = 1_000
+PHRED = -np.log(10) / 10
+
+
+def _log_binomials(n: NDArray[np.integer], width: int) -> NDArray[np.float64]:
+    """log C(n, y) for y = 0 … width − 1 along a new first axis; NaN where y > n."""
+    y = np.arange(width)[:, None]
+    log_factorial = np.concatenate([[0], np.cumsum(np.log(np.arange(1, width)))])
+    table = np.where(y <= y.T, log_factorial - log_factorial[y] - log_factorial[np.abs(y.T - y)], np.nan)
+    return table[:, n]
+
+
+def population_likelihood(individuals: NDArray[np.floating]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Counts (SNPs, 2) at the most likely y, and log L(y) (SNPs, copies) with maximum 0 and NaN beyond n.
+
+    `individuals` is (SNPs, individuals, genotypes): log likelihoods of 0, 1, … copies of the second allele,
+    NaN beyond the ploidy. An individual whose values are all equal, or all NaN, is left out of n.
+    """
+    values = np.ascontiguousarray(individuals.transpose(2, 1, 0), np.float64)
+    best, worst = np.fmax.reduce(values), np.fmin.reduce(values)
+    ploidy = np.where(best > worst, np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
+    n = ploidy.sum(axis=0)
+    if n.max() > MAX_CHROMOSOMES:
+        raise InputError(f"{n.max():,} chromosomes have likelihoods; the limit is {MAX_CHROMOSOMES:,}")
+    factors = np.nan_to_num(np.exp(values - best + _log_binomials(ploidy, len(values))))
+    factors[0][ploidy == 0] = 1
+
+    degrees = ploidy.max(axis=1)
+    product = np.ones((1, len(n)))
+    for individual, degree in enumerate(degrees):
+        longer = np.zeros((len(product) + degree, len(n)))
+        for k in range(degree + 1):
+            longer[k : k + len(product)] += product * factors[k, individual]
+        product = longer
+
+    # So far the powers count the second allele.
+    width = n.max() + 1
+    product = np.take_along_axis(product, np.maximum(n - np.arange(width)[:, None], 0), axis=0)
+    logs = (np.log(np.maximum(product, np.finfo(float).tiny)) - _log_binomials(n, width)).T
+    first = np.nanargmax(logs, axis=1)
+    logs -= logs[np.arange(len(n)), first, None]
+    return np.stack([first, n - first], axis=1).astype(np.int32), logs.astype(np.float32)
+
+
+def combine(
+    individuals: NDArray[np.floating], members: Mapping[int, NDArray[np.intp]], populations: int
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    """Counts and likelihoods for all populations; those without `members` get zeros and NaN."""
+    results = {j: population_likelihood(individuals[:, columns]) for j, columns in members.items()}
+    width = max(logs.shape[1] for _, logs in results.values())
+    counts = np.zeros((len(individuals), populations, 2), np.int32)
+    likelihoods = np.full((len(individuals), populations, width), np.nan, np.float32)
+    for j, (best, logs) in results.items():
+        counts[:, j] = best
+        likelihoods[:, j, : logs.shape[1]] = logs
+    return counts, likelihoods
+
+
+def widened(likelihoods: NDArray[np.float32], width: int) -> NDArray[np.float32]:
+    return np.pad(likelihoods, [(0, 0), (0, 0), (0, width - likelihoods.shape[2])], constant_values=np.nan)
+
+
+def concatenate(blocks: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
+    width = max(block.shape[2] for block in blocks)
+    return np.concatenate([widened(block, width) for block in blocks])

@@ -1,0 +1,55 @@
+"""Cells as numbers, with either decimal mark and without guessing between them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null"})
+
+_NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in MISSING
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that are seen to be decimal in these cells, as in 0,5 but not in 1,500."""
+    plain = (cell for cell in cells if is_number(cell) and not _MAYBE_THOUSANDS.fullmatch(cell))
+    return {mark for cell in plain for mark in ".," if mark in cell}
+
+
+def real(cell: str, marks: set[str]) -> float:
+    """A cell's value, given the decimal marks of its file. ValueError says why it has none."""
+    value = float(cell.replace(",", ".").replace("−", "-")) if is_number(cell) else math.nan
+    if not math.isfinite(value):
+        raise ValueError(f"{cell!r} is not a number")
+    if _MAYBE_THOUSANDS.fullmatch(cell) and {cell[-4]} != (marks or {"."}):
+        raise _ambiguous(cell)
+    return value
+
+
+def whole(cell: str, most: int, least: int = 0) -> int:
+    """A whole number, also when written 12.0 or 1e+05. ValueError says why the cell is not one."""
+    if _MAYBE_THOUSANDS.fullmatch(cell):
+        raise _ambiguous(cell)
+    value = real(cell, set())
+    if not value.is_integer():
+        raise ValueError(f"{cell} is not a whole number")
+    if value < least:
+        raise ValueError(f"{cell} is negative" if value < 0 else f"{cell} is below {least}")
+    if value > most:
+        raise ValueError(f"{cell} is too large: the limit is {most:,}")
+    return int(value)
+
+
+def _ambiguous(cell: str) -> ValueError:
+    return ValueError(
+        f"{cell} is ambiguous, as {cell[-4]!r} may mark decimals or thousands; "
+        "write numbers without thousands marks, and decimals with a point"
+    )

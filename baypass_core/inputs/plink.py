@@ -1,0 +1,105 @@
+"""PLINK 1's .bed, with its .bim and .fam. The first allele is the .bim's last column, PLINK's REF."""
+
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from xopen import xopen
+
+from baypass_core.errors import InputError
+from baypass_core.inputs.blocks import BLOCK_CELLS, Block, Header, Reason, Source, reject
+from baypass_core.inputs.positions import read_columns
+from baypass_core.inputs.text import read_lines, reading
+
+MAGIC = bytes.fromhex("6c1b01")
+BIM_COLUMNS = {"contig": 0, "position": 3, "alt": 4, "ref": 5}
+SNP_ALLELE = r"^[^-*ID]$"
+
+
+def companions(path: Path) -> tuple[Path, Path]:
+    """The .bim and the .fam. Those of a gzipped .bed may be gzipped too."""
+    bed = path if path.suffix.lower() == ".bed" else path.with_suffix("")
+
+    def find(suffix: str) -> Path:
+        unpacked = bed.with_suffix(suffix)
+        packed = bed.with_suffix(f"{suffix}.gz")
+        return packed if packed.exists() and not unpacked.exists() else unpacked
+
+    return find(".bim"), find(".fam")
+
+
+def _read_fam(path: Path) -> list[list[str]]:
+    fam = companions(path)[1]
+    rows = []
+    for number, line in read_lines(fam):
+        rows.append(line.split())
+        if len(rows[-1]) < 5:
+            raise InputError("expected family, sample, father, mother, sex and phenotype", fam, number)
+    return rows
+
+
+def read_header(path: Path, known: Collection[str] = ()) -> Header:
+    with reading(path), xopen(path, "rb", threads=0) as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            raise InputError("this is not a PLINK .bed file with one record per SNP", path)
+    rows = _read_fam(path)
+    return Header(len(rows), [row[1] for row in rows], families=[row[0] for row in rows])
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[Path]:
+    """bed-reader seeks, which it cannot do in a gzipped file."""
+    if path.suffix.lower() == ".bed":
+        yield path
+        return
+    with tempfile.NamedTemporaryFile(suffix=".bed") as copy:
+        with reading(path), xopen(path, "rb", threads=0) as file:
+            shutil.copyfileobj(file, copy)
+        copy.flush()
+        yield Path(copy.name)
+
+
+def read_blocks(source: Source) -> Iterator[Block]:
+    from bed_reader import open_bed  # slow to import, and only this format needs it
+
+    bim, fam = companions(source.path)
+    is_male = np.array([row[4] == "1" for row in _read_fam(source.path)])
+    samples = len(is_male)
+    with _unpacked(source.path) as path:
+        snps, rest = divmod(path.stat().st_size - len(MAGIC), (samples + 3) // 4)
+        listed = sum(1 for _ in read_lines(bim))
+        if rest or snps != listed:
+            cause = f"its size does not fit the {listed:,} SNPs of {bim} and the {samples:,} samples of {fam}"
+            raise InputError(f"{cause}; it is truncated, or belongs to other files", source.path)
+        bed = open_bed(path, iid_count=samples, sid_count=snps, count_A1=False, num_threads=1)
+        start = 0
+        for batch in read_columns(bim, BIM_COLUMNS, " "):
+            for sites in batch.iter_slices(max(4 * BLOCK_CELLS // samples, 1)):
+                doses = bed.read(np.s_[:, start : start + len(sites)], dtype="int8").T
+                start += len(sites)
+                yield _block(sites, doses, _ploidy(sites["contig"], is_male), source)
+
+
+def _ploidy(contigs: pl.Series, is_male: NDArray[np.bool_]) -> NDArray[np.int8]:
+    """PLINK writes a haploid call as a homozygote. Numbers such as 23 say nothing without the species."""
+    names = contigs.str.to_uppercase().str.strip_prefix("CHR")
+    kinds = names.replace_strict({"X": 1, "Y": 2, "M": 3, "MT": 3}, default=0).to_numpy()
+    everyone = np.ones(len(is_male), np.int8)
+    return np.array([2 * everyone, 2 - is_male, is_male, everyone], np.int8)[kinds]
+
+
+def _block(sites: pl.DataFrame, doses: NDArray[np.int8], ploidy: NDArray[np.int8], source: Source) -> Block:
+    is_heterozygous = (doses == 1) & (ploidy == 2)
+    copies = [(doses == homozygous) * ploidy + is_heterozygous for homozygous in (2, 0)]
+    counts = np.stack([source.by_population(allele) for allele in copies], axis=-1)
+    block = Block(
+        counts, sites["contig"], sites["position"].to_numpy(), sites.select("ref", "alt").to_numpy()
+    )
+    is_snp = sites["ref"].str.contains(SNP_ALLELE) & sites["alt"].str.contains(SNP_ALLELE)
+    reject(block.reasons, ~is_snp.to_numpy(), Reason.NOT_A_SNP)
+    return block

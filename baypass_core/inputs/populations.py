@@ -1,0 +1,68 @@
+"""What the population table says about each population: pool size, covariates and contrasts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.errors import InputError
+from baypass_core.inputs import numbers
+from baypass_core.inputs.tables import Table, plain
+from baypass_core.inputs.text import listing
+from baypass_core.model.parameters import MAX_POOL_SIZE
+
+
+def pool_sizes(table: Table, names: Sequence[str]) -> NDArray[np.int32]:
+    """Chromosomes in each pool; 0 where the cell or the whole column is missing."""
+    sizes = np.zeros(len(names), np.int32)
+    alike = [heading for heading in table.headings if "pool" in plain(heading) and "size" in plain(heading)]
+    if not alike:
+        return sizes
+    exact = [heading for heading in alike if plain(heading) == "poolsize"]
+    if len(exact) != 1:
+        # Passed over, such a column would have reads taken for chromosomes.
+        cause = f"head one column pool_size, with the chromosomes in each pool; found {listing(alike)}"
+        raise InputError(cause, table.path)
+    for i, (name, cell) in enumerate(zip(names, table.cells(exact[0], names), strict=True)):
+        try:
+            if not numbers.is_missing(cell):
+                sizes[i] = numbers.whole(cell, MAX_POOL_SIZE, least=1)
+        except ValueError as error:
+            raise table.error(name, "pool_size", str(error)) from None
+    return sizes
+
+
+def levels(table: Table, heading: str, names: Sequence[str]) -> list[str]:
+    """A text column's two values in alphabetical order; nothing for a column of numbers."""
+    cells = {cell for cell in table.cells(heading, names) if not numbers.is_missing(cell)}
+    if len(cells) < 2 or any(map(numbers.is_number, cells)):
+        return []
+    found = sorted(cells, key=lambda cell: (cell.casefold(), cell))
+    if len(found) > 2 or found[0].casefold() == found[1].casefold():
+        cause = f"{heading} must hold numbers or two different words, but holds {listing(map(repr, found))}"
+        raise InputError(cause, table.path)
+    return found
+
+
+def covariate(table: Table, heading: str, names: Sequence[str]) -> NDArray[np.float64]:
+    """A column's values, NaN where missing. Two words become 0 and 1."""
+    cells = table.cells(heading, names)
+    if words := levels(table, heading, names):
+        return np.array([words.index(cell) if cell in words else np.nan for cell in cells], np.float64)
+    given = {cell for cell in cells if not numbers.is_missing(cell)}
+    if not given:
+        raise InputError(f"{heading} has no value for any population with genotypes", table.path)
+    if len(given) == 1 or np.nanmin(values := table.numbers(heading, names)) == np.nanmax(values):
+        cause = f"{heading} is constant: it is {min(given)} in every population that has a value"
+        raise InputError(cause, table.path)
+    return values
+
+
+def contrast(table: Table, heading: str, names: Sequence[str]) -> NDArray[np.int8]:
+    """−1 and 1 for the lower and the higher of two values; 0 where missing, or 0 beside −1 and 1."""
+    values = covariate(table, heading, names)
+    found = np.unique(values[~np.isnan(values)])
+    if len(found) > 2 and found.tolist() != [-1, 0, 1]:
+        there = listing(f"{value:g}" for value in found)
+        raise InputError(f"the contrast {heading} needs two values, or -1, 0 and 1, not {there}", table.path)
+    return (values == found[-1]).astype(np.int8) - (values == found[0])

@@ -1,0 +1,114 @@
+"""Files of places on the genome: a counts file's positions, and the columns that PLINK and BED files share."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from baypass_core.errors import InputError
+from baypass_core.inputs import numbers
+from baypass_core.inputs.blocks import MAX_POSITION
+from baypass_core.inputs.tables import find_heading
+from baypass_core.inputs.text import read_batches, read_start, split
+
+HEADINGS = {
+    "contig": ("contig", "chr", "chrom", "chromosome", "scaffold", "seqname"),
+    "position": ("position", "pos", "bp"),
+    "ref": ("ref", "refallele", "allele1", "all1", "a1"),
+    "alt": ("alt", "altallele", "allele2", "all2", "a2"),
+}
+WHOLE_NUMBERS = ("position", "start", "end")
+
+
+def read_columns(
+    path: Path, columns: Mapping[str, int], separator: str, first_line: int = 1
+) -> Iterator[pl.DataFrame]:
+    """Stream some columns of a long table, with a column `line`; those in WHOLE_NUMBERS are checked."""
+    for line_numbers, lines in read_batches(path, first_line, size=2**20):
+        text = pl.Series(lines)
+        if text.str.contains('"', literal=True).any():
+            cells = pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
+        else:
+            cells = text.str.extract_all(r"\S+") if separator == " " else text.str.split(separator)
+        frame = {"line": pl.Series(line_numbers)}
+        for name, column in columns.items():
+            values = cells.list.get(column, null_on_oob=True).str.strip_chars().fill_null("")
+            if (absent := values == "").any():
+                raise InputError(
+                    f"column {column + 1}, the {name}, is missing", path, line_numbers[absent.arg_true()[0]]
+                )
+            frame[name] = (
+                whole_numbers(values, frame["line"], name, path) if name in WHOLE_NUMBERS else values
+            )
+        yield pl.DataFrame(frame)
+
+
+def whole_numbers(cells: pl.Series, lines: Any, name: str, path: Path) -> pl.Series:
+    values = cells.cast(pl.Int64, strict=False)
+    unusual = (~values.is_between(0, MAX_POSITION)).fill_null(True).arg_true()
+    parsed = []
+    for i in unusual:
+        try:
+            parsed.append(numbers.whole(cells[i], MAX_POSITION))
+        except ValueError as error:
+            raise InputError(f"the {name} {error}", path, lines[i]) from None
+    return values.scatter(unusual, parsed) if parsed else values
+
+
+def _is_place(cells: list[str]) -> bool:
+    return any(map(numbers.is_number, cells[1:]))
+
+
+def _find_columns(path: Path) -> tuple[dict[str, int], str, int]:
+    """The columns by name, the separator, and the first line of data."""
+    separator, rows = read_start(path, _is_place)
+    for header, (line, cells) in zip(rows, rows[1:], strict=False):
+        found = {name: find_heading(header.cells, spellings) for name, spellings in HEADINGS.items()}
+        if found["contig"] is not None and found["position"] is not None:
+            row_names = len(cells) == len(header.cells) + 1
+            names = list(HEADINGS) if None not in found.values() else ["contig", "position"]
+            return {name: (found[name] or 0) + row_names for name in names}, separator, line
+
+    data = [row for row in rows if _is_place(row.cells)]
+    if not data:
+        raise InputError("expected a contig and a position on each line", path, rows[0].line)
+    line, cells = data[0]
+    columns = {"contig": 0, "position": 1}
+    if len(cells) >= 4 and all(re.fullmatch(r"[ACGTN*.-]+|[0-4]", cell.upper()) for cell in cells[2:4]):
+        columns |= {"ref": 2, "alt": 3}
+    elif any(map(numbers.is_number, cells[2:4])):
+        cause = "several columns could be the position; add a header that names contig and position"
+        raise InputError(cause, path, line)
+    return columns, separator, line
+
+
+class Positions:
+    """Hands out a positions file's rows in step with its counts."""
+
+    def __init__(self, path: Path, counts: Path) -> None:
+        self._path, self._counts, self._taken = path, counts, 0
+        self._frames = read_columns(path, *_find_columns(path))
+        self._waiting = next(self._frames)
+
+    def take(self, count: int) -> tuple[pl.Series, NDArray[np.int64], NDArray[Any] | None]:
+        """Contigs, positions and alleles of the next `count` rows."""
+        while len(self._waiting) < count:
+            more = next(self._frames, None)
+            if more is None:
+                rows = self._taken + len(self._waiting)
+                raise InputError(f"has {rows:,} positions, but {self._counts} has more rows", self._path)
+            self._waiting = pl.concat([self._waiting, more])
+        frame, self._waiting = self._waiting[:count], self._waiting[count:]
+        self._taken += count
+        alleles = frame.select("ref", "alt").to_numpy() if "ref" in frame.columns else None
+        return frame["contig"], frame["position"].to_numpy(), alleles
+
+    def check_used_up(self) -> None:
+        rest = self._waiting if len(self._waiting) else next(self._frames, None)
+        if rest is not None:
+            cause = f"there are more positions than the {self._taken:,} rows of {self._counts}"
+            raise InputError(cause, self._path, rest["line"][0])

@@ -1,0 +1,102 @@
+"""The config keys that say what to read and which sites to keep."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from baypass_core.model.parameters import FIT_SNPS, MAX_COVARIATES
+
+Item = TypeVar("Item")
+
+
+def _listed(value: Any) -> Any:
+    if value is None:
+        return []
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: list[Item]) -> list[Item]:
+    for value, times in Counter(values).items():
+        if times > 1:
+            raise ValueError(f"{value} is listed twice")
+    return values
+
+
+OneOrMore = Annotated[list[Item], BeforeValidator(_listed), AfterValidator(_distinct)]
+Share = Annotated[float, Field(ge=0, le=1)]
+MinorFrequency = Annotated[float, Field(ge=0, le=0.5)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+class Section(BaseModel):
+    # YAML reads a population called 1791 or a contig called 2 as a number.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Quantile(Section):
+    quantile: float = Field(gt=0, lt=1, description="Of each population's own depths")
+
+
+class Places(Section):
+    """Parts of the genome to use."""
+
+    contigs: OneOrMore[str] = Field([], description="Use only these contigs")
+    exclude_contigs: OneOrMore[str] = Field([], description="Leave these contigs out")
+    regions: Path | None = Field(None, description="BED file: use only SNPs inside its intervals")
+    exclude_regions: Path | None = Field(None, description="BED file: leave out SNPs inside its intervals")
+
+    @property
+    def needs_positions(self) -> bool:
+        return bool(self.contigs or self.exclude_contigs or self.regions or self.exclude_regions)
+
+
+class Filters(Places):
+    """Which sites and populations are scanned."""
+
+    exclude_populations: OneOrMore[str] = Field([], description="Leave these populations out")
+    min_maf: MinorFrequency = Field(0, description="Least minor allele frequency, over all counts together")
+    min_count: Count = Field(1, description="Fewest copies or reads of the minor allele, in all")
+    min_depth: Count | Quantile | None = Field(None, description="A population below it counts as missing")
+    max_depth: Count | Quantile | None = Field(None, description="A population above it drops the site")
+    max_missing: Share | None = Field(
+        None, description="Largest share of missing populations; by default 0 with min_depth, otherwise 1"
+    )
+    error_rate: Annotated[float, Field(ge=0, le=0.1)] | None = Field(
+        None, description="Sequencing errors per base; in pools, an allele that they explain is not real"
+    )
+    keep_failed: bool = Field(False, description="Keep VCF records whose FILTER is neither PASS nor '.'")
+
+    @model_validator(mode="after")
+    def _depths_in_order(self) -> Self:
+        match self.min_depth, self.max_depth:
+            case (int(low), int(high)) | (Quantile(quantile=low), Quantile(quantile=high)) if low > high:
+                raise ValueError("min_depth is above max_depth")
+        return self
+
+
+class FitSnps(Places):
+    """Which of the kept SNPs estimate Ω and the prior of π."""
+
+    count: Count = Field(FIT_SNPS, description="At most this many, evenly spread")
+    spacing: int = Field(0, ge=0, description="Least distance between two of them on a contig, in bases")
+    min_maf: MinorFrequency = Field(0, description="Least minor allele frequency")
+    max_missing: Share = Field(1, description="Largest share of missing populations")
+
+
+class InputSettings(Section):
+    genotypes: OneOrMore[Path] = Field(
+        min_length=1, description="VCF, BCF, sync, PLINK .bed or BayPass counts; or one file per chromosome"
+    )
+    populations: Path = Field(description="Table with one row per population")
+    samples: Path | None = Field(None, description="Table of sample, then population")
+    positions: OneOrMore[Path] = Field([], description="Contig and position of each row of a counts file")
+    covariates: OneOrMore[str] = Field([], max_length=MAX_COVARIATES, description="Columns of populations")
+    contrasts: OneOrMore[str] = Field([], max_length=MAX_COVARIATES, description="Columns of populations")
+    omega: Path | None = Field(None, description="Matrix file; if given, Ω is not estimated")
+    likelihoods: bool | list[str] = Field(
+        False, description="Use a VCF's PL or GL instead of GT: true, or a list of populations"
+    )
+    filters: Filters = Filters.model_validate({})
+    fit_snps: FitSnps = FitSnps.model_validate({})

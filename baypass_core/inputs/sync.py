@@ -1,0 +1,106 @@
+"""PoPoolation2's sync: contig, position, reference base, then A:T:C:G:N:deletion for each pool."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from baypass_core.errors import InputError
+from baypass_core.inputs import numbers
+from baypass_core.inputs.blocks import NO_BASE, Block, Header, Source
+from baypass_core.inputs.positions import whole_numbers
+from baypass_core.inputs.text import read_batches, read_start, split
+from baypass_core.model.parameters import MAX_COUNT
+
+ALLELES = np.array([*"ATCG", NO_BASE])
+REFERENCES = {spelling: slot for slot, base in enumerate("ATCG") for spelling in (base, base.lower())}
+FIELDS, N_FIELD = 6, 4
+ABSENT = ("-", ".:.:.:.:.:.")
+NO_READS = "0:0:0:0:0:0"
+
+_POOL = r"(?:[0-9]{1,6}(?::[0-9]{1,6}){5}|\.(?::\.){5}|-)"
+_PLAIN_POOLS = rf"^{_POOL}(?:\t{_POOL})*$"
+
+
+def _is_site(cells: list[str]) -> bool:
+    return len(cells) > 3 and any(cell.count(":") == FIELDS - 1 or cell in ABSENT for cell in cells[3:])
+
+
+def read_header(path: Path, known: Collection[str] = ()) -> Header:
+    separator, rows = read_start(path, _is_site, lines=20)
+    first = next((i for i, row in enumerate(rows) if _is_site(row.cells)), None)
+    if first is None:
+        raise InputError("expected contig, position, base and A:T:C:G:N:deletion", path, rows[0].line)
+    columns, names = len(rows[first].cells) - 3, None
+    for line, cells in rows[:first]:
+        if len(cells) > 3 and cells[1].lower().startswith("pos"):
+            names = cells[3:]
+            if len(names) != columns:
+                raise InputError(f"the header names {len(names)} pools, but rows have {columns}", path, line)
+    return Header(columns, names, raw=True, separator=separator, first_line=rows[first].line)
+
+
+def read_blocks(source: Source) -> Iterator[Block]:
+    header = source.header
+    for line_numbers, lines in read_batches(source.path, header.first_line):
+        sites = _split_sites(line_numbers, lines, source)
+        block = Block(source.by_population(_counts(sites["pools"], header.columns)), sites["contig"])
+        block.positions = whole_numbers(sites["position"], line_numbers, "position", source.path).to_numpy()
+        block.alleles = np.broadcast_to(ALLELES, (len(lines), len(ALLELES)))
+        block.reference = sites["base"].replace_strict(REFERENCES, default=-1).to_numpy()
+        yield block
+
+
+def _split_sites(line_numbers: Sequence[int], lines: list[str], source: Source) -> pl.DataFrame:
+    def split_all(texts: pl.Series) -> pl.DataFrame:
+        parts = texts.str.strip_chars_end().str.splitn("\t", 4)
+        return parts.struct.rename_fields(["contig", "position", "base", "pools"]).struct.unnest()
+
+    sites = split_all(pl.Series(lines))
+    pools = sites["pools"].str
+    tabs = pools.count_matches("\t", literal=True)
+    is_plain = (pools.contains(_PLAIN_POOLS) & (tabs == source.header.columns - 1)).fill_null(False)
+    if is_plain.all():
+        return sites
+    labels = source.labels
+    for i in (~is_plain).arg_true():
+        lines[i] = _plain_line(line_numbers[i], lines[i], labels, source)
+    return split_all(pl.Series(lines))
+
+
+def _plain_line(number: int, line: str, labels: list[str], source: Source) -> str:
+    """Respell an unusual line, or say what is wrong with it."""
+    cells = split(line, source.header.separator)
+    if len(cells) != len(labels) + 3:
+        cause = (
+            f"this row has {len(cells)} columns, but line {source.header.first_line} has {len(labels) + 3}"
+        )
+        raise InputError(cause, source.path, number)
+    pools = []
+    for label, cell in zip(labels, cells[3:], strict=True):
+        fields = (NO_READS if cell in ABSENT else cell).split(":")
+        if len(fields) != FIELDS:
+            raise InputError(f"pool {label}: expected A:T:C:G:N:deletion, not {cell!r}", source.path, number)
+        try:
+            pools.append(":".join(str(numbers.whole(field, MAX_COUNT)) for field in fields))
+        except ValueError as error:
+            raise InputError(f"pool {label}: the count {error}", source.path, number) from None
+    return "\t".join(cells[:3] + pools)
+
+
+def _counts(pools: pl.Series, columns: int) -> NDArray[np.int32]:
+    """(sites, pools, A T C G deletion) from lines that are known to be well formed."""
+    text = pools.str.join("\n").cast(pl.Binary).item()
+    text = text.replace(b"-", NO_READS.encode()).translate(bytes.maketrans(b"\t.", b":0"))
+    fields = range(columns * FIELDS)
+    frame = pl.read_csv(
+        text,
+        has_header=False,
+        separator=":",
+        quote_char=None,
+        schema={str(i): pl.Int32 for i in fields},
+        columns=[i for i in fields if i % FIELDS != N_FIELD],
+    )
+    return frame.to_numpy(order="fortran").T.reshape(columns, len(ALLELES), -1).transpose(2, 0, 1)

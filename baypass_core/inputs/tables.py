@@ -1,0 +1,167 @@
+"""Tables with one row per population, and the map from samples to populations."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.errors import InputError
+from baypass_core.inputs import numbers
+from baypass_core.inputs.text import Row, listing, read_rows, trimmed
+
+POPULATION_HEADINGS = ("population", "populations", "populationid", "populationname", "pop", "popid")
+SAMPLE_HEADINGS = ("sample", "samples", "sampleid", "samplename", "individual", "ind", "indv", "id", "iid")
+
+
+def plain(heading: str) -> str:
+    """A heading without letter case, spaces and punctuation: "Pool Size" is "poolsize"."""
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
+def find_heading(headings: Sequence[str], wanted: Sequence[str]) -> int | None:
+    """The column headed by the first of the `wanted` spellings that is there."""
+    found = [plain(heading) for heading in headings]
+    return next((found.index(spelling) for spelling in wanted if spelling in found), None)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text, by the name of the population; a name that looks like a number stays text."""
+
+    path: Path
+    headings: list[str]
+    rows: dict[str, Row]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.rows)
+
+    def column(self, heading: str) -> int:
+        """The column with this heading or, failing that, with the same in another letter case."""
+        matches = [i for i, found in enumerate(self.headings) if found == heading] or [
+            i for i, found in enumerate(self.headings) if found.casefold() == heading.casefold()
+        ]
+        if len(matches) > 1:
+            raise InputError(f"{len(matches)} columns are headed {heading}", self.path)
+        if not matches:
+            there = listing(filter(None, self.headings), most=30)
+            raise InputError(f"there is no column {heading}; the columns are {there}", self.path)
+        return matches[0]
+
+    def cells(self, heading: str, names: Sequence[str]) -> list[str]:
+        column = self.column(heading)
+        return [self.rows[name].cells[column] for name in names]
+
+    def numbers(self, heading: str, names: Sequence[str]) -> NDArray[np.float64]:
+        """A column's values for the named populations, NaN where missing."""
+        cells = self.cells(heading, names)
+        marks = numbers.decimal_marks(cells) or self._decimal_marks
+        values = np.full(len(names), np.nan)
+        for i, (name, cell) in enumerate(zip(names, cells, strict=True)):
+            try:
+                if not numbers.is_missing(cell):
+                    values[i] = numbers.real(cell, marks)
+            except ValueError as error:
+                raise self.error(name, heading, str(error)) from None
+        return values
+
+    def error(self, name: str, heading: str, cause: str) -> InputError:
+        return InputError(f"{heading} of population {name}: {cause}", self.path, self.rows[name].line)
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        return numbers.decimal_marks(cell for row in self.rows.values() for cell in row.cells)
+
+
+def read_table(path: Path) -> Table:
+    """Read a table whose populations are named in a column `population`, or as R's row names."""
+    rows = read_rows(path, _is_header)
+    start = next((i for i, row in enumerate(rows) if _is_header(row.cells)), None)
+    if start is None:
+        first = listing(map(repr, trimmed(rows[0].cells)))
+        raise InputError(f"no column is headed population; the table starts with {first}", path, rows[0].line)
+    # A row of group names above the header also starts with an empty cell.
+    start = next((i for i, row in enumerate(rows) if _name_column(row.cells) is not None), start)
+    headings, body = trimmed(rows[start].cells), rows[start + 1 :]
+    if not body:
+        raise InputError("the table has a header but no populations", path, rows[start].line)
+    if _has_unheaded_row_names(headings, body):
+        headings = ["", *headings]
+    key = _name_column(headings) or 0
+
+    by_name: dict[str, Row] = {}
+    for row in body:
+        _check_shape(row, headings, path)
+        name = row.cells[key]
+        if not name:
+            raise InputError("this row has no population name", path, row.line)
+        if name in by_name:
+            cause = f"population {name} is listed twice, here and on line {by_name[name].line}"
+            raise InputError(cause, path, row.line)
+        by_name[name] = row
+    return Table(path, headings, by_name)
+
+
+def _name_column(cells: list[str]) -> int | None:
+    return find_heading(cells, POPULATION_HEADINGS)
+
+
+def _is_header(cells: list[str]) -> bool:
+    cells = trimmed(cells)
+    return _name_column(cells) is not None or (len(cells) > 1 and not cells[0] and all(cells[1:]))
+
+
+def _has_unheaded_row_names(headings: list[str], body: list[Row]) -> bool:
+    """R's write.table gives each row one cell more than the header: its number, or its name again."""
+    if any(len(trimmed(row.cells)) != len(headings) + 1 for row in body):
+        return False
+    key = (_name_column(headings) or 0) + 1
+    numbered = all(row.cells[0] == str(number) for number, row in enumerate(body, 1))
+    return numbered or all(row.cells[0] == row.cells[key] for row in body)
+
+
+def _check_shape(row: Row, headings: list[str], path: Path) -> None:
+    if not len(trimmed(row.cells)) <= len(headings) <= len(row.cells):
+        cause = f"this row has {len(trimmed(row.cells))} cells, but the header has {len(headings)}"
+        raise InputError(cause, path, row.line)
+    for column in range(1, len(headings)):
+        if row.cells[column] and not headings[column]:
+            cause = f"column {column + 1} holds {row.cells[column]!r} but has no heading"
+            raise InputError(cause, path, row.line)
+
+
+def read_samples(path: Path, known: Collection[str]) -> dict[str, str]:
+    """Each sample's population. `known`, the genotypes' samples, tells a header from a first row."""
+    rows = read_rows(path, lambda cells: len(cells) > 1 and any(cell in known for cell in cells))
+    first = next((i for i, row in enumerate(rows) if any(cell in known for cell in row.cells)), None)
+    if first is None:
+        cause = f"names none of the genotypes' samples, which are {listing(known)}"
+        raise InputError(cause, path)
+    sample, population = 0, 1
+    width = len(trimmed(rows[first].cells))
+    for i, row in reversed(list(enumerate(rows[:first]))):
+        headed = find_heading(row.cells, SAMPLE_HEADINGS), _name_column(row.cells)
+        if headed[0] is not None and headed[1] is not None:
+            shift = _has_unheaded_row_names(trimmed(row.cells), rows[i + 1 :])
+            sample, population = headed[0] + shift, headed[1] + shift
+        if headed != (None, None) or len(trimmed(row.cells)) < min(width, 2):
+            rows = rows[i + 1 :]
+            break
+
+    members: dict[str, str] = {}
+    for line, cells in rows:
+        if len(cells) <= max(sample, population) or not (cells[sample] and cells[population]):
+            raise InputError("expected a sample and its population", path, line)
+        if cells[sample] in members:
+            raise InputError(f"sample {cells[sample]} is listed twice", path, line)
+        members[cells[sample]] = cells[population]
+    return members
+
+
+def repeated(names: Sequence[str]) -> list[str]:
+    return [name for name, times in Counter(names).items() if times > 1]

@@ -1,0 +1,162 @@
+"""Text files as lines and as rows of cells. Every reader's layout is worked out here."""
+
+import csv
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from python_calamine import CalamineError, CalamineWorkbook
+from xopen import xopen
+
+from baypass_core.errors import InputError
+
+# In order of preference; the space stands for any run of white space.
+SEPARATORS = "\t;, "
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+LAYOUT_LINES = 100
+BATCH_CHARACTERS = 2**22
+
+BGZF_START = bytes.fromhex("1f8b0804"), b"BC"
+BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+Fits = Callable[[list[str]], bool]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Check that a file is there and whole, and put any failure to read it in the user's terms."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(16)
+            if not start:
+                raise InputError("the file is empty", path)
+            # A bgzip file that was cut between two blocks is still valid gzip.
+            if (start[:4], start[12:14]) == BGZF_START:
+                file.seek(max(path.stat().st_size - len(BGZF_END), 0))
+                if file.read() != BGZF_END:
+                    raise InputError("the file is truncated: bgzip's end marker is missing", path)
+        yield
+    except UnicodeDecodeError as error:
+        raise InputError("the file is not UTF-8 text; save it as UTF-8", path) from error
+    except EOFError as error:
+        raise InputError("the file is truncated: its compressed data stop short", path) from error
+    except (OSError, zlib.error, CalamineError, csv.Error) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", path) from error
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    for numbers, lines in read_batches(path, size=2**14):
+        yield from zip(numbers, lines, strict=True)
+
+
+def read_batches(
+    path: Path, first_line: int = 1, size: int = BATCH_CHARACTERS
+) -> Iterator[tuple[Sequence[int], list[str]]]:
+    """Line numbers and lines, about `size` characters at a time, without blank or empty rows."""
+    with reading(path), xopen(path, "rt", encoding="utf-8-sig", threads=0) as file:
+        start = 1 + sum(1 for _ in islice(file, first_line - 1))
+        while lines := file.readlines(size):
+            numbers = [n for n, line in enumerate(lines, start) if line.lstrip(SEPARATORS + "\n")]
+            if numbers:
+                yield numbers, lines if len(numbers) == len(lines) else [lines[n - start] for n in numbers]
+            start += len(lines)
+
+
+def split(line: str, separator: str) -> list[str]:
+    """One line's cells, unquoted and unpadded, without the empty ones at its end."""
+    return trimmed(next(_parse([line], separator), []))
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def _parse(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") for line in lines)
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
+
+
+def read_start(path: Path, fits: Fits, lines: int = LAYOUT_LINES) -> tuple[str, list[Row]]:
+    """The separator under which most of the first lines fit, and those lines as rows.
+
+    Counting characters would not do: decimal commas, titles and names with ";" in them all mislead it.
+    """
+    start = list(islice(read_lines(path), lines))
+    if not start:
+        raise InputError("the file is empty", path)
+
+    def rows(separator: str) -> list[Row]:
+        return [Row(number, _split_or_whole(line, separator)) for number, line in start]
+
+    layouts = {separator: rows(separator) for separator in SEPARATORS}
+    return max(layouts.items(), key=lambda layout: sum(fits(row.cells) for row in layout[1]))
+
+
+def _split_or_whole(line: str, separator: str) -> list[str]:
+    # Under the wrong separator a long line is one cell, larger than the csv module allows.
+    try:
+        return split(line, separator)
+    except csv.Error:
+        return [line]
+
+
+def read_rows(path: Path, fits: Fits) -> list[Row]:
+    """All rows of a small table or of a workbook's first sheet, without empty rows and comments."""
+    if path.suffix.lower() in SPREADSHEETS:
+        rows = _sheet_rows(path)
+    else:
+        rows = _text_rows(path, read_start(path, fits)[0])
+    rows = [row for row in rows if any(row.cells) and not _is_comment(trimmed(row.cells))]
+    if not rows:
+        raise InputError("the file is empty", path)
+    margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
+    return [Row(line, cells[margin:]) for line, cells in rows]
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return len(cells) == 1 and cells[0].startswith("# ")
+
+
+def _text_rows(path: Path, separator: str) -> list[Row]:
+    numbers, lines = zip(*read_lines(path), strict=True)
+    # The empty line at the end comes back as a row unless an open quote has swallowed it.
+    rows, used = [], 0
+    with reading(path):
+        for cells in _parse(chain(((used := used + 1) and line for line in lines), [""]), separator):
+            rows.append(Row(numbers[used - 1], cells))
+    if rows[-1].cells:
+        raise InputError("a quotation mark is never closed", path, rows[-2].line + 1 if rows[1:] else 1)
+    return rows
+
+
+def _sheet_rows(path: Path) -> list[Row]:
+    with reading(path), CalamineWorkbook.from_path(path) as workbook:
+        sheet = workbook.get_sheet_by_index(0).to_python(skip_empty_area=False)
+    return [Row(line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(sheet, 1)]
+
+
+def _cell_text(cell: object) -> str:
+    # A workbook holds the population 1791 as 1791.0.
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, cut short if they are many."""
+    texts = [str(name) for name in names]
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more

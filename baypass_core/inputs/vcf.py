@@ -1,0 +1,141 @@
+"""VCF and BCF, of individuals, of pools or of both."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cyvcf2
+import numpy as np
+import polars as pl
+
+from baypass_core.errors import InputError
+from baypass_core.inputs.blocks import BLOCK_CELLS, NO_BASE, Block, Header, Reason, Source, reject
+from baypass_core.inputs.text import reading
+from baypass_core.inputs.vcf_fields import Calls, Depths, Field, Likelihoods, RecordError
+
+BASES = frozenset("ACGT")
+UNNAMED = frozenset({"<*>", "<NON_REF>", "<X>"})
+MAX_BLOCK_RECORDS = 2**13
+
+
+class Site(NamedTuple):
+    alleles: str
+    reason: Reason
+
+
+@lru_cache(maxsize=2**12)
+def _site(*spelled: str) -> Site:
+    """One letter per allele; or the reason why there is no need to read the samples."""
+    reference, *others = (allele.upper() for allele in spelled)
+    if UNNAMED.issuperset(others):
+        return Site(NO_BASE * 2, Reason.MONOMORPHIC)
+    if reference not in BASES or not BASES & set(others) or set(others) - BASES - UNNAMED - {"*"}:
+        return Site(NO_BASE * 2, Reason.NOT_A_SNP)
+    return Site(
+        "".join(allele if allele in BASES else NO_BASE for allele in (reference, *others)), Reason.KEPT
+    )
+
+
+@contextmanager
+def _htslib(path: Path) -> Iterator[None]:
+    """htslib gives its reasons only on standard error, and reads a number beyond 32 bits as missing."""
+    sys.stderr.flush()
+    terminal = os.dup(2)
+    failure = None
+    with tempfile.TemporaryFile() as log:
+        os.dup2(log.fileno(), 2)
+        try:
+            yield
+        except Exception as error:
+            if type(error) not in (Exception, OSError):  # all that cyvcf2 raises
+                raise
+            failure = error
+        finally:
+            os.dup2(terminal, 2)
+            os.close(terminal)
+        log.seek(0)
+        said = log.read().decode(errors="replace")
+    if extreme := re.search(r"Extreme FORMAT/(AD|RD|RO|AO) value .* at (.*)", said):
+        raise InputError(f"{extreme[2]}: the count in {extreme[1]} is too large", path)
+    if failure:
+        causes = re.findall(r"^\[E::\w+\] (.*)", said, re.MULTILINE) or [str(failure)]
+        damage = "the file is truncated or damaged" if "bgzf" in said else "this is not a valid VCF"
+        raise InputError(f"{damage}: {causes[0]}", path) from failure
+
+
+def _open(path: Path) -> closing[Any]:
+    # An absolute path is never taken for an address.
+    with reading(path), _htslib(path):
+        return closing(cyvcf2.VCF(str(path.absolute())))
+
+
+def read_header(path: Path, known: Collection[str] = ()) -> Header:
+    with _open(path) as vcf, _htslib(path):
+        first = next(vcf, None)
+        # Read after the first record, the header also has the fields that the file fails to declare.
+        fields = frozenset(line["ID"] for line in vcf.header_iter() if line.type == "FORMAT")
+        names = list(vcf.samples)
+        is_raw = first is not None and "GT" not in fields and "<*>" in first.ALT
+    if not names:
+        raise InputError("the VCF has no samples", path)
+    return Header(len(names), names, raw=is_raw, fields=fields)
+
+
+def read_blocks(source: Source) -> Iterator[Block]:
+    size = min(max(BLOCK_CELLS // source.header.columns, 1), MAX_BLOCK_RECORDS)
+    with _open(source.path) as vcf:
+        with _htslib(source.path):
+            record = next(vcf, None)
+        while record is not None:
+            with _htslib(source.path):
+                block, record = _read_block(record, vcf, size, source)
+            yield block
+
+
+def _read_block(record: Any, vcf: Any, size: int, source: Source) -> tuple[Block, Any]:
+    """A block that starts with `record` and does not end amid a position's records; and the next record."""
+    is_called = ~(source.is_pool | source.has_likelihoods)
+    kinds = (Depths, source.is_pool), (Calls, is_called), (Likelihoods, source.has_likelihoods)
+    fields: list[Field] = [kind(source, populations) for kind, populations in kinds if populations.any()]
+    contigs: list[str] = []
+    positions: list[int] = []
+    sites, failed = [], []
+    try:
+        while record is not None and (len(sites) < size or record.POS == positions[-1] != 0):
+            site = _site(record.REF, *record.ALT)
+            contigs.append(record.CHROM)
+            positions.append(record.POS)
+            failed.append(record.FILTER is not None and not source.keep_failed)
+            if not (site.reason or failed[-1]):
+                for field in fields:
+                    field.collect(record, len(sites), len(site.alleles))
+            sites.append(site)
+            record = next(vcf, None)
+
+        letters, reasons = zip(*sites, strict=True)
+        alleles = np.array(letters).view("U1").reshape(len(sites), -1)
+        alleles[alleles == ""] = NO_BASE
+        counts = np.zeros((len(sites), len(source.populations), alleles.shape[1]), np.int64)
+        block = Block(counts, pl.Series(contigs), np.array(positions), alleles)
+        reject(block.reasons, np.array(failed), Reason.FAILED_FILTER)
+        block.reasons[:] = np.where(block.reasons, block.reasons, reasons)
+        for field in fields:
+            field.fill(block)
+    except RecordError as error:
+        raise InputError(f"{contigs[error.index]}:{positions[error.index]}: {error}", source.path) from None
+    _reject_split_sites(block, letters)
+    return block, record
+
+
+def _reject_split_sites(block: Block, letters: tuple[str, ...]) -> None:
+    """`bcftools norm -m-` gives each ALT a record, and counts the other ALTs there as REF."""
+    sites = pl.DataFrame({"contig": block.contigs, "position": block.positions, "alleles": letters})
+    sites = sites.with_row_index().filter(pl.Series(block.reasons == Reason.KEPT), pl.col("position") > 0)
+    split = sites.filter(pl.col("alleles").n_unique().over(pl.struct("contig", "position").rle_id()) > 1)
+    block.reasons[split["index"].to_numpy()] = Reason.MULTI_ALLELIC

@@ -1,0 +1,220 @@
+"""A VCF's per-sample fields as counts: called genotypes, each caller's read depths, and likelihoods.
+
+Arrays are only gathered record by record; those of one layout are then worked on together.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.errors import InputError
+from baypass_core.inputs import likelihoods
+from baypass_core.inputs.blocks import NO_BASE, Block, Reason, Source, reject
+
+# htslib's integers for "." and for the padding after a sample's last value.
+MISSING = np.iinfo(np.int32).min
+PADDING = MISSING + 1
+
+# One wrong base of the best quality is about Phred 40.
+THIRD_ALLELE_EVIDENCE = -50 * likelihoods.PHRED
+LOG_FLOOR = -1e4
+
+
+class RecordError(Exception):
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(cause)
+        self.index = index
+
+
+class Field(ABC):
+    """Reads one block's records for those `populations` that use this field."""
+
+    def __init__(self, source: Source, populations: NDArray[np.bool_]) -> None:
+        self.source, self.populations = source, np.flatnonzero(populations)
+        self.declared = source.header.fields
+        self.is_used = np.zeros(source.header.columns, bool)
+        self.is_used[np.concatenate([source.members[j] for j in self.populations])] = True
+        self._gathered: defaultdict[Any, tuple[list[int], list[NDArray[Any]]]] = defaultdict(lambda: ([], []))
+
+    @abstractmethod
+    def collect(self, record: Any, index: int, alleles: int) -> None: ...
+
+    @abstractmethod
+    def fill(self, block: Block) -> None: ...
+
+    def keep(self, key: str, index: int, alleles: int, values: NDArray[Any]) -> None:
+        if values.dtype.kind == "U":
+            values = _from_text(values, key, index)
+        indices, arrays = self._gathered[key, alleles, values.shape[1]]
+        indices.append(index)
+        arrays.append(values)
+
+    def groups(self) -> Iterator[tuple[str, int, NDArray[np.intp], NDArray[Any]]]:
+        """Key, number of alleles, places in the block, and values (records, samples, width)."""
+        for (key, alleles, _), (indices, arrays) in self._gathered.items():
+            yield key, alleles, np.array(indices), np.array(arrays)
+
+    def refuse(self, wrong: NDArray[np.bool_], indices: NDArray[np.intp], cause: str) -> None:
+        """Raise at the first of the (records, samples, ...) cells that is `wrong`."""
+        if wrong.any():
+            wrong = wrong.reshape(*wrong.shape[:2], -1).any(axis=2) & self.is_used
+            for record, sample in np.argwhere(wrong):
+                raise RecordError(indices[record], f"sample {self.source.labels[sample]} {cause}")
+
+    def add(self, block: Block, indices: NDArray[np.intp], allele: int, copies: NDArray[Any]) -> None:
+        totals = self.source.by_population(copies)[:, self.populations]
+        block.counts[indices[:, None], self.populations, allele] += totals
+
+
+def _from_text(cells: NDArray[np.str_], key: str, index: int) -> NDArray[Any]:
+    """Parse a field that the header calls a String, or does not declare."""
+    kind, missing, padding = (np.float32, np.nan, np.nan) if key == "GL" else (np.int32, MISSING, PADDING)
+    rows = [cell.split(",") for cell in cells.tolist()]
+    values = np.full((len(rows), max(map(len, rows))), padding, kind)
+    try:
+        for sample, row in enumerate(rows):
+            values[sample, : len(row)] = [missing if text in ("", ".") else kind(text) for text in row]
+    except (ValueError, OverflowError):
+        raise RecordError(index, f"{key} holds {','.join(row)!r}, which is not a valid number") from None
+    return values
+
+
+class Calls(Field):
+    """GT, at any ploidy. The called half of ./1 counts."""
+
+    def collect(self, record: Any, index: int, alleles: int) -> None:
+        if "GT" in record.FORMAT:
+            self.keep("GT", index, alleles, record.genotype.array())
+
+    def fill(self, block: Block) -> None:
+        for _, alleles, indices, values in self.groups():
+            calls = np.ascontiguousarray(np.moveaxis(values[..., :-1], -1, 0))  # the last column is the phase
+            self.refuse((calls >= alleles).any(axis=0), indices, "has a GT beyond the record's alleles")
+            for allele in range(alleles):
+                self.add(block, indices, allele, (calls == allele).sum(axis=0, dtype=np.int32))
+
+
+class Depths(Field):
+    """Reads per allele. DP is never used, as it includes reads that support no allele.
+
+    GATK, bcftools    AD holds REF and each ALT
+    FreeBayes         RO holds REF, and AO each ALT
+    VarScan, PoolSNP  RD holds REF, and AD only those ALTs that the sample's GT names
+    """
+
+    def collect(self, record: Any, index: int, alleles: int) -> None:
+        declared = self.declared
+        depths = record.format("AD") if "AD" in declared else None
+        if depths is None:
+            if "RO" in declared and "AO" in declared:
+                for key in ("RO", "AO"):
+                    if (values := record.format(key)) is not None:
+                        self.keep(key, index, alleles, values)
+        elif "RD" in declared and (reference := record.format("RD")) is not None:
+            if depths.dtype.kind == "U":
+                depths = _from_text(depths, "AD", index)
+            if depths.shape[1] == alleles:
+                self.keep("AD", index, alleles, depths)
+            else:
+                self.keep("RD", index, alleles, reference)
+                self.keep("AO", index, alleles, depths if alleles == 2 else _by_call(record, depths, alleles))
+        else:
+            self.keep("AD", index, alleles, depths)
+
+    def fill(self, block: Block) -> None:
+        for key, alleles, indices, values in self.groups():
+            first, expected = {"AD": (0, alleles), "AO": (1, alleles - 1)}.get(key, (0, 1))
+            if values.dtype.kind == "f":
+                self.refuse(values % 1 > 0, indices, "has a read count that is not a whole number")
+                values = np.where(np.isnan(values), PADDING, values).astype(np.int64)
+            reject(block.reasons, _marked(block, indices, values == UNPLACED), Reason.MULTI_ALLELIC)
+            self.refuse((values < 0) & (values > UNPLACED), indices, "has a negative read count")
+            is_short = values[..., expected - 1, None] == PADDING if values.shape[2] >= expected else True
+            is_unfit = (values > 0) & (is_short | (np.arange(values.shape[2]) >= expected))
+            self.refuse(is_unfit, indices, f"has read counts that do not fit the record's {alleles} alleles")
+            for slot in range(min(expected, values.shape[2])):
+                self.add(block, indices, first + slot, np.maximum(values[..., slot], 0))
+
+
+# Marks reads of an ALT that the sample's GT does not name.
+UNPLACED = PADDING + 1
+
+
+def _by_call(record: Any, depths: NDArray[Any], alleles: int) -> NDArray[np.int32]:
+    """Move each count to the ALT that GT names for it: with ALT T,G, "0/2" and "8" are eight G."""
+    placed = np.zeros((len(depths), alleles - 1), np.int32)
+    for sample, (call, counts) in enumerate(zip(record.genotypes, depths.tolist(), strict=True)):
+        named = list(dict.fromkeys(allele for allele in call[:-1] if 0 < allele < alleles))
+        counts = [count for count in counts if count > PADDING]
+        if len(counts) == len(named):
+            placed[sample, [allele - 1 for allele in named]] = counts
+        elif len(counts) == alleles - 1:
+            placed[sample] = counts
+        elif any(counts):
+            placed[sample] = UNPLACED
+    return placed
+
+
+def _marked(block: Block, indices: NDArray[np.intp], cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Those of the block's sites that have one of the (records, ...) `cells` set."""
+    marked = np.zeros(len(block.reasons), bool)
+    marked[indices] = cells.reshape(len(indices), -1).any(axis=1)
+    return marked
+
+
+class Likelihoods(Field):
+    """PL or else GL, at any ploidy, of REF against the first ALT."""
+
+    def collect(self, record: Any, index: int, alleles: int) -> None:
+        for key in ("PL", "GL"):
+            if key in self.declared and (values := record.format(key)) is not None:
+                self.keep(key, index, alleles, values)
+                return
+
+    def fill(self, block: Block) -> None:
+        groups = []
+        for key, alleles, indices, values in self.groups():
+            if key == "PL":
+                logs = np.where(values > PADDING, values * likelihoods.PHRED, np.nan)
+            else:
+                logs = np.maximum(values * np.log(10), LOG_FLOOR)
+            logs[:, ~self.is_used] = np.nan
+            pair = self._first_pair(logs, alleles, indices, key)
+            has_third = np.fmax.reduce(logs, axis=2) - np.fmax.reduce(pair, axis=2) >= THIRD_ALLELE_EVIDENCE
+            reject(block.reasons, _marked(block, indices, has_third), Reason.MULTI_ALLELIC)
+            groups.append((indices, pair))
+
+        width = max((pair.shape[2] for _, pair in groups), default=1)
+        individuals = np.full((len(block.counts), len(self.is_used), width), np.nan)
+        for indices, pair in groups:
+            individuals[indices, :, : pair.shape[2]] = pair
+        members = {j: self.source.members[j] for j in self.populations}
+        try:
+            counts, block.likelihoods = likelihoods.combine(individuals, members, block.counts.shape[1])
+        except InputError as error:
+            raise InputError(f"in one population, {error}", self.source.path) from None
+        block.counts[..., :2] += counts
+        assert block.alleles is not None
+        reject(block.reasons, block.alleles[:, 1] == NO_BASE, Reason.MULTI_ALLELIC)
+
+    def _first_pair(
+        self, logs: NDArray[np.float64], alleles: int, indices: NDArray[np.intp], key: str
+    ) -> NDArray[np.float64]:
+        """At ploidy p there are C(alleles + p − 1, p) genotypes, and the first p + 1 have only REF and ALT 1."""
+        present = ~np.isnan(logs)
+        lengths = np.max(present * np.arange(1, logs.shape[2] + 1), axis=2)
+        ploidies = np.full(logs.shape[2] + 1, -1)
+        ploidy = 0
+        while (genotypes := math.comb(alleles + ploidy - 1, ploidy)) <= logs.shape[2]:
+            ploidies[genotypes] = ploidy
+            ploidy += 1
+        # `bcftools merge` leaves "." for the genotypes of alleles that a sample's own file lacked.
+        is_whole = (present.sum(axis=2) == lengths) & (ploidies[lengths] >= 0)
+        self.refuse(~is_whole & (lengths > 0), indices, f"has a {key} that does not fit {alleles} alleles")
+        copies = np.arange(ploidy)
+        return np.where(copies <= ploidies[lengths][..., None], logs[..., :ploidy], np.nan)

@@ -1,0 +1,301 @@
+"""From genotype files to counts.zarr, streamed, and the choice of SNPs for the first pass.
+
+Each file is imported into a part by a job of its own, which drops what needs no genome-wide knowledge.
+`finalise` then works out the depth limits, applies the remaining filters and joins the parts.
+"""
+
+import io
+import json
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from baypass_core import store
+from baypass_core.errors import InputError
+from baypass_core.inputs import filters, likelihoods, plink
+from baypass_core.inputs.blocks import Block, Reason, Source
+from baypass_core.inputs.filters import AlleleRules
+from baypass_core.inputs.formats import PLINK
+from baypass_core.inputs.regions import PlaceFilter
+from baypass_core.inputs.settings import FitSnps, InputSettings, Quantile
+from baypass_core.inputs.study import Study
+from baypass_core.inputs.text import listing
+from baypass_core.model.parameters import MAX_COUNT, spread
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def input_files(settings: InputSettings, study: Study, index: int) -> list[Path]:
+    """The large files that one part is made from. The tables are summed up by `import_identity`."""
+    source = study.sources[index]
+    others = plink.companions(source.path) if study.format is PLINK else [source.positions]
+    return [
+        path
+        for path in (source.path, *others, settings.filters.regions, settings.filters.exclude_regions)
+        if path
+    ]
+
+
+def import_identity(settings: InputSettings, study: Study) -> dict[str, Any]:
+    """All that counts.zarr depends on, as JSON. Files count by path, size and time of last change."""
+    files = [path for index in range(len(study.sources)) for path in input_files(settings, study, index)]
+    return {
+        "files": [file_identity(path) for path in files],
+        "populations": study.populations,
+        "pool_sizes": study.pool_sizes.tolist(),
+        "likelihoods": study.has_likelihoods.tolist(),
+        "columns": [[columns.tolist() for columns in source.members] for source in study.sources],
+        "filters": settings.filters.model_dump(mode="json"),
+    }
+
+
+def file_identity(path: Path) -> list[str | int]:
+    status = path.stat()
+    return [str(path), status.st_size, status.st_mtime_ns]
+
+
+def _allele_rules(settings: InputSettings, study: Study) -> AlleleRules:
+    return AlleleRules.of(settings.filters, raw=any(source.header.raw for source in study.sources))
+
+
+def screen(settings: InputSettings, study: Study, index: int) -> Iterator[Block]:
+    """One file's blocks with two alleles a site, and with the reasons that a site alone can give."""
+    source = study.sources[index]
+    places = PlaceFilter(settings.filters)
+    # Frequencies are judged last, as they change when shallow populations are set to missing.
+    rules = replace(_allele_rules(settings, study), min_maf=0)
+    third_rate = AlleleRules.of(settings.filters, raw=True).error_rate
+    for block in study.format.read_blocks(source):
+        _check_counts(block, source)
+        if block.contigs is not None and block.positions is not None:
+            block.reasons[~places.keeps(block.contigs, block.positions)] = Reason.OUTSIDE_REGIONS
+        filters.reduce_to_two_alleles(block, source.is_pool, rules, third_rate)
+        reasons = filters.allele_reasons(block.counts, source.is_pool, rules)
+        block.reasons = np.where(block.reasons, block.reasons, reasons)
+        yield block
+
+
+def _check_counts(block: Block, source: Source) -> None:
+    if block.counts.max() > MAX_COUNT:
+        site, population, _ = np.argwhere(block.counts > MAX_COUNT)[0]
+        place = (
+            ""
+            if block.contigs is None or block.positions is None
+            else f"{block.contigs[int(site)]}:{block.positions[site]}: "
+        )
+        cause = f"the count {block.counts[site, population].max()} is too large: the limit is {MAX_COUNT:,}"
+        raise InputError(f"{place}population {source.populations[population]}: {cause}", source.path)
+
+
+def import_part(settings: InputSettings, study: Study, index: int, part: Path) -> None:
+    """Import genotype file number `index` into the file `part`, a zip of arrays block by block."""
+    tally = np.zeros(len(Reason), np.int64)
+    contigs: dict[str, int] = {}
+    blocks, copies = [], 0
+    with store.published(part) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for block in screen(settings, study, index):
+            arrays = _kept_arrays(block, first_row=int(tally.sum()) + 1, contigs=contigs)
+            tally += np.bincount(block.reasons, minlength=len(Reason))
+            if block.likelihoods is not None:
+                copies = max(copies, block.likelihoods.shape[2])
+            if len(arrays["row"]):
+                with archive.open(str(len(blocks)), "w", force_zip64=True) as entry:
+                    for values in arrays.values():
+                        np.save(entry, values, allow_pickle=False)
+                blocks.append(list(arrays))
+        summary = {"tally": tally.tolist(), "contigs": list(contigs), "blocks": blocks, "copies": copies}
+        archive.writestr("summary", json.dumps(summary))
+
+
+def _kept_arrays(block: Block, first_row: int, contigs: dict[str, int]) -> Arrays:
+    kept = np.flatnonzero(block.reasons == Reason.KEPT)
+    counts = block.counts[kept]
+    arrays = {"row": first_row + kept, "call_AD": counts.astype(np.min_scalar_type(counts.max(initial=0)))}
+    if block.contigs is not None and block.positions is not None:
+        present = block.contigs.unique(maintain_order=True)
+        codes = [contigs.setdefault(name, len(contigs)) for name in present]
+        arrays["variant_contig"] = block.contigs.replace_strict(present, codes).to_numpy()[kept]
+        arrays["variant_position"] = block.positions[kept]
+    if block.alleles is not None:
+        arrays["variant_allele"] = block.alleles[kept].astype(str)
+    if block.likelihoods is not None:
+        arrays["call_likelihood"] = block.likelihoods[kept]
+    return arrays
+
+
+class _Part:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._damage_reported(), zipfile.ZipFile(path) as archive:
+            self.summary = json.loads(archive.read("summary"))
+
+    def blocks(self) -> Iterator[Arrays]:
+        with self._damage_reported(), zipfile.ZipFile(self._path) as archive:
+            for number, names in enumerate(self.summary["blocks"]):
+                entry = io.BytesIO(archive.read(str(number)))
+                yield {name: np.load(entry) for name in names}
+
+    @contextmanager
+    def _damage_reported(self) -> Iterator[None]:
+        try:
+            yield
+        except zipfile.BadZipFile as error:
+            raise store.StoreError(f"{self._path} is damaged: {error}. Delete it and run again.") from error
+
+
+def _depth_limits(
+    limits: Sequence[int | Quantile | None], parts: list[_Part], populations: int
+) -> list[NDArray[np.int64] | None]:
+    """Each limit per population. A quantile is of the depths above 0 at the sites that the parts hold."""
+    histograms = [np.zeros(1, np.int64) for _ in range(populations)]
+    if any(isinstance(limit, Quantile) for limit in limits):
+        for block in (block for part in parts for block in part.blocks()):
+            for j, depth in enumerate(filters.depths(block["call_AD"]).T):
+                more = np.bincount(depth[depth > 0], minlength=len(histograms[j]))
+                more[: len(histograms[j])] += histograms[j]
+                histograms[j] = more
+
+    def resolve(limit: int | Quantile) -> NDArray[np.int64]:
+        if isinstance(limit, int):
+            return np.full(populations, limit)
+        return np.array(
+            [max(np.searchsorted(h.cumsum() / max(h.sum(), 1), limit.quantile), 1) for h in histograms]
+        )
+
+    return [None if limit is None else resolve(limit) for limit in limits]
+
+
+def _joined(parts: list[_Part], contigs: dict[str, int]) -> Iterator[Arrays]:
+    """The parts' blocks, with rows, contigs and likelihoods as in one file."""
+    copies = max(part.summary["copies"] for part in parts)
+    records = 0
+    for part in parts:
+        codes = np.array([contigs[name] for name in part.summary["contigs"]])
+        for block in part.blocks():
+            block["row"] += records
+            if "variant_contig" in block:
+                block["variant_contig"] = codes[block["variant_contig"]]
+            if "call_likelihood" in block:
+                block["call_likelihood"] = likelihoods.widened(block["call_likelihood"], copies)
+            yield block
+        records += sum(part.summary["tally"])
+
+
+def _set_missing(block: Arrays, shallow: NDArray[np.bool_]) -> None:
+    block["call_AD"][shallow] = 0
+    if "call_likelihood" in block:  # with no chromosomes, only y = 0 is left
+        logs = block["call_likelihood"]
+        logs[shallow, 1:] = np.nan
+        logs[shallow, 0] *= 0
+
+
+def finalise(settings: InputSettings, study: Study, parts: Sequence[Path], path: Path) -> None:
+    """Join the parts, one per genotype file and in their order, into the store at `path`."""
+    opened = [_Part(part) for part in parts]
+    names = dict.fromkeys(name for part in opened for name in part.summary["contigs"])
+    contigs = {name: code for code, name in enumerate(names)}
+    tally = np.sum([part.summary["tally"] for part in opened], axis=0)
+    if not tally.any():
+        raise InputError("the file has no sites", settings.genotypes[0])
+    PlaceFilter(settings.filters).check_names(contigs, "filters")
+
+    chosen, rules, is_pool = settings.filters, _allele_rules(settings, study), study.pool_sizes > 0
+    least, most = _depth_limits([chosen.min_depth, chosen.max_depth], opened, len(is_pool))
+    max_missing = float(least is None) if chosen.max_missing is None else chosen.max_missing
+    covered = np.zeros(len(is_pool), bool)
+    tally[Reason.KEPT] = 0
+    with store.create(path) as writer:
+        for block in _joined(opened, contigs):
+            depth = filters.depths(block["call_AD"])
+            reasons = filters.depth_reasons(depth, np.array(1) if least is None else least, most, max_missing)
+            if least is not None:
+                _set_missing(block, depth < least)
+            reasons = np.where(reasons, reasons, filters.allele_reasons(block["call_AD"], is_pool, rules))
+            tally += np.bincount(reasons, minlength=len(Reason))
+            if reasons.any():
+                block = {name: values[reasons == Reason.KEPT] for name, values in block.items()}
+            covered |= block["call_AD"].any(axis=0).any(axis=1)
+            writer.append(block)
+
+        dropped = {reason.name.lower(): int(tally[reason]) for reason in Reason if reason and tally[reason]}
+        _check_result(settings, study, covered, dropped)
+        writer.write({"sample_id": study.populations, "pool_size": study.pool_sizes})
+        if contigs:
+            writer.write({"contig_id": list(contigs)})
+        limits = {"min_depth": least, "max_depth": most}
+        writer.attrs |= {
+            "records": int(tally.sum()),
+            "dropped": dropped,
+            "filters": chosen.model_dump(mode="json")
+            | {name: None if limit is None else limit.tolist() for name, limit in limits.items()}
+            | {"max_missing": max_missing, "error_rate": rules.error_rate},
+            "allele_rules": asdict(rules),
+        }
+
+
+def _check_result(
+    settings: InputSettings, study: Study, covered: NDArray[np.bool_], dropped: dict[str, int]
+) -> None:
+    if not covered.any():
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+        raise InputError(f"no SNP is left after filtering; dropped: {reasons}", listing(settings.genotypes))
+    if not covered.all():
+        empty = listing(np.array(study.populations)[~covered])
+        cause = f"there are no data for {empty} at any kept SNP; list that under filters.exclude_populations"
+        raise InputError(cause, listing(settings.genotypes))
+
+
+def import_all(settings: InputSettings, study: Study, path: Path) -> None:
+    """The whole import in one process."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, suffix=store.PARTIAL_SUFFIX) as folder:
+        parts = [Path(folder, f"{index}.zip") for index in range(len(study.sources))]
+        for index, part in enumerate(parts):
+            import_part(settings, study, index, part)
+        finalise(settings, study, parts, path)
+
+
+def choose_fit_snps(counts: store.Store, wanted: FitSnps) -> NDArray[np.int64]:
+    """Sorted indices into `counts` of the SNPs for the first pass."""
+    if wanted.model_dump(exclude={"count"}, exclude_defaults=True) == {}:
+        return spread(counts.snps, wanted.count)
+    places, rules = PlaceFilter(wanted), AlleleRules(min_maf=wanted.min_maf)
+    if wanted.needs_positions:
+        names = pl.Series(counts["contig_id"][:].tolist())
+        places.check_names(dict.fromkeys(names), "fit_snps")
+    last_taken: dict[int, int] = {}
+    masks = []
+    for block in counts.blocks(["call_AD", "variant_contig", "variant_position"]):
+        usable = filters.keeps_alleles(block["call_AD"], None, rules)
+        usable &= (
+            filters.depth_reasons(filters.depths(block["call_AD"]), np.array(1), None, wanted.max_missing)
+            == 0
+        )
+        if wanted.needs_positions:
+            usable &= places.keeps(names.gather(block["variant_contig"]), block["variant_position"])
+        if wanted.spacing:
+            _thin(usable, block, wanted.spacing, last_taken)
+        masks.append(usable)
+    available = np.flatnonzero(np.concatenate(masks))
+    if not len(available):
+        raise InputError(f"fit_snps: none of the {counts.snps:,} kept SNPs meets these conditions")
+    return available[spread(len(available), wanted.count)]
+
+
+def _thin(usable: NDArray[np.bool_], block: Arrays, spacing: int, last_taken: dict[int, int]) -> None:
+    """Unmark the SNPs that lie within `spacing` of the last one taken on their contig."""
+    indices = np.flatnonzero(usable)
+    places = block["variant_contig"][indices].tolist(), block["variant_position"][indices].tolist()
+    for index, contig, position in zip(indices.tolist(), *places, strict=True):
+        if abs(position - last_taken.get(contig, -spacing)) >= spacing:
+            last_taken[contig] = position
+        else:
+            usable[index] = False
