@@ -42,7 +42,11 @@ CHUNK_COLUMNS = 8
 
 
 class StoreError(UserError):
-    """A store or a chunk's result is missing, damaged or of an unknown format."""
+    """A store is missing or damaged."""
+
+
+class FormatError(UserError):
+    """A store comes from a version of the product that this one cannot read."""
 
 
 @contextmanager
@@ -73,10 +77,13 @@ def is_per_snp(name: str) -> bool:
     return ARRAYS[name].dimensions[0] == "variants"
 
 
+def power_of_two_below(limit: int) -> int:
+    return 2 ** (max(limit, 1).bit_length() - 1)
+
+
 def chunk_snps(shape: tuple[int, ...]) -> int:
     """SNPs in a chunk of an array of this shape: a power of two, so that all arrays' chunks line up."""
-    fitting = max(CHUNK_VALUES // max(math.prod(shape[1:]), 1), 1)
-    return min(2 ** (fitting.bit_length() - 1), MAX_CHUNK_SNPS)
+    return min(power_of_two_below(CHUNK_VALUES // max(math.prod(shape[1:]), 1)), MAX_CHUNK_SNPS)
 
 
 def _typed(name: str, values: ArrayLike) -> NDArray[Any]:
@@ -103,6 +110,12 @@ class Writer:
         for name, given in arrays.items():
             values = _typed(name, given)
             self._create(name, values.shape)[...] = values
+
+    def write_column(self, name: str, column: int, values: NDArray[Any], columns: int) -> None:
+        """Store one covariate's values for all SNPs."""
+        if name not in self._arrays:
+            self._create(name, (len(values), columns))
+        self._arrays[name][:, column] = _typed(name, values)
 
     def append(self, block: Mapping[str, ArrayLike]) -> None:
         """Add SNPs to per-SNP arrays, in blocks of any size. The block must not be changed afterwards."""
@@ -137,6 +150,8 @@ class Writer:
             dimension_names=layout.dimensions,
             attributes={"description": layout.meaning},
             compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+            # Other readers fill a lost chunk with this, and must not take it for data.
+            fill_value={"i": -1, "f": np.nan, "s": ""}[layout.dtype[0]],
             chunk_key_encoding={"name": "default", "separator": "."},
             config={"write_empty_chunks": True},
         )
@@ -205,7 +220,7 @@ class Store:
             raise StoreError(f"{path} is not a finished store. Delete it and run again.") from error
         self.attrs: dict[str, Any] = dict(group.attrs)
         if self.attrs.get("format_version") != FORMAT_VERSION:
-            raise StoreError(
+            raise FormatError(
                 f"{path} has format version {self.attrs.get('format_version')}, but baypass-scan "
                 f"{__version__} reads only version {FORMAT_VERSION}. Delete it, or choose another outdir."
             )

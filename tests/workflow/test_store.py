@@ -66,7 +66,7 @@ def test_an_unknown_format_is_refused(path):
     metadata = json.loads((path / "zarr.json").read_text())
     metadata["attributes"]["format_version"] = 99
     (path / "zarr.json").write_text(json.dumps(metadata))
-    with pytest.raises(store.StoreError, match="format version 99"):
+    with pytest.raises(store.FormatError, match="format version 99"):
         store.Store(path)
 
 
