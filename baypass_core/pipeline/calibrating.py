@@ -75,10 +75,10 @@ class Calibration:
 
     def significance(self, block: Arrays) -> dict[str, NDArray[np.float64]]:
         """The arrays xtx_p, xtx_q, bf_p and so on, for a block that holds those in NEEDED."""
-        classes = _classes(self.strata, block)
+        members = _members(self.strata, block)
         columns: dict[str, list[NDArray]] = {}
         for statistic, (calibrated, q_values) in self.tests.items():
-            p = calibrated.p(statistic.evidence(block), classes)
+            p = calibrated.p(statistic.evidence(block), members)
             columns.setdefault(f"{statistic.kind}_p", []).append(p)
             columns.setdefault(f"{statistic.kind}_q", []).append(q_values.of(p))
         return {
@@ -87,23 +87,30 @@ class Calibration:
         }
 
     def summary(self) -> dict[str, Any]:
-        """What the report says about the calibration."""
-        return {"null_snps": self.null_snps}
+        """For the record and the report. `rescalings` has a shift and a spread per test and class."""
+        return {
+            "null_snps": self.null_snps,
+            "classes": sum(len(cuts) + 1 for cuts in self.strata.maf_cuts),
+            "rescalings": [
+                [list(rescaling) for rescaling in calibrated.rescalings]
+                for calibrated, _ in self.tests.values()
+            ],
+        }
 
 
 def calibrate(observed: Arrays, null: Arrays, settings: SummarySettings) -> Calibration:
     """Compare the scan with that of the null SNPs, one test at a time."""
     strata = Strata.of_null(null["sample_maf"][:], null["effective_depth"][:])
-    classes, null_classes = _classes(strata, observed), _classes(strata, null)
+    members, null_members = _members(strata, observed), _members(strata, null)
     tests = {}
     for statistic in statistics_in(observed):
-        evidence = statistic.evidence(observed)
+        real, simulated = statistic.evidence(observed), statistic.evidence(null)
         calibrated = Calibrated.fit(
-            evidence, classes, statistic.evidence(null), null_classes, settings.rescale_null
+            [real[own] for own in members], [simulated[own] for own in null_members], settings.rescale_null
         )
-        tests[statistic] = calibrated, QValues.fit(calibrated.p(evidence, classes))
-    return Calibration(strata, len(null_classes), tests)
+        tests[statistic] = calibrated, QValues.fit(calibrated.p(real, members))
+    return Calibration(strata, sum(map(len, null_members)), tests)
 
 
-def _classes(strata: Strata, arrays: Arrays) -> NDArray[np.uint8]:
-    return strata.classify(arrays["sample_maf"][:], arrays["effective_depth"][:])
+def _members(strata: Strata, arrays: Arrays) -> list[NDArray[np.intp]]:
+    return strata.members(arrays["sample_maf"][:], arrays["effective_depth"][:])

@@ -1,18 +1,37 @@
-"""Upper-tail p-values of one statistic, from its values at null SNPs.
+"""Upper-tail p-values and q-values of one statistic, from its values at null SNPs.
 
-Probabilities are handled as surprise, −ln p, which is exponential with mean 1 under the null.
+Tail probabilities are handled as surprise, −ln p, which does not underflow, and as normal scores.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 KNOTS = 100
-TAIL_SHARE = 0.08
+# The empirical distribution is trusted up to this many null SNPs from the top.
 ANCHOR_RANK = 8
+TAIL_SHARE = 0.08
+# Rare alleles give a statistic few distinct values, and the top ones may differ by Monte Carlo error alone.
+# A normal distribution's top 8% has a mean excess of 0.45 SD, so this floor does not touch a smooth tail.
 MIN_SCALE_PER_SD = 0.35
-MAX_SURPRISE = 700.0
+# The tail's scale is never taken as better known than from this many values, since its shape is a guess.
+MAX_TAIL_EVIDENCE = 100
+
+# The bulk: low enough that a few per cent of true signals hardly move it.
+BULK_QUANTILES = np.array([0.5, 0.85])
+BULK_SPAN = float(np.ptp(ndtri(BULK_QUANTILES)))
+# Standard errors, times √n, of a standard normal sample's median and of its span between the two quantiles.
+SHIFT_ERROR, SPAN_ERROR = 1.25, 1.52
+MIN_BULK = 30
+
+SMALLEST_P = np.finfo(np.float64).tiny
+
+
+def normal_score(surprise: NDArray) -> NDArray[np.float64]:
+    """The standard normal deviate with this upper tail. A p-value of 1 counts as 0.999."""
+    return -ndtri_exp(-np.maximum(surprise, 1e-3))
 
 
 class NullCurve(NamedTuple):
@@ -21,26 +40,96 @@ class NullCurve(NamedTuple):
     values: NDArray[np.float64]
     surprises: NDArray[np.float64]
     scale: float
-    excesses: int
-
-    @classmethod
-    def fit(cls, null: NDArray) -> "NullCurve":
-        ordered = np.sort(null).astype(np.float64)
-        size = len(ordered)
-        ranks = np.concatenate(
-            [np.geomspace(ANCHOR_RANK, size, KNOTS), np.linspace(ANCHOR_RANK, size, KNOTS)]
-        )
-        values = np.unique(ordered[size - np.rint(ranks).astype(int)])
-        at_least = size - np.searchsorted(ordered, values)
-        excesses = int(TAIL_SHARE * size)
-        mean_excess = (ordered[-excesses:] - ordered[-excesses - 1]).mean()
-        scale = max(mean_excess, MIN_SCALE_PER_SD * ordered.std(), 1e-6)
-        return cls(values, -np.log(at_least / (size + 1)), float(scale), excesses)
+    evidence: float
 
     def surprise(self, statistic: NDArray) -> NDArray[np.float64]:
+        """Beyond the last knot, an exponential tail averaged over the uncertainty of its scale."""
         beyond = np.maximum(statistic - self.values[-1], 0) / self.scale
-        tail = self.excesses * np.log1p(beyond / self.excesses)
+        tail = self.evidence * np.log1p(beyond / self.evidence)
         return np.interp(statistic, self.values, self.surprises) + tail
+
+
+def fit_curves(nulls: list[NDArray]) -> list[NullCurve]:
+    """One curve per class.
+
+    Each class has its own tail scale, from its top 8%. Further out, XtX's tail steepens and a contrast's
+    flattens. No class has the SNPs to measure that, but all together do.
+    """
+    nulls = [np.sort(null).astype(np.float64) for null in nulls]
+    excesses = [max(int(TAIL_SHARE * len(null)), ANCHOR_RANK) for null in nulls]
+    near = np.array([_mean_excess(null, count) for null, count in zip(nulls, excesses, strict=True)])
+    far = np.array([_mean_excess(null, ANCHOR_RANK - 1) for null in nulls])
+    bend = np.mean(far / near)
+    curves = []
+    for null, count, scale in zip(nulls, excesses, bend * near, strict=True):
+        size = len(null)
+        ranks = np.concatenate([space(ANCHOR_RANK, size, KNOTS) for space in (np.geomspace, np.linspace)])
+        values = np.unique(null[size - np.rint(ranks).astype(int)])
+        surprises = -np.log((size - np.searchsorted(null, values)) / (size + 1))
+        evidence = min(1 / (1 / count + 1 / (ANCHOR_RANK * len(nulls))), MAX_TAIL_EVIDENCE)
+        curves.append(NullCurve(values, surprises, max(scale, MIN_SCALE_PER_SD * null.std()), evidence))
+    return curves
+
+
+def _mean_excess(ordered: NDArray, count: int) -> float:
+    return max(float(ordered[-count:].mean() - ordered[-count - 1]), 1e-6)
+
+
+class Rescaling(NamedTuple):
+    """Where the normal scores of the genome's bulk lie, when the null's have mean 0 and SD 1."""
+
+    shift: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def between(cls, observed: NDArray, expected: NDArray, error: float) -> "Rescaling":
+        """From normal scores at BULK_QUANTILES; `error` is 1/√n, or its like for two samples.
+
+        A bulk narrower than expected does not narrow the null: in coalescent data the tail does not follow.
+        """
+        shift = _beyond_noise(observed[0] - expected[0], SHIFT_ERROR * error)
+        wider = _beyond_noise(np.ptp(observed) - np.ptp(expected), SPAN_ERROR * error)
+        return cls(shift, 1 + max(wider, 0) / BULK_SPAN)
+
+    def surprise(self, score: NDArray) -> NDArray[np.float64]:
+        return -log_ndtr((self.shift - score) / self.spread)
+
+
+def _beyond_noise(difference: float, error: float) -> float:
+    """Nothing of a difference within its standard error, and nearly all of one far beyond it."""
+    return float(difference - error**2 / difference) if abs(difference) > error else 0.0
+
+
+class Calibrated(NamedTuple):
+    """A null curve and a rescaling for each class."""
+
+    curves: list[NullCurve]
+    rescalings: list[Rescaling]
+
+    @classmethod
+    def fit(cls, observed: list[NDArray], nulls: list[NDArray], rescale: bool) -> "Calibrated":
+        """From the statistic at the real and at the null SNPs of each class."""
+        curves = fit_curves(nulls)
+        return cls(
+            curves,
+            [
+                _to_bulk(curve, real, null) if rescale and len(real) >= MIN_BULK else Rescaling()
+                for curve, real, null in zip(curves, observed, nulls, strict=True)
+            ],
+        )
+
+    def p(self, statistic: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
+        """`members` holds the indices of each class's SNPs."""
+        surprise = np.empty(len(statistic))
+        for curve, rescaling, own in zip(self.curves, self.rescalings, members, strict=True):
+            raw = curve.surprise(statistic[own])
+            surprise[own] = raw if rescaling == Rescaling() else rescaling.surprise(normal_score(raw))
+        return np.maximum(np.exp(-surprise), SMALLEST_P)
+
+
+def _to_bulk(curve: NullCurve, real: NDArray, null: NDArray) -> Rescaling:
+    observed, expected = (normal_score(curve.surprise(np.quantile(x, BULK_QUANTILES))) for x in (real, null))
+    return Rescaling.between(observed, expected, np.sqrt(1 / len(real) + 1 / len(null)))
 
 
 class QValues(NamedTuple):
@@ -58,23 +147,3 @@ class QValues(NamedTuple):
 
     def of(self, p: NDArray) -> NDArray[np.float64]:
         return self.steps[np.searchsorted(self.limits[:-1], p)]
-
-
-class Calibrated(NamedTuple):
-    curves: list[NullCurve]
-
-    @classmethod
-    def fit(
-        cls, statistic: NDArray, classes: NDArray, null: NDArray, null_classes: NDArray, rescale: bool
-    ) -> "Calibrated":
-        return cls([NullCurve.fit(null[null_classes == index]) for index in range(null_classes.max() + 1)])
-
-    def surprise(self, statistic: NDArray, classes: NDArray) -> NDArray[np.float64]:
-        surprise = np.empty(len(statistic))
-        for index, curve in enumerate(self.curves):
-            members = np.flatnonzero(classes == index)
-            surprise[members] = curve.surprise(statistic[members])
-        return surprise
-
-    def p(self, statistic: NDArray, classes: NDArray) -> NDArray[np.float64]:
-        return np.exp(-np.minimum(self.surprise(statistic, classes), MAX_SURPRISE))

@@ -3,7 +3,6 @@
 Both measures are functions of a SNP's counts alone, so they mean the same for real and simulated SNPs.
 """
 
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -88,12 +87,12 @@ class Strata(NamedTuple):
             [even_cuts(own, min(len(own) // MIN_NULL_PER_CLASS, MAX_FREQUENCY_CLASSES)) for own in groups],
         )
 
-    def classify(self, maf: NDArray, depth: NDArray) -> NDArray[np.uint8]:
-        """Each SNP's class, counted from 0."""
+    def members(self, maf: NDArray, depth: NDArray) -> list[NDArray[np.intp]]:
+        """The indices of the SNPs in each class."""
         level = np.searchsorted(self.depth_cuts, depth)
-        firsts = accumulate((len(cuts) + 1 for cuts in self.maf_cuts), initial=0)
-        classes = np.empty(len(maf), dtype=np.uint8)
-        for index, (first, cuts) in enumerate(zip(firsts, self.maf_cuts, strict=False)):
-            members = level == index
-            classes[members] = first + np.searchsorted(cuts, maf[members])
+        classes = []
+        for index, cuts in enumerate(self.maf_cuts):
+            own = np.flatnonzero(level == index)
+            band = np.searchsorted(cuts, maf[own])
+            classes += [own[band == number] for number in range(len(cuts) + 1)]
         return classes

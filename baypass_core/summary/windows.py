@@ -1,0 +1,142 @@
+"""Regions in which neighbouring SNPs' p-values are small together: WZA, and the local score.
+
+All arrays of SNPs are sorted by contig and position.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import brentq
+from scipy.special import ndtri
+
+from baypass_core.summary.calibration import (
+    BULK_QUANTILES,
+    MIN_BULK,
+    SMALLEST_P,
+    QValues,
+    Rescaling,
+    normal_score,
+)
+from baypass_core.summary.linkage import Linkage
+
+SNPS_PER_WINDOW = 20
+MIN_SNPS = 2
+LN10 = np.log(10)
+
+
+class Regions(NamedTuple):
+    """Each region holds the SNPs from `first` up to, and without, `stop`."""
+
+    first: NDArray[np.intp]
+    stop: NDArray[np.intp]
+    score: NDArray[np.float64]
+    redundancy: NDArray[np.float64]
+    p: NDArray[np.float64]
+    q: NDArray[np.float64]
+
+    def passing(self, fdr: float) -> "Regions":
+        kept = (self.q <= fdr) & (self.stop - self.first >= MIN_SNPS)
+        return Regions(*(column[kept] for column in self))
+
+
+def default_window_size(contig: NDArray, position: NDArray) -> int:
+    """The round length nearest to that of SNPS_PER_WINDOW SNPs, where they lie at their usual density."""
+    for lag in (SNPS_PER_WINDOW, 1):
+        spans = (position[lag:] - position[:-lag])[contig[lag:] == contig[:-lag]]
+        if len(spans):
+            length = max(np.median(spans) * SNPS_PER_WINDOW / lag, 1)
+            round_lengths = np.outer(10 ** np.arange(11), [1, 2, 5]).ravel()
+            return int(round_lengths[np.abs(np.log(round_lengths / length)).argmin()])
+    return 1
+
+
+def run_starts(*keys: NDArray) -> NDArray[np.intp]:
+    """Where any of the keys differs from its predecessor."""
+    return np.flatnonzero(np.append(True, np.any([key[1:] != key[:-1] for key in keys], axis=0)))
+
+
+class Windows(NamedTuple):
+    """Adjacent windows of one length, with what all tests share."""
+
+    starts: NDArray[np.intp]
+    stops: NDArray[np.intp]
+    weights: NDArray[np.float32]
+    redundancy: NDArray[np.float64]
+
+    @classmethod
+    def lay_out(
+        cls, contig: NDArray, position: NDArray, maf: NDArray, linkage: Linkage, size: int
+    ) -> "Windows":
+        starts = run_starts(contig, (position - 1) // size)
+        stops = np.append(starts[1:], len(contig))
+        weights = np.maximum(maf * (1 - maf), 1e-6).astype(np.float32)
+        redundancy = np.ones(len(starts))
+        tested = stops - starts >= MIN_SNPS
+        redundancy[tested] = linkage.redundancy(starts[tested], stops[tested], weights)
+        return cls(starts, stops, weights, redundancy)
+
+    def wza(self, p: NDArray) -> Regions:
+        """Booker et al.'s weighted Z, Σ w z / √Σ w² with w = MAF (1 − MAF), less what linkage adds to it."""
+        totals = np.add.reduceat(self.weights * normal_score(-np.log(p)), self.starts)
+        variances = np.add.reduceat(np.square(self.weights), self.starts) * self.redundancy
+        tested = self.stops - self.starts >= MIN_SNPS
+        score = (totals / np.sqrt(variances))[tested]
+        rescaling = Rescaling()
+        if len(score) >= MIN_BULK:
+            bulk = np.quantile(score, BULK_QUANTILES)
+            rescaling = Rescaling.between(bulk, ndtri(BULK_QUANTILES), len(score) ** -0.5)
+        window_p = np.maximum(np.exp(-rescaling.surprise(score)), SMALLEST_P)
+        q = QValues.fit(window_p).of(window_p) if len(score) else window_p
+        return Regions(self.starts[tested], self.stops[tested], score, self.redundancy[tested], window_p, q)
+
+
+def segment_law(xi: float) -> tuple[float, float]:
+    """K and λ such that K exp(−λh) segments per independent null SNP reach a local score of h.
+
+    A step is −log10 p − ξ, an exponential of rate μ = ln 10 less a constant. λ makes exp(λ step) average 1.
+    With ν = 1 − λ/μ, renewal theory gives K = λ ν² (1/(μ − λ) − ξ).
+    """
+    decay = brentq(lambda rate: np.log1p(-rate / LN10) + rate * xi, 1e-6, LN10 - 1e-9)
+    return decay * (1 - decay / LN10) ** 2 * (1 / (LN10 - decay) - xi), decay
+
+
+def local_score(p: NDArray, contig: NDArray, linkage: Linkage, xi: float) -> Regions:
+    """The segments of highest total −log10 p − ξ (Fariello et al.), each judged by its score per redundancy.
+
+    A segment's p is the chance of one as high anywhere in the genome.
+    """
+    rate, decay = segment_law(xi)
+    # Segments that chance gives once in 2,000 SNPs cannot pass a useful false discovery rate.
+    floor = max(np.log(2_000 * rate) / decay, 0)
+    found = np.array(sorted(maximal_segments(-np.log10(p) - xi, run_starts(contig), floor))).reshape(-1, 3)
+    first, stop, score = found[:, 0].astype(np.intp), found[:, 1].astype(np.intp), found[:, 2]
+    redundancy = linkage.redundancy(first, stop, np.ones(len(p), dtype=np.float32))
+    expected = np.maximum(len(p) * rate * np.exp(-decay * score / redundancy), SMALLEST_P)
+    # Benjamini and Hochberg's rule, where the expected number of null segments stands for p × tests.
+    shares = expected / max(len(expected), 1)
+    q = np.minimum(QValues.fit(shares).of(shares), 1) if len(shares) else shares
+    return Regions(first, stop, score, redundancy, -np.expm1(-expected), q)
+
+
+def maximal_segments(
+    steps: NDArray, contig_starts: NDArray, floor: float
+) -> Iterator[tuple[int, int, float]]:
+    """All of Ruzzo and Tompa's maximal segments that score above `floor`, as first, stop and score."""
+    pending = list(zip(contig_starts, np.append(contig_starts[1:], len(steps)), strict=True))
+    while pending:
+        start, end = pending.pop()
+        total = np.cumsum(steps[start:end])
+        height = total - np.minimum(np.minimum.accumulate(total), 0)
+        if height.max() <= floor:
+            continue
+        edges = np.flatnonzero(np.diff(height > 0, prepend=False, append=False))
+        rises, falls = edges[::2], edges[1::2]
+        high = np.maximum.reduceat(height, rises) > floor
+        for rise, fall in zip(rises[high], falls[high], strict=True):
+            peak = rise + height[rise:fall].argmax()
+            yield start + rise, start + peak + 1, height[peak]
+            # A lower segment may hide in the long way down from a high one.
+            if fall > peak + 1:
+                pending.append((start + peak + 1, start + fall))

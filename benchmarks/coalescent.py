@@ -1,0 +1,110 @@
+"""Data that the model did not make: linked SNPs from msprime, neutral or with planted clines."""
+
+from typing import NamedTuple
+
+import msprime
+import numpy as np
+from numpy.typing import NDArray
+
+DEMES = 12
+DEME_SIZE = 1_000
+CHROMOSOMES = 40
+CONTIG_LENGTH = 400_000
+MUTATION_RATE = 1e-8
+# Contigs take these in turn, so that linkage reaches much further in some than in others.
+RECOMBINATION_RATES = (2e-8, 1e-8, 5e-9, 1e-9)
+HITCHHIKING_REACH = 5_000
+
+
+class Genome(NamedTuple):
+    haplotypes: NDArray[np.int8]  # (SNPs, populations, chromosomes)
+    contig: NDArray[np.int32]
+    position: NDArray[np.int64]
+
+
+def island() -> msprime.Demography:
+    return msprime.Demography.island_model([DEME_SIZE] * DEMES, 10 / (4 * DEME_SIZE * (DEMES - 1)))
+
+
+def chain() -> msprime.Demography:
+    return msprime.Demography.stepping_stone_model([DEME_SIZE] * DEMES, 10 / (4 * DEME_SIZE), boundaries=True)
+
+
+def admixed_tree() -> msprime.Demography:
+    """Three clades of unequal populations. The last population is a mixture of two clades."""
+    demography = msprime.Demography()
+    for deme in range(DEMES):
+        demography.add_population(name=f"p{deme}", initial_size=DEME_SIZE * (1, 2, 4)[deme % 3])
+    for name in ("a", "b", "c", "ab", "root"):
+        demography.add_population(name=name, initial_size=DEME_SIZE * (10 if name == "root" else 5))
+    demography.add_admixture(50, derived="p11", ancestral=["p0", "p8"], proportions=[0.6, 0.4])
+    for time, clade, demes in ((100, "a", range(4)), (150, "b", range(4, 8)), (200, "c", range(8, 11))):
+        demography.add_population_split(time, derived=[f"p{deme}" for deme in demes], ancestral=clade)
+    demography.add_population_split(600, derived=["a", "b"], ancestral="ab")
+    demography.add_population_split(1_200, derived=["ab", "c"], ancestral="root")
+    return demography
+
+
+HISTORIES = {"island": island, "chain": chain, "tree": admixed_tree}
+
+
+def neutral_genome(history: str, contigs: int, seed: int) -> Genome:
+    demography = HISTORIES[history]()
+    parts = []
+    for contig in range(contigs):
+        trees = msprime.sim_ancestry(
+            dict.fromkeys(range(DEMES), CHROMOSOMES // 2),
+            demography=demography,
+            sequence_length=CONTIG_LENGTH,
+            recombination_rate=RECOMBINATION_RATES[contig % len(RECOMBINATION_RATES)],
+            random_seed=1_000 * seed + contig,
+        )
+        trees = msprime.sim_mutations(
+            trees, MUTATION_RATE, model=msprime.BinaryMutationModel(), random_seed=1_000 * seed + contig
+        )
+        haplotypes = (trees.genotype_matrix() > 0).astype(np.int8).reshape(-1, DEMES, CHROMOSOMES)
+        positions = trees.sites_position.astype(np.int64) + 1
+        parts.append((haplotypes, np.full(len(positions), contig, dtype=np.int32), positions))
+    return Genome(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def plant_clines(genome: Genome, shifts: NDArray, rng: np.random.Generator) -> tuple[Genome, NDArray]:
+    """On each contig, shift one common SNP's frequencies, and return those SNPs.
+
+    A chromosome that changes allele takes the surroundings from one that had it, as in a soft sweep.
+    """
+    haplotypes = genome.haplotypes.copy()
+    common = np.abs(haplotypes.mean(axis=(1, 2)) - 0.5) < 0.25
+    targets = np.array(
+        [
+            rng.choice(np.flatnonzero(common & (genome.contig == contig)))
+            for contig in np.unique(genome.contig)
+        ]
+    )
+    for target in targets:
+        near = np.flatnonzero(
+            (genome.contig == genome.contig[target])
+            & (np.abs(genome.position - genome.position[target]) <= HITCHHIKING_REACH)
+        )
+        before = genome.haplotypes[target]
+        for deme, shift in enumerate(shifts):
+            favoured = int(shift > 0)
+            donors = genome.haplotypes[near][:, before == favoured]
+            takers = rng.permutation(np.flatnonzero(before[deme] != favoured))
+            for taker in takers[: round(abs(shift) * CHROMOSOMES)]:
+                haplotypes[near, deme, taker] = donors[:, rng.integers(donors.shape[1])]
+    return genome._replace(haplotypes=haplotypes), targets
+
+
+def count_individuals(genome: Genome, rng: np.random.Generator) -> NDArray[np.int32]:
+    """Allele counts, with up to a third of a SNP's calls missing."""
+    called = rng.random(genome.haplotypes.shape) > rng.uniform(0, 1 / 3, (len(genome.position), 1, 1))
+    derived = (genome.haplotypes * called).sum(axis=2)
+    return np.stack([called.sum(axis=2) - derived, derived], axis=-1).astype(np.int32)
+
+
+def sequence_pools(genome: Genome, rng: np.random.Generator) -> NDArray[np.int32]:
+    """Read counts, at a depth of about 50 that varies between SNPs."""
+    depth = rng.poisson(rng.gamma(10, 5, (len(genome.position), 1)), genome.haplotypes.shape[:2])
+    derived = rng.binomial(depth, genome.haplotypes.mean(axis=2))
+    return np.stack([depth - derived, derived], axis=-1).astype(np.int32)
