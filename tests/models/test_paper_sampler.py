@@ -1,4 +1,4 @@
-"""The paper's sampler against exact answers. Copies of one SNP are independent chains, which give the errors."""
+"""The paper's sampler against exact answers. Copies of a SNP are independent, which gives the errors."""
 
 import itertools
 
