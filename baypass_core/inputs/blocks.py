@@ -104,6 +104,6 @@ class Block:
         self.reasons = np.zeros(len(self.counts), np.int8)
 
 
-def reject(reasons: NDArray[np.int8], where: NDArray[np.bool_], reason: Reason) -> None:
+def reject(reasons: NDArray[np.int8], where: NDArray[np.bool_] | np.bool_, reason: Reason) -> None:
     """Give a reason to those of the sites that have none yet."""
     reasons[where & (reasons == Reason.KEPT)] = reason

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -13,24 +12,23 @@ from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import Block, Header, Source
 from baypass_core.inputs.positions import Positions
-from baypass_core.inputs.text import Row, listing, read_batches, read_start, split
+from baypass_core.inputs.text import Row, listing, read_batches, read_start, split, trimmed
 from baypass_core.model.parameters import MAX_COUNT, MAX_POPULATIONS
-
-START_LINES = 20
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
     """`known` names tell a header of numeric names from a row of counts."""
-    separator, rows = read_start(path, _is_data, START_LINES)
-    first = next(
-        (i for i, row in enumerate(rows) if _is_data(row.cells) and not _names_known(row.cells, known)), None
-    )
-    if first is None:
-        cause = "expected rows of counts; a VCF, sync or PLINK file must end in .vcf, .bcf, .sync or .bed"
-        raise InputError(cause, path, rows[0].line)
+    separator, rows = read_start(path, _is_data)
+    first = next((i for i, row in enumerate(rows) if _is_data(row.cells)), len(rows))
+    if first < len(rows) and _is_known(rows[first].cells, known):
+        first += _header_names(rows[:first], len(rows[-1].cells) // 2, known, path) is None
+    if first == len(rows):
+        cause = "there are no rows of counts; other formats must end in .vcf, .bcf, .sync or .bed"
+        raise InputError(cause, path)
     line, cells = rows[first]
     if len(cells) % 2:
-        raise InputError(f"this row has {len(cells)} values, but each population takes two", path, line)
+        cause = f"this row has {len(cells)} values; expected two for each population, and no row names"
+        raise InputError(cause, path, line)
     columns = len(cells) // 2
     if columns > MAX_POPULATIONS:
         raise InputError(f"there are {columns:,} populations; the limit is {MAX_POPULATIONS:,}", path, line)
@@ -43,43 +41,40 @@ def _is_data(cells: list[str]) -> bool:
     return len(cells) > 1 and 2 * values > len(cells)
 
 
-def _names_known(cells: list[str], known: Collection[str]) -> bool:
+def _is_known(cells: list[str], known: Collection[str]) -> bool:
+    """Whether a row is mostly known names, each once or each twice."""
     names = cells[::2] if cells[::2] == cells[1::2] else cells
     return len(set(names)) == len(names) and 2 * sum(name in known for name in names) > len(names)
 
 
 def _header_names(above: list[Row], columns: int, known: Collection[str], path: Path) -> list[str] | None:
-    """The names in the rows above the counts. Rows that are only a title are passed over."""
-    for line, cells in above:
-        cells = " ".join(cells[:1]).removeprefix("#").split(None, 0) + cells[1:]
+    """The names in the rows above the counts. A row is passed over only if it cannot be names or counts."""
+    names = None
+    for line, row in above:
+        cells = trimmed([row[0].removeprefix("#").strip()]) + row[1:] if row else []
         if cells == [f"V{i}" for i in range(1, 2 * columns + 1)]:  # R's names for unnamed columns
             continue
-        if len(cells) == columns and _names_known(cells, known):
-            return cells
-        if len(cells) == 2 * columns:
-            names = [_pair_name(*pair, known) for pair in zip(cells[::2], cells[1::2], strict=True)]
-            if all(names) and len(set(names)) == columns:
-                return names
-        is_title = len(cells) < 2 * columns and sum(cell in known for cell in cells) < min(2, columns)
-        if not is_title and not _is_prose(cells, known):
-            cause = (
-                f"expected {2 * columns} counts, or each population's name twice, but found {listing(cells)}"
-            )
-            raise InputError(cause, path, line)
-    return None
+        pairs = [_pair_name(*pair) for pair in zip(cells[::2], cells[1::2], strict=False)]
+        if names is None and len(cells) == 2 * columns and all(pairs):
+            names = pairs
+        elif names is None and len(cells) == columns > 1:
+            names = cells
+        elif len(cells) == 2 * columns or sum(cell in known for cell in cells) > 1 or _is_wordless(cells):
+            cause = f"expected {2 * columns} counts, or each population's name twice"
+            raise InputError(f"{cause}, but found {listing(cells)}", path, line)
+    return names
 
 
-def _is_prose(cells: list[str], known: Collection[str]) -> bool:
-    """Words that do not come in pairs, hold few numbers and name no population."""
-    pairs = sum(bool(_pair_name(*pair, known)) for pair in zip(cells, cells[1:], strict=False))
-    return pairs < 2 and not any(cell in known for cell in cells) and sum(map(numbers.is_number, cells)) < 2
+def _is_wordless(cells: list[str]) -> bool:
+    text = "".join(cells)
+    return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
 
 
-def _pair_name(first: str, second: str, known: Collection[str]) -> str:
+def _pair_name(first: str, second: str) -> str:
     """The population behind "A A", "A A.1" or "A_ref A_alt"; nothing if there is none."""
-    if first == second or (first in known and second.startswith(first)) or second == f"{first}.1":
+    if second in (first, f"{first}.1"):
         return first
-    stem = re.match(r"(.+)[-_.: ]", commonprefix([first, second]))
+    stem = re.fullmatch(r"(.+)[-_.: ][^\n]+\n\1[-_.: ].+", f"{first}\n{second}")
     return stem[1] if stem else ""
 
 

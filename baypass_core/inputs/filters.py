@@ -33,7 +33,10 @@ class AlleleRules:
 
 
 def is_error(reads: NDArray[Any], depth: NDArray[Any], rate: float) -> NDArray[np.bool_]:
-    """Whether errors explain that many reads of one base: P(Poisson(depth × rate / 3) ≥ reads) > FALSE_ALLELE."""
+    """Whether errors explain so many reads of one base.
+
+    They do if P(Poisson(depth × rate / 3) ≥ reads) > FALSE_ALLELE.
+    """
     distinct, which = np.unique(reads, return_inverse=True)
     return depth * rate / 3 > np.array([_largest_mean(count) for count in distinct.tolist()])[which]
 
@@ -51,7 +54,7 @@ def totals(counts: NDArray[Any]) -> NDArray[np.int64]:
 def _is_real(
     counts: NDArray[Any], summed: NDArray[Any], is_pool: NDArray[np.bool_], slots: NDArray[Any], rate: float
 ) -> NDArray[np.bool_]:
-    """Whether an individual carries each site's allele `slots`, or pools have more reads of it than errors."""
+    """Whether each site's allele `slots` is called in an individual, or read in pools beyond errors."""
     reads = summed if is_pool.all() else totals(counts[:, is_pool])
     sites = np.arange(len(counts))
     pooled = reads[sites, slots]
@@ -109,7 +112,7 @@ def reduce_to_two_alleles(
 
 
 def depths(counts: NDArray[Any]) -> NDArray[np.int32]:
-    return counts[..., 0].astype(np.int32) + counts[..., 1]
+    return counts[..., 0] + counts[..., 1]
 
 
 def depth_reasons(

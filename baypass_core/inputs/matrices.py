@@ -13,16 +13,17 @@ from baypass_core.inputs.text import Row, listing, read_batches, read_lines, rea
 from baypass_core.model.parameters import MAX_COVARIATES, MAX_POOL_SIZE, MAX_POPULATIONS, check_omega
 
 
-def _is_numeric(cells: list[str]) -> bool:
-    return len(cells) > 1 and all(map(numbers.is_number, cells[1:]))
+def _is_value(cell: str) -> bool:
+    return numbers.is_number(cell) or numbers.is_missing(cell)
 
 
 def _read_numeric_rows(path: Path) -> list[Row]:
     """Rows without the title above them."""
-    rows = [Row(line, trimmed(cells)) for line, cells in read_rows(path, _is_numeric)]
+    found = read_rows(path, lambda cells: len(cells) > 1 and all(map(_is_value, cells[1:])))
+    rows = [Row(line, trimmed(cells)) for line, cells in found]
     width = len(rows[-1].cells)
     for start, (_, cells) in enumerate(rows):
-        if len(cells) >= max(width - 1, 2) or all(map(numbers.is_number, cells)):
+        if len(cells) >= max(width - 1, 2) or 2 * sum(map(_is_value, cells)) > len(cells):
             return rows[start:]
     return rows
 
@@ -42,22 +43,23 @@ def _parse(rows: list[Row], width: int, path: Path, parse: Callable[[str, set[st
     return np.array(values)
 
 
+def _omega_names(rows: list[Row]) -> list[str] | None:
+    (_, header), *body = rows
+    # A bare matrix also repeats its first row in its first column, but has a number in the corner.
+    if not body or (len(header) == len(rows) and numbers.is_number(header[0])):
+        return None
+    names = header[-len(body) :]
+    return names if sorted(set(names)) == sorted(row.cells[0] for row in body) else None
+
+
 def read_omega_file(path: Path) -> tuple[list[str] | None, NDArray[np.float64]]:
     """Ω and its populations, which are None for BayPass's bare matrix."""
     rows = _read_numeric_rows(path)
-    size, names = len(rows), None
-    if size > MAX_POPULATIONS + 1:
-        raise InputError(f"Ω has {size:,} rows; the limit is {MAX_POPULATIONS:,} populations", path)
-    header = rows[0].cells[-(size - 1) :]
-    if (
-        size > 1
-        and sorted(header) == sorted(row.cells[0] for row in rows[1:])
-        and len(set(header)) == size - 1
-    ):
-        # A bare symmetric matrix also repeats its first row in its first column, but has a number in the corner.
-        if len(rows[0].cells) < size or not numbers.is_number(rows[0].cells[0]):
-            names, by_name = header, {row.cells[0]: Row(row.line, row.cells[1:]) for row in rows[1:]}
-            rows = [by_name[name] for name in names]
+    if len(rows) > MAX_POPULATIONS + 1:
+        raise InputError(f"Ω has {len(rows):,} rows; the limit is {MAX_POPULATIONS:,} populations", path)
+    if names := _omega_names(rows):
+        by_name = {row.cells[0]: Row(row.line, row.cells[1:]) for row in rows[1:]}
+        rows = [by_name[name] for name in names]
     if names is None and not all(map(numbers.is_number, rows[0].cells)):
         cause = "expected only numbers, or the same population names in the header and in the first column"
         raise InputError(cause, path, rows[0].line)

@@ -14,10 +14,11 @@ from xopen import xopen
 from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import BLOCK_CELLS, Block, Header, Reason, Source, reject
 from baypass_core.inputs.positions import read_columns
-from baypass_core.inputs.text import read_lines, reading
+from baypass_core.inputs.text import read_batches, read_lines, reading
 
 MAGIC = bytes.fromhex("6c1b01")
 BIM_COLUMNS = {"contig": 0, "position": 3, "alt": 4, "ref": 5}
+MALE, FEMALE = "1", "2"
 SNP_ALLELE = r"^[^-*ID]$"
 
 
@@ -48,6 +49,8 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
         if file.read(len(MAGIC)) != MAGIC:
             raise InputError("this is not a PLINK .bed file with one record per SNP", path)
     rows = _read_fam(path)
+    if not rows or next(read_columns(companions(path)[0], BIM_COLUMNS, " "), None) is None:
+        raise InputError("its .fam or its .bim is empty", path)
     return Header(len(rows), [row[1] for row in rows], families=[row[0] for row in rows])
 
 
@@ -68,11 +71,11 @@ def read_blocks(source: Source) -> Iterator[Block]:
     from bed_reader import open_bed  # slow to import, and only this format needs it
 
     bim, fam = companions(source.path)
-    is_male = np.array([row[4] == "1" for row in _read_fam(source.path)])
-    samples = len(is_male)
+    sexes = np.array([row[4] for row in _read_fam(source.path)])
+    samples = len(sexes)
     with _unpacked(source.path) as path:
         snps, rest = divmod(path.stat().st_size - len(MAGIC), (samples + 3) // 4)
-        listed = sum(1 for _ in read_lines(bim))
+        listed = sum(len(lines) for _, lines in read_batches(bim))
         if rest or snps != listed:
             cause = f"its size does not fit the {listed:,} SNPs of {bim} and the {samples:,} samples of {fam}"
             raise InputError(f"{cause}; it is truncated, or belongs to other files", source.path)
@@ -82,15 +85,15 @@ def read_blocks(source: Source) -> Iterator[Block]:
             for sites in batch.iter_slices(max(4 * BLOCK_CELLS // samples, 1)):
                 doses = bed.read(np.s_[:, start : start + len(sites)], dtype="int8").T
                 start += len(sites)
-                yield _block(sites, doses, _ploidy(sites["contig"], is_male), source)
+                yield _block(sites, doses, _ploidy(sites["contig"], sexes), source)
 
 
-def _ploidy(contigs: pl.Series, is_male: NDArray[np.bool_]) -> NDArray[np.int8]:
+def _ploidy(contigs: pl.Series, sexes: NDArray[np.str_]) -> NDArray[np.int8]:
     """PLINK writes a haploid call as a homozygote. Numbers such as 23 say nothing without the species."""
     names = contigs.str.to_uppercase().str.strip_prefix("CHR")
     kinds = names.replace_strict({"X": 1, "Y": 2, "M": 3, "MT": 3}, default=0).to_numpy()
-    everyone = np.ones(len(is_male), np.int8)
-    return np.array([2 * everyone, 2 - is_male, is_male, everyone], np.int8)[kinds]
+    everyone = np.ones(len(sexes), np.int8)
+    return np.array([2 * everyone, 2 - (sexes == MALE), sexes != FEMALE, everyone], np.int8)[kinds]
 
 
 def _block(sites: pl.DataFrame, doses: NDArray[np.int8], ploidy: NDArray[np.int8], source: Source) -> Block:

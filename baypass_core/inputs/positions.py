@@ -1,7 +1,8 @@
-"""Files of places on the genome: a counts file's positions, and the columns that PLINK and BED files share."""
+"""Long tables of places on the genome: a counts file's positions, a .bim, a BED file."""
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def _is_place(cells: list[str]) -> bool:
 def _find_columns(path: Path) -> tuple[dict[str, int], str, int]:
     """The columns by name, the separator, and the first line of data."""
     separator, rows = read_start(path, _is_place)
-    for header, (line, cells) in zip(rows, rows[1:], strict=False):
+    for header, (line, cells) in pairwise(rows):
         found = {name: find_heading(header.cells, spellings) for name, spellings in HEADINGS.items()}
         if found["contig"] is not None and found["position"] is not None:
             row_names = len(cells) == len(header.cells) + 1

@@ -184,7 +184,7 @@ def _choose_populations(settings: InputSettings, table: Table, join: _Join) -> l
     }
     names = [name for name in table.names if name in genotyped and name not in excluded]
     if not 2 <= len(names) <= MAX_POPULATIONS:
-        cause = f"a scan takes 2 to {MAX_POPULATIONS:,} populations, but those with genotypes number {len(names):,}"
+        cause = f"a scan takes 2 to {MAX_POPULATIONS:,} populations with genotypes, not {len(names):,}"
         raise InputError(cause, table.path)
     return names
 
@@ -201,9 +201,8 @@ def _choose_likelihoods(
     if not individuals:
         raise InputError("likelihoods: they are for individuals, and every population has a pool_size")
     if unknown := [name for name in wanted if name not in individuals]:
-        raise InputError(
-            f"likelihoods: {listing(unknown)} is not among {listing(individuals)}, the populations of individuals"
-        )
+        cause = f"{listing(unknown)} is not among the populations of individuals, {listing(individuals)}"
+        raise InputError(f"likelihoods: {cause}")
     return np.isin(names, wanted)
 
 

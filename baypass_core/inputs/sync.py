@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import NO_BASE, Block, Header, Source
-from baypass_core.inputs.positions import whole_numbers
+from baypass_core.inputs.positions import HEADINGS, whole_numbers
+from baypass_core.inputs.tables import find_heading
 from baypass_core.inputs.text import read_batches, read_start, split
 from baypass_core.model.parameters import MAX_COUNT
 
@@ -29,16 +30,20 @@ def _is_site(cells: list[str]) -> bool:
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
-    separator, rows = read_start(path, _is_site, lines=20)
+    separator, rows = read_start(path, _is_site)
     first = next((i for i, row in enumerate(rows) if _is_site(row.cells)), None)
     if first is None:
         raise InputError("expected contig, position, base and A:T:C:G:N:deletion", path, rows[0].line)
     columns, names = len(rows[first].cells) - 3, None
     for line, cells in rows[:first]:
-        if len(cells) > 3 and cells[1].lower().startswith("pos"):
+        if len(cells) > 3 and find_heading(cells[1:2], HEADINGS["position"]) is not None:
             names = cells[3:]
             if len(names) != columns:
                 raise InputError(f"the header names {len(names)} pools, but rows have {columns}", path, line)
+        elif len(cells) > 3 and numbers.is_number(cells[1]) and ":" in cells[3]:
+            raise InputError(f"expected A:T:C:G:N:deletion, not {cells[3]!r}", path, line)
+        elif sum(cell in known for cell in cells) > 1:
+            raise InputError("a header must start with three columns: #chr, pos and ref", path, line)
     return Header(columns, names, raw=True, separator=separator, first_line=rows[first].line)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
-from baypass_core.inputs.text import Row, listing, read_rows, trimmed
+from baypass_core.inputs.text import LAYOUT_LINES, Row, listing, read_rows, trimmed
 
 POPULATION_HEADINGS = ("population", "populations", "populationid", "populationname", "pop", "popid")
 SAMPLE_HEADINGS = ("sample", "samples", "sampleid", "samplename", "individual", "ind", "indv", "id", "iid")
@@ -80,13 +80,8 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """Read a table whose populations are named in a column `population`, or as R's row names."""
-    rows = read_rows(path, _is_header)
-    start = next((i for i, row in enumerate(rows) if _is_header(row.cells)), None)
-    if start is None:
-        first = listing(map(repr, trimmed(rows[0].cells)))
-        raise InputError(f"no column is headed population; the table starts with {first}", path, rows[0].line)
-    # A row of group names above the header also starts with an empty cell.
-    start = next((i for i, row in enumerate(rows) if _name_column(row.cells) is not None), start)
+    rows = read_rows(path, lambda cells: len(cells) > 1 and _is_header(cells), score=any)
+    start = _find_header(rows, path)
     headings, body = trimmed(rows[start].cells), rows[start + 1 :]
     if not body:
         raise InputError("the table has a header but no populations", path, rows[start].line)
@@ -109,6 +104,23 @@ def read_table(path: Path) -> Table:
 
 def _name_column(cells: list[str]) -> int | None:
     return find_heading(cells, POPULATION_HEADINGS)
+
+
+def _find_header(rows: list[Row], path: Path) -> int:
+    """A title may mention populations too, so the header is the likeliest of the rows that could be it."""
+    width = max(len(trimmed(row.cells)) for row in rows[-3:])
+
+    def doubts(i: int) -> tuple[bool, bool, int]:
+        cells = trimmed(rows[i].cells)
+        key = _name_column(cells)
+        rank = 0 if key is None else POPULATION_HEADINGS.index(plain(cells[key]))
+        return key is None, len(cells) < max(width - 1, min(width, 2)), rank
+
+    candidates = [i for i, row in enumerate(rows[:LAYOUT_LINES]) if _is_header(row.cells)]
+    if not candidates:
+        first = listing(map(repr, trimmed(rows[0].cells)))
+        raise InputError(f"no column is headed population; the table starts with {first}", path, rows[0].line)
+    return min(candidates, key=doubts)
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -4,7 +4,7 @@ import csv
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from baypass_core.errors import InputError
 # In order of preference; the space stands for any run of white space.
 SEPARATORS = "\t;, "
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-LAYOUT_LINES = 100
+LAYOUT_LINES = 50
 BATCH_CHARACTERS = 2**22
 
 BGZF_START = bytes.fromhex("1f8b0804"), b"BC"
@@ -29,6 +29,7 @@ class Row(NamedTuple):
 
 
 Fits = Callable[[list[str]], bool]
+Score = Callable[[Iterable[bool]], int]
 
 
 @contextmanager
@@ -74,7 +75,10 @@ def read_batches(
 
 def split(line: str, separator: str) -> list[str]:
     """One line's cells, unquoted and unpadded, without the empty ones at its end."""
-    return trimmed(next(_parse([line], separator), []))
+    try:
+        return trimmed(next(_parse([line], separator)).cells)
+    except csv.Error:  # under the wrong separator, a long line is one cell that passes csv's limit
+        return [line]
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -84,43 +88,34 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
-def _parse(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _parse(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
-    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in cells]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = 0
+    for cells in reader:
+        yield Row(start, [cell.strip() for cell in cells])
+        start = reader.line_num
 
 
-def read_start(path: Path, fits: Fits, lines: int = LAYOUT_LINES) -> tuple[str, list[Row]]:
-    """The separator under which most of the first lines fit, and those lines as rows.
+def read_start(path: Path, fits: Fits, score: Score = sum) -> tuple[str, list[Row]]:
+    """The separator under which the first lines fit best, and those lines as rows.
 
     Counting characters would not do: decimal commas, titles and names with ";" in them all mislead it.
     """
-    start = list(islice(read_lines(path), lines))
+    start = list(islice(read_lines(path), LAYOUT_LINES))
     if not start:
         raise InputError("the file is empty", path)
-
-    def rows(separator: str) -> list[Row]:
-        return [Row(number, _split_or_whole(line, separator)) for number, line in start]
-
-    layouts = {separator: rows(separator) for separator in SEPARATORS}
-    return max(layouts.items(), key=lambda layout: sum(fits(row.cells) for row in layout[1]))
+    layouts = {sep: [Row(number, split(line, sep)) for number, line in start] for sep in SEPARATORS}
+    return max(layouts.items(), key=lambda layout: score(fits(row.cells) for row in layout[1]))
 
 
-def _split_or_whole(line: str, separator: str) -> list[str]:
-    # Under the wrong separator a long line is one cell, larger than the csv module allows.
-    try:
-        return split(line, separator)
-    except csv.Error:
-        return [line]
-
-
-def read_rows(path: Path, fits: Fits) -> list[Row]:
+def read_rows(path: Path, fits: Fits, score: Score = sum) -> list[Row]:
     """All rows of a small table or of a workbook's first sheet, without empty rows and comments."""
     if path.suffix.lower() in SPREADSHEETS:
         rows = _sheet_rows(path)
     else:
-        rows = _text_rows(path, read_start(path, fits)[0])
+        rows = _text_rows(path, read_start(path, fits, score)[0])
     rows = [row for row in rows if any(row.cells) and not _is_comment(trimmed(row.cells))]
     if not rows:
         raise InputError("the file is empty", path)
@@ -134,14 +129,12 @@ def _is_comment(cells: list[str]) -> bool:
 
 def _text_rows(path: Path, separator: str) -> list[Row]:
     numbers, lines = zip(*read_lines(path), strict=True)
-    # The empty line at the end comes back as a row unless an open quote has swallowed it.
-    rows, used = [], 0
     with reading(path):
-        for cells in _parse(chain(((used := used + 1) and line for line in lines), [""]), separator):
-            rows.append(Row(numbers[used - 1], cells))
-    if rows[-1].cells:
-        raise InputError("a quotation mark is never closed", path, rows[-2].line + 1 if rows[1:] else 1)
-    return rows
+        *rows, last = _parse([*lines, ""], separator)
+    # The empty line comes back as a row of its own, unless an open quote has swallowed it.
+    if last.cells:
+        raise InputError("a quotation mark is never closed", path, numbers[last.line])
+    return [Row(numbers[start], cells) for start, cells in rows]
 
 
 def _sheet_rows(path: Path) -> list[Row]:

@@ -105,9 +105,12 @@ def _read_block(record: Any, vcf: Any, size: int, source: Source) -> tuple[Block
     fields: list[Field] = [kind(source, populations) for kind, populations in kinds if populations.any()]
     contigs: list[str] = []
     positions: list[int] = []
-    sites, failed = [], []
+    sites: list[Site] = []
+    failed = []
     try:
-        while record is not None and (len(sites) < size or record.POS == positions[-1] != 0):
+        while record is not None and (
+            len(sites) < size or (record.CHROM, record.POS or None) == (contigs[-1], positions[-1])
+        ):
             site = _site(record.REF, *record.ALT)
             contigs.append(record.CHROM)
             positions.append(record.POS)

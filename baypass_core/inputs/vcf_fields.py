@@ -19,6 +19,10 @@ from baypass_core.inputs.blocks import NO_BASE, Block, Reason, Source, reject
 # htslib's integers for "." and for the padding after a sample's last value.
 MISSING = np.iinfo(np.int32).min
 PADDING = MISSING + 1
+# Its floats use two NaNs, of which this is the padding.
+FLOAT_PADDING = 0x7F800002
+# Not htslib's: marks reads of an ALT that the sample's GT does not name.
+UNPLACED = MISSING + 2
 
 # One wrong base of the best quality is about Phred 40.
 THIRD_ALLELE_EVIDENCE = -50 * likelihoods.PHRED
@@ -35,7 +39,7 @@ class Field(ABC):
     """Reads one block's records for those `populations` that use this field."""
 
     def __init__(self, source: Source, populations: NDArray[np.bool_]) -> None:
-        self.source, self.populations = source, np.flatnonzero(populations)
+        self.source, self.populations = source, np.flatnonzero(populations).tolist()
         self.declared = source.header.fields
         self.is_used = np.zeros(source.header.columns, bool)
         self.is_used[np.concatenate([source.members[j] for j in self.populations])] = True
@@ -59,7 +63,7 @@ class Field(ABC):
         for (key, alleles, _), (indices, arrays) in self._gathered.items():
             yield key, alleles, np.array(indices), np.array(arrays)
 
-    def refuse(self, wrong: NDArray[np.bool_], indices: NDArray[np.intp], cause: str) -> None:
+    def refuse(self, wrong: Any, indices: NDArray[np.intp], cause: str) -> None:
         """Raise at the first of the (records, samples, ...) cells that is `wrong`."""
         if wrong.any():
             wrong = wrong.reshape(*wrong.shape[:2], -1).any(axis=2) & self.is_used
@@ -72,16 +76,28 @@ class Field(ABC):
 
 
 def _from_text(cells: NDArray[np.str_], key: str, index: int) -> NDArray[Any]:
-    """Parse a field that the header calls a String, or does not declare."""
-    kind, missing, padding = (np.float32, np.nan, np.nan) if key == "GL" else (np.int32, MISSING, PADDING)
+    """Parse a field that the header calls a String, or does not declare, as htslib would have."""
     rows = [cell.split(",") for cell in cells.tolist()]
-    values = np.full((len(rows), max(map(len, rows))), padding, kind)
+    values: NDArray[Any] = np.full((len(rows), max(map(len, rows))), PADDING, np.int32)
+    missing: float = MISSING
+    if key == "GL":
+        values, missing = np.full_like(values, FLOAT_PADDING).view(np.float32), np.nan
     try:
         for sample, row in enumerate(rows):
-            values[sample, : len(row)] = [missing if text in ("", ".") else kind(text) for text in row]
+            for slot, text in enumerate(row):
+                values[sample, slot] = missing if text in ("", ".") else text
     except (ValueError, OverflowError):
-        raise RecordError(index, f"{key} holds {','.join(row)!r}, which is not a valid number") from None
+        raise RecordError(index, f"{key} holds {text!r}, which is not a valid number") from None
     return values
+
+
+def _as_reals(values: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The values with NaN for "." and for padding, and which are padding."""
+    if values.dtype.kind == "f":
+        return np.where(np.isnan(values), np.nan, values).astype(float), values.view(
+            np.int32
+        ) == FLOAT_PADDING
+    return np.where(values > PADDING, values, np.nan), values == PADDING
 
 
 class Calls(Field):
@@ -130,8 +146,11 @@ class Depths(Field):
         for key, alleles, indices, values in self.groups():
             first, expected = {"AD": (0, alleles), "AO": (1, alleles - 1)}.get(key, (0, 1))
             if values.dtype.kind == "f":
-                self.refuse(values % 1 > 0, indices, "has a read count that is not a whole number")
-                values = np.where(np.isnan(values), PADDING, values).astype(np.int64)
+                reals, is_padding = _as_reals(values)
+                self.refuse(reals % 1 > 0, indices, "has a read count that is not a whole number")
+                values = np.where(is_padding, PADDING, np.nan_to_num(reals).clip(-1, -PADDING)).astype(
+                    np.int32
+                )
             reject(block.reasons, _marked(block, indices, values == UNPLACED), Reason.MULTI_ALLELIC)
             self.refuse((values < 0) & (values > UNPLACED), indices, "has a negative read count")
             is_short = values[..., expected - 1, None] == PADDING if values.shape[2] >= expected else True
@@ -139,10 +158,6 @@ class Depths(Field):
             self.refuse(is_unfit, indices, f"has read counts that do not fit the record's {alleles} alleles")
             for slot in range(min(expected, values.shape[2])):
                 self.add(block, indices, first + slot, np.maximum(values[..., slot], 0))
-
-
-# Marks reads of an ALT that the sample's GT does not name.
-UNPLACED = PADDING + 1
 
 
 def _by_call(record: Any, depths: NDArray[Any], alleles: int) -> NDArray[np.int32]:
@@ -179,12 +194,10 @@ class Likelihoods(Field):
     def fill(self, block: Block) -> None:
         groups = []
         for key, alleles, indices, values in self.groups():
-            if key == "PL":
-                logs = np.where(values > PADDING, values * likelihoods.PHRED, np.nan)
-            else:
-                logs = np.maximum(values * np.log(10), LOG_FLOOR)
+            reals, is_padding = _as_reals(values)
+            logs = np.maximum(reals * (likelihoods.PHRED if key == "PL" else np.log(10)), LOG_FLOOR)
             logs[:, ~self.is_used] = np.nan
-            pair = self._first_pair(logs, alleles, indices, key)
+            pair = self._first_pair(logs, (~is_padding).sum(axis=2), alleles, indices)
             has_third = np.fmax.reduce(logs, axis=2) - np.fmax.reduce(pair, axis=2) >= THIRD_ALLELE_EVIDENCE
             reject(block.reasons, _marked(block, indices, has_third), Reason.MULTI_ALLELIC)
             groups.append((indices, pair))
@@ -203,18 +216,16 @@ class Likelihoods(Field):
         reject(block.reasons, block.alleles[:, 1] == NO_BASE, Reason.MULTI_ALLELIC)
 
     def _first_pair(
-        self, logs: NDArray[np.float64], alleles: int, indices: NDArray[np.intp], key: str
+        self, logs: NDArray[np.float64], lengths: NDArray[np.intp], alleles: int, indices: NDArray[np.intp]
     ) -> NDArray[np.float64]:
-        """At ploidy p there are C(alleles + p − 1, p) genotypes, and the first p + 1 have only REF and ALT 1."""
-        present = ~np.isnan(logs)
-        lengths = np.max(present * np.arange(1, logs.shape[2] + 1), axis=2)
+        """Ploidy p gives C(alleles + p − 1, p) genotypes; the first p + 1 hold only the first two alleles."""
         ploidies = np.full(logs.shape[2] + 1, -1)
-        ploidy = 0
-        while (genotypes := math.comb(alleles + ploidy - 1, ploidy)) <= logs.shape[2]:
-            ploidies[genotypes] = ploidy
-            ploidy += 1
-        # `bcftools merge` leaves "." for the genotypes of alleles that a sample's own file lacked.
-        is_whole = (present.sum(axis=2) == lengths) & (ploidies[lengths] >= 0)
-        self.refuse(~is_whole & (lengths > 0), indices, f"has a {key} that does not fit {alleles} alleles")
-        copies = np.arange(ploidy)
-        return np.where(copies <= ploidies[lengths][..., None], logs[..., :ploidy], np.nan)
+        copies = 0
+        while (genotypes := math.comb(alleles + copies - 1, copies)) <= logs.shape[2]:
+            ploidies[genotypes] = copies
+            copies += 1
+        is_unfit = (ploidies[lengths] < 1)[..., None] & (logs < 0)
+        self.refuse(is_unfit, indices, f"has likelihoods that do not fit the record's {alleles} alleles")
+        is_wanted = np.arange(copies) <= ploidies[lengths][..., None]
+        has_gap = (is_wanted & np.isnan(logs[..., :copies])).any(axis=2, keepdims=True)
+        return np.where(is_wanted & ~has_gap, logs[..., :copies], np.nan)

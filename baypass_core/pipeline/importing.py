@@ -4,12 +4,8 @@ Each file is imported into a part by a job of its own, which drops what needs no
 `finalise` then works out the depth limits, applies the remaining filters and joins the parts.
 """
 
-import io
-import json
 import tempfile
-import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -20,17 +16,16 @@ from numpy.typing import NDArray
 
 from baypass_core import store
 from baypass_core.errors import InputError
-from baypass_core.inputs import filters, likelihoods, plink
+from baypass_core.inputs import filters, plink
 from baypass_core.inputs.blocks import Block, Reason, Source
 from baypass_core.inputs.filters import AlleleRules
 from baypass_core.inputs.formats import PLINK
+from baypass_core.inputs.parts import Arrays, Parts, write_part
 from baypass_core.inputs.regions import PlaceFilter
 from baypass_core.inputs.settings import FitSnps, InputSettings, Quantile
 from baypass_core.inputs.study import Study
 from baypass_core.inputs.text import listing
 from baypass_core.model.parameters import MAX_COUNT, spread
-
-Arrays = dict[str, NDArray[Any]]
 
 
 def input_files(settings: InputSettings, study: Study, index: int) -> list[Path]:
@@ -84,80 +79,28 @@ def screen(settings: InputSettings, study: Study, index: int) -> Iterator[Block]
 
 
 def _check_counts(block: Block, source: Source) -> None:
+    """The text readers check each number; this covers a VCF's, and sums over samples."""
     if block.counts.max() > MAX_COUNT:
-        site, population, _ = np.argwhere(block.counts > MAX_COUNT)[0]
-        place = (
-            ""
-            if block.contigs is None or block.positions is None
-            else f"{block.contigs[int(site)]}:{block.positions[site]}: "
-        )
-        cause = f"the count {block.counts[site, population].max()} is too large: the limit is {MAX_COUNT:,}"
-        raise InputError(f"{place}population {source.populations[population]}: {cause}", source.path)
+        site, population, _ = np.argwhere(block.counts > MAX_COUNT)[0].tolist()
+        count = block.counts[site, population].max()
+        cause = f"population {source.populations[population]}: the count {count} is too large"
+        if block.contigs is not None and block.positions is not None:
+            cause = f"{block.contigs[site]}:{block.positions[site]}: {cause}"
+        raise InputError(f"{cause}: the limit is {MAX_COUNT:,}", source.path)
 
 
 def import_part(settings: InputSettings, study: Study, index: int, part: Path) -> None:
-    """Import genotype file number `index` into the file `part`, a zip of arrays block by block."""
-    tally = np.zeros(len(Reason), np.int64)
-    contigs: dict[str, int] = {}
-    blocks, copies = [], 0
-    with store.published(part) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for block in screen(settings, study, index):
-            arrays = _kept_arrays(block, first_row=int(tally.sum()) + 1, contigs=contigs)
-            tally += np.bincount(block.reasons, minlength=len(Reason))
-            if block.likelihoods is not None:
-                copies = max(copies, block.likelihoods.shape[2])
-            if len(arrays["row"]):
-                with archive.open(str(len(blocks)), "w", force_zip64=True) as entry:
-                    for values in arrays.values():
-                        np.save(entry, values, allow_pickle=False)
-                blocks.append(list(arrays))
-        summary = {"tally": tally.tolist(), "contigs": list(contigs), "blocks": blocks, "copies": copies}
-        archive.writestr("summary", json.dumps(summary))
-
-
-def _kept_arrays(block: Block, first_row: int, contigs: dict[str, int]) -> Arrays:
-    kept = np.flatnonzero(block.reasons == Reason.KEPT)
-    counts = block.counts[kept]
-    arrays = {"row": first_row + kept, "call_AD": counts.astype(np.min_scalar_type(counts.max(initial=0)))}
-    if block.contigs is not None and block.positions is not None:
-        present = block.contigs.unique(maintain_order=True)
-        codes = [contigs.setdefault(name, len(contigs)) for name in present]
-        arrays["variant_contig"] = block.contigs.replace_strict(present, codes).to_numpy()[kept]
-        arrays["variant_position"] = block.positions[kept]
-    if block.alleles is not None:
-        arrays["variant_allele"] = block.alleles[kept].astype(str)
-    if block.likelihoods is not None:
-        arrays["call_likelihood"] = block.likelihoods[kept]
-    return arrays
-
-
-class _Part:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with self._damage_reported(), zipfile.ZipFile(path) as archive:
-            self.summary = json.loads(archive.read("summary"))
-
-    def blocks(self) -> Iterator[Arrays]:
-        with self._damage_reported(), zipfile.ZipFile(self._path) as archive:
-            for number, names in enumerate(self.summary["blocks"]):
-                entry = io.BytesIO(archive.read(str(number)))
-                yield {name: np.load(entry) for name in names}
-
-    @contextmanager
-    def _damage_reported(self) -> Iterator[None]:
-        try:
-            yield
-        except zipfile.BadZipFile as error:
-            raise store.StoreError(f"{self._path} is damaged: {error}. Delete it and run again.") from error
+    """Import genotype file number `index` into the file `part`."""
+    write_part(screen(settings, study, index), part)
 
 
 def _depth_limits(
-    limits: Sequence[int | Quantile | None], parts: list[_Part], populations: int
+    limits: Sequence[int | Quantile | None], parts: Parts, populations: int
 ) -> list[NDArray[np.int64] | None]:
     """Each limit per population. A quantile is of the depths above 0 at the sites that the parts hold."""
     histograms = [np.zeros(1, np.int64) for _ in range(populations)]
     if any(isinstance(limit, Quantile) for limit in limits):
-        for block in (block for part in parts for block in part.blocks()):
+        for block in parts.blocks():
             for j, depth in enumerate(filters.depths(block["call_AD"]).T):
                 more = np.bincount(depth[depth > 0], minlength=len(histograms[j]))
                 more[: len(histograms[j])] += histograms[j]
@@ -166,27 +109,10 @@ def _depth_limits(
     def resolve(limit: int | Quantile) -> NDArray[np.int64]:
         if isinstance(limit, int):
             return np.full(populations, limit)
-        return np.array(
-            [max(np.searchsorted(h.cumsum() / max(h.sum(), 1), limit.quantile), 1) for h in histograms]
-        )
+        shares = (histogram.cumsum() / max(histogram.sum(), 1) for histogram in histograms)
+        return np.array([np.searchsorted(share, limit.quantile) for share in shares])
 
     return [None if limit is None else resolve(limit) for limit in limits]
-
-
-def _joined(parts: list[_Part], contigs: dict[str, int]) -> Iterator[Arrays]:
-    """The parts' blocks, with rows, contigs and likelihoods as in one file."""
-    copies = max(part.summary["copies"] for part in parts)
-    records = 0
-    for part in parts:
-        codes = np.array([contigs[name] for name in part.summary["contigs"]])
-        for block in part.blocks():
-            block["row"] += records
-            if "variant_contig" in block:
-                block["variant_contig"] = codes[block["variant_contig"]]
-            if "call_likelihood" in block:
-                block["call_likelihood"] = likelihoods.widened(block["call_likelihood"], copies)
-            yield block
-        records += sum(part.summary["tally"])
 
 
 def _set_missing(block: Arrays, shallow: NDArray[np.bool_]) -> None:
@@ -199,10 +125,8 @@ def _set_missing(block: Arrays, shallow: NDArray[np.bool_]) -> None:
 
 def finalise(settings: InputSettings, study: Study, parts: Sequence[Path], path: Path) -> None:
     """Join the parts, one per genotype file and in their order, into the store at `path`."""
-    opened = [_Part(part) for part in parts]
-    names = dict.fromkeys(name for part in opened for name in part.summary["contigs"])
-    contigs = {name: code for code, name in enumerate(names)}
-    tally = np.sum([part.summary["tally"] for part in opened], axis=0)
+    opened = Parts(parts)
+    contigs, tally = opened.contigs, opened.tally.copy()
     if not tally.any():
         raise InputError("the file has no sites", settings.genotypes[0])
     PlaceFilter(settings.filters).check_names(contigs, "filters")
@@ -213,7 +137,7 @@ def finalise(settings: InputSettings, study: Study, parts: Sequence[Path], path:
     covered = np.zeros(len(is_pool), bool)
     tally[Reason.KEPT] = 0
     with store.create(path) as writer:
-        for block in _joined(opened, contigs):
+        for block in opened.blocks():
             depth = filters.depths(block["call_AD"])
             reasons = filters.depth_reasons(depth, np.array(1) if least is None else least, most, max_missing)
             if least is not None:
@@ -222,7 +146,7 @@ def finalise(settings: InputSettings, study: Study, parts: Sequence[Path], path:
             tally += np.bincount(reasons, minlength=len(Reason))
             if reasons.any():
                 block = {name: values[reasons == Reason.KEPT] for name, values in block.items()}
-            covered |= block["call_AD"].any(axis=0).any(axis=1)
+            covered |= filters.depths(block["call_AD"]).any(axis=0)
             writer.append(block)
 
         dropped = {reason.name.lower(): int(tally[reason]) for reason in Reason if reason and tally[reason]}
@@ -247,9 +171,9 @@ def _check_result(
     if not covered.any():
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
         raise InputError(f"no SNP is left after filtering; dropped: {reasons}", listing(settings.genotypes))
-    if not covered.all():
+    if not covered.all() and not settings.omega:
         empty = listing(np.array(study.populations)[~covered])
-        cause = f"there are no data for {empty} at any kept SNP; list that under filters.exclude_populations"
+        cause = f"no kept SNP has data for {empty}, as Ω needs; see filters.exclude_populations"
         raise InputError(cause, listing(settings.genotypes))
 
 
