@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.store import Store
 from baypass_core.summary.calibration import Calibrated, QValues
 from baypass_core.summary.null import simulate_like
@@ -42,7 +44,9 @@ def null_block(
             omega=np.asarray(omega),
             pi_prior=np.asarray(pi_prior),
             pool_sizes=pool_sizes,
-            keeps=lambda drawn: drawn.sum(axis=1).min(axis=1) > 0,
+            keeps=partial(
+                keeps_alleles, pool_sizes=pool_sizes, rules=AlleleRules(**counts.attrs["allele_rules"])
+            ),
             rng=np.random.default_rng([seed, first + offset]),
         )
         for offset in range(0, len(indices), GROUP_SNPS)

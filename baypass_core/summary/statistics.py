@@ -21,12 +21,16 @@ class Statistic(NamedTuple):
     kind: str
     column: int = 0
 
+    @property
+    def value_array(self) -> str:
+        return VALUE_ARRAYS[self.kind]
+
     def read(self, arrays: Arrays, name: str) -> NDArray:
         """This test's column of a per-SNP array."""
         return arrays[name][:] if self.kind == "xtx" else arrays[name][:, self.column]
 
     def values(self, arrays: Arrays) -> NDArray:
-        return self.read(arrays, VALUE_ARRAYS[self.kind])
+        return self.read(arrays, self.value_array)
 
     def p(self, arrays: Arrays) -> NDArray:
         return self.read(arrays, f"{self.kind}_p")
@@ -42,9 +46,13 @@ class Statistic(NamedTuple):
         """The name of the covariate or contrast."""
         return str(arrays[NAME_ARRAYS[self.kind]][:][self.column])
 
+    def heading(self, arrays: Arrays, name: str) -> str:
+        """The heading in scan.tsv.gz of this test's column of an array."""
+        return name if self.kind == "xtx" else f"{name}.{self.subject(arrays)}"
+
     def key(self, arrays: Arrays) -> str:
         """How tables name the test: xtx, bf.NAME or contrast.NAME."""
-        return "xtx" if self.kind == "xtx" else f"{self.kind}.{self.subject(arrays)}"
+        return self.heading(arrays, self.kind)
 
     def title(self, arrays: Arrays) -> str:
         if self.kind == "xtx":

@@ -60,7 +60,8 @@ def even_cuts(values: NDArray, classes: int) -> NDArray:
     """
     ordered = np.sort(values)
     share = len(ordered) // max(classes, 1)
-    cuts, start = [], 0
+    cuts: list[float] = []
+    start = 0
     while len(cuts) < classes - 1 and start + share <= len(ordered):
         cut = ordered[start + share - 1]
         start = int(np.searchsorted(ordered, cut, side="right"))

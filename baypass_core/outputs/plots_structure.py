@@ -1,0 +1,121 @@
+"""Figures about populations: Ω, confounding, and genetic offset."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from numpy.typing import NDArray
+from scipy.cluster import hierarchy
+
+from baypass_core.outputs.plots import ACCENT, BLUE, DARK, WIDTH, label, name_points, panels
+from baypass_core.summary import structure
+
+MAX_NAMES = 130
+MAX_NAMED_POINTS = 80
+MAX_NUMBERED_COLUMNS = 16
+
+
+def _name_ticks(axes: Axes, names: Sequence[str], which: Literal["x", "y"], inches: float) -> None:
+    """As large as fits in the given length; beyond MAX_NAMES, every so many."""
+    places = range(0, len(names), -(-len(names) // MAX_NAMES))
+    style = {"fontsize": min(7.5, 62 * inches / len(places)), "rotation": 90 if which == "x" else 0}
+    getattr(axes, f"set_{which}ticks")(places, [label(names[place]) for place in places], **style)
+    axes.tick_params(which, length=0)
+
+
+def _heat(axes: Axes, values: NDArray, colours: str, low: float, high: float) -> AxesImage:
+    axes.spines[:].set_visible(False)
+    return axes.imshow(values, cmap=colours, vmin=low, vmax=high, aspect="auto", interpolation="none")
+
+
+def omega_figure(omega: NDArray, names: Sequence[str]) -> Figure:
+    """The tree beside a heat map of the correlations, in the order of its leaves."""
+    side = float(np.clip(1.6 + 0.13 * len(names), 2.8, 5.6))
+    figure = Figure(figsize=(min(side + 2.2, WIDTH), side + 0.4))
+    left, right = figure.subplots(1, 2, width_ratios=[1, 3.6])
+    branches = hierarchy.dendrogram(structure.tree(omega), no_plot=True)
+    # scipy puts the leaves at 5, 15, 25 and so on.
+    left.plot(np.transpose(branches["dcoord"]), np.transpose(branches["icoord"]) / 10 - 0.5, color=DARK)
+    left.set(ylim=(len(names) - 0.5, -0.5), yticks=[], xlabel="1 − correlation")
+    left.set_xlim(left.get_xlim()[1], 0)
+    left.spines["left"].set_visible(False)
+
+    order = branches["leaves"]
+    shown = np.ma.masked_array(
+        structure.correlation(omega)[np.ix_(order, order)], np.eye(len(names), dtype=bool)
+    )
+    image = _heat(right, shown, "YlGnBu", min(shown.min(), shown.max() - 0.1), shown.max())
+    right.set_facecolor("#D9DDE2")
+    for which in ("x", "y"):
+        _name_ticks(right, [names[index] for index in order], which, side - 0.8)
+    figure.colorbar(image, ax=right, label="Correlation in Ω", shrink=0.6, aspect=25, pad=0.02)
+    return figure
+
+
+def pca_figure(omega: NDArray, names: Sequence[str], colouring: tuple[str, NDArray] | None) -> Figure:
+    """The populations on the first axes of Ω, coloured by a named covariate if there is one."""
+    coordinates, shares = structure.principal_components(omega)
+    pairs = [(0, 1), (2, 3)] if len(names) > 5 else [(0, 1)]
+    figure, all_axes = panels(len(pairs), 2, 3.3)
+    for axes, pair in zip(all_axes, pairs, strict=True):
+        x, y = coordinates[:, pair].T
+        axes.scatter(x, y, 22, "white" if colouring else BLUE, edgecolors=DARK, linewidths=0.4)
+        if colouring:
+            points = axes.scatter(x, y, 22, colouring[1], cmap="coolwarm", edgecolors=DARK, linewidths=0.4)
+        xlabel, ylabel = (f"PC{axis + 1} ({shares[axis]:.0%})" for axis in pair)
+        axes.set(xlabel=xlabel, ylabel=ylabel)
+        axes.margins(0.12)
+        axes.locator_params(nbins=5)
+    if colouring:
+        figure.colorbar(points, ax=all_axes[-1], label=label(colouring[0], 40), shrink=0.6, aspect=25)
+    for axes, pair in zip(all_axes, pairs, strict=True):
+        x, y = coordinates[:, pair].T
+        # Where there is no room for all names, outlying populations get theirs first.
+        outlying = np.argsort(-np.hypot(x, y))[:MAX_NAMED_POINTS]
+        name_points(axes, x[outlying], y[outlying], [names[index] for index in outlying], fontsize=6)
+    return figure
+
+
+def confounding_figure(confounding: structure.Confounding, names: Sequence[str]) -> Figure:
+    """Correlations of each covariate and contrast with the axes of Ω and with the others."""
+    values, columns = (
+        confounding.with_axes,
+        [f"PC{axis + 1}" for axis in range(confounding.with_axes.shape[1])],
+    )
+    if len(names) > 1:
+        others = np.where(np.eye(len(names)), np.nan, confounding.with_others)
+        values, columns = np.hstack([values, others]), [*columns, *names]
+    width, height = min(0.45 * len(columns), WIDTH - 2), min(0.3 * len(names), WIDTH - 2)
+    figure = Figure(figsize=(width + 2, max(height, 0.9) + 1))
+    axes = figure.subplots()
+    image = _heat(axes, values, "RdBu_r", -1, 1)
+    _name_ticks(axes, columns, "x", width)
+    _name_ticks(axes, names, "y", height)
+    axes.axvline(confounding.with_axes.shape[1] - 0.5, color="white", linewidth=3)
+    if len(columns) <= MAX_NUMBERED_COLUMNS:
+        for row, column in np.argwhere(np.isfinite(values)):
+            value = values[row, column]
+            text, colour = f"{value:z.2f}".replace("-", "−"), "white" if abs(value) > 0.6 else "black"
+            axes.text(column, row, text, ha="center", va="center", fontsize=6.5, color=colour)
+    figure.colorbar(image, label="Correlation", aspect=12 + 3 * height, ticks=[-1, 0, 1])
+    return figure
+
+
+def offset_figure(offsets: pl.DataFrame) -> Figure:
+    """Populations by their offset: from all SNPs, and from the candidates if there are any."""
+    ranked = offsets.drop_nulls("offset").sort("offset")
+    columns = [("offset", "all SNPs", BLUE)]
+    if ranked["offset_candidates"].is_not_null().any():
+        columns.append(("offset_candidates", "candidates", ACCENT))
+    height = min(0.14 * len(ranked), 8)
+    figure, all_axes = panels(len(columns), 2, height + 0.9)
+    for axes, (column, source, colour) in zip(all_axes, columns, strict=True):
+        axes.barh(range(len(ranked)), ranked[column].to_numpy(), 0.7, color=colour)
+        axes.set(xlabel=f"Genetic offset, from {source}", ylim=(-0.6, len(ranked) - 0.4))
+        axes.locator_params("x", nbins=4)
+        _name_ticks(axes, ranked["population"].to_list(), "y", height)
+    return figure

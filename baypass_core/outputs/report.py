@@ -1,0 +1,125 @@
+"""report.html: one file that needs nothing else."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from baypass_core import __version__
+from baypass_core.config import Config
+from baypass_core.store import Store, published
+from baypass_core.summary import trust
+from baypass_core.summary.findings import Findings
+from baypass_core.summary.genome import count_places
+
+MAX_ROWS = 500
+CLOSEST_SHOWN = 10
+# Where the work was done has no bearing on the results.
+UNREPORTED_SETTINGS = {"outdir", "chunk_size", "slurm", "dask", "phylo"}
+
+
+def write_report(
+    path: Path,
+    findings: Findings,
+    *,
+    counts: Store,
+    fitted: Store,
+    config: Config,
+    offsets: pl.DataFrame | None,
+    figures: dict[str, Path],
+) -> None:
+    passing = findings.hits.filter(pl.col("q") <= findings.fdr)
+    settings = config.model_dump(mode="json", exclude=UNREPORTED_SETTINGS)
+    page = (
+        _templates()
+        .get_template("report.html")
+        .render(
+            version=__version__,
+            config=config,
+            settings=yaml.safe_dump(settings, allow_unicode=True, sort_keys=False),
+            findings=findings,
+            study=findings.study,
+            candidates=int(findings.is_candidate.sum()),
+            tests=_tests(findings),
+            checks=_checks(findings, counts, fitted, config),
+            hits=(passing.head(MAX_ROWS) if len(passing) else findings.hits.head(CLOSEST_SHOWN)).to_dicts(),
+            regions=findings.regions.sort("q", "p", maintain_order=True).head(MAX_ROWS).to_dicts(),
+            variables=_variables(findings),
+            offsets=None if offsets is None else offsets.to_dicts(),
+            fit=fitted.attrs,
+            pi_prior=findings.scan["pi_prior"][:],
+            imported=counts.attrs,
+            figures={
+                name: (png.stem, base64.b64encode(png.read_bytes()).decode()) for name, png in figures.items()
+            },
+        )
+    )
+    with published(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("baypass_core.outputs"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = _number
+    return environment
+
+
+def _number(value: float | None, form: str = ",") -> str:
+    return "" if value is None or value != value else format(value, form).replace("-", "−")
+
+
+def _checks(findings: Findings, counts: Store, fitted: Store, config: Config) -> list[trust.Check]:
+    scan, outcomes, study = findings.scan, findings.outcomes, findings.study
+    checks = [
+        trust.convergence(fitted),
+        trust.monte_carlo_error(scan, outcomes),
+        trust.calibration(scan, outcomes),
+        trust.filtering(counts, study.left_out),
+    ]
+    if findings.variables:
+        checks.append(trust.design(findings.confounding, list(findings.variables), len(study.populations)))
+    return [*checks, *trust.effect_limits(scan, outcomes, config.beta_range)]
+
+
+def _tests(findings: Findings) -> list[dict[str, Any]]:
+    """The rows of the opening table."""
+    return [
+        {
+            "title": outcome.title,
+            "candidates": outcome.candidates,
+            "regions": count_places(findings.regions.filter(test=outcome.key)) if findings.genome else None,
+            "best_p": outcome.best_p[0],
+            "share": outcome.share_below_percent,
+        }
+        for outcome in findings.outcomes
+    ]
+
+
+def _variables(findings: Findings) -> list[dict[str, Any]]:
+    """The rows of the table on confounding."""
+    names, rows = list(findings.variables), []
+    for index, (name, values) in enumerate(findings.variables.items()):
+        information, with_axes, with_others = (column[index] for column in findings.confounding)
+        likeness = np.where(np.arange(len(names)) == index, -1, np.nan_to_num(np.abs(with_others)))
+        other = int(likeness.argmax())
+        rows.append(
+            {
+                "name": name,
+                "populations": int(np.isfinite(values).sum()),
+                "information": information,
+                "first_axis": with_axes[0],
+                "nearest": names[other] if other != index else None,
+                "correlation": with_others[other] if other != index else None,
+            }
+        )
+    return rows

@@ -1,0 +1,104 @@
+"""Which figures a run gets."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+from scipy.cluster.hierarchy import leaves_list
+
+from baypass_core.outputs import plots, plots_scan, plots_structure
+from baypass_core.outputs.plots_scan import Layout, Variable
+from baypass_core.store import Store
+from baypass_core.summary import structure
+from baypass_core.summary.candidates import Outcome
+from baypass_core.summary.findings import Findings
+
+# These keep the report's size and its time bounded, however many covariates there are.
+MAX_MANHATTAN_PLOTS = 30
+MAX_BF_PANELS = 12
+MAX_HIT_ROWS, HITS_PER_ROW = 6, 4
+MAX_NAMED_POPULATIONS = 24
+# Hits nearer to each other than this many windows are likely to tell one story.
+HIT_SPACING = 3
+
+
+def save_figures(
+    findings: Findings, counts: Store, offsets: pl.DataFrame | None, folder: Path
+) -> dict[str, Path]:
+    """Fill a new folder. Returns each PNG under the figure's name, or a Manhattan plot's under its test's."""
+    folder.mkdir()
+    with plots.house_style():
+        saved = {
+            name: plots.save(figure, folder, name) for name, figure in _overviews(findings, counts, offsets)
+        }
+        scan = findings.scan
+        layout = Layout.along(findings.genome) if findings.genome else Layout.by_row(scan["row"][:])
+        for outcome in findings.leading(MAX_MANHATTAN_PLOTS):
+            regions, hits = (table.filter(test=outcome.key) for table in (findings.regions, findings.hits))
+            figure = plots_scan.manhattan_figure(
+                outcome.statistic.p(scan), outcome, layout, regions, hits, findings.fdr
+            )
+            saved[outcome.key] = plots.save(figure, folder, _manhattan_name(outcome, scan))
+    return saved
+
+
+def _manhattan_name(outcome: Outcome, scan: Store) -> str:
+    """Numbered, because two covariates may differ only in characters that a file's name cannot have."""
+    kind, column = outcome.statistic
+    suffix = "" if kind == "xtx" else plots.file_name(f"{column + 1} {outcome.statistic.subject(scan)}")
+    return f"manhattan_{kind}_{suffix}".rstrip("_")
+
+
+def _overviews(
+    findings: Findings, counts: Store, offsets: pl.DataFrame | None
+) -> Iterator[tuple[str, Figure]]:
+    omega, names = findings.scan["omega"][:], findings.study.populations
+    yield "omega", plots_structure.omega_figure(omega, names)
+    yield "pca", plots_structure.pca_figure(omega, names, next(iter(findings.variables.items()), None))
+    if findings.variables:
+        yield (
+            "confounding",
+            plots_structure.confounding_figure(findings.confounding, list(findings.variables)),
+        )
+    covariates = [
+        outcome for outcome in findings.leading(MAX_BF_PANELS + 1) if outcome.statistic.kind == "bf"
+    ]
+    if covariates:
+        yield "xtx_against_bf", plots_scan.xtx_against_bf_figure(findings.scan, covariates, findings.fdr)
+    rows = [
+        (_variable(findings, outcome), _apart(findings.hits.filter(test=outcome.key), findings.window_size))
+        for outcome in findings.leading(MAX_HIT_ROWS)
+    ]
+    yield "best_hits", plots_scan.best_hits_figure([*rows[1:], rows[0]], counts, findings.fdr)
+    if offsets is not None and offsets["offset"].is_not_null().any():
+        yield "genetic_offset", plots_structure.offset_figure(offsets)
+
+
+def _variable(findings: Findings, outcome: Outcome) -> Variable:
+    study, (kind, column) = findings.study, outcome.statistic
+    if kind == "xtx":
+        leaves = leaves_list(structure.tree(findings.scan["omega"][:]))
+        ticks = {float(place): study.populations[leaf] for place, leaf in enumerate(leaves)}
+        shown = ticks if len(ticks) <= MAX_NAMED_POPULATIONS else {}
+        return Variable("Populations (XtX)", np.argsort(leaves).astype(float), shown)
+    name = outcome.statistic.subject(findings.scan)
+    if kind == "contrast":
+        low, high = study.levels.get(name, ["low", "high"])
+        groups = study.contrasts[column]
+        return Variable(f"{name} (contrast)", np.where(groups == 0, np.nan, groups > 0), {0: low, 1: high})
+    words = dict(zip((0.0, 1.0), study.levels[name], strict=True)) if name in study.levels else None
+    return Variable(name, study.covariates[column], words)
+
+
+def _apart(hits: pl.DataFrame, window_size: int | None) -> pl.DataFrame:
+    """The best hits that are not neighbours of a better one."""
+    if window_size is None:
+        return hits.head(HITS_PER_ROW)
+    chosen: list[pl.DataFrame] = []
+    while len(hits) and len(chosen) < HITS_PER_ROW:
+        chosen.append(hits.head(1))
+        is_far = (pl.col("position") - pl.col("position").first()).abs() > HIT_SPACING * window_size
+        hits = hits.filter(is_far | (pl.col("contig") != pl.col("contig").first()))
+    return pl.concat(chosen)

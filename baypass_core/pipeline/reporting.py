@@ -1,0 +1,76 @@
+"""The last step: from a finished scan to candidates, regions, genetic offset, figures and the report."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from baypass_core.config import Config
+from baypass_core.errors import InputError
+from baypass_core.inputs.formats import COUNTS
+from baypass_core.inputs.study import Study
+from baypass_core.outputs.tables import write_tsv
+from baypass_core.store import Store, published
+from baypass_core.summary.candidates import candidate_tables
+from baypass_core.summary.findings import Findings
+from baypass_core.summary.genes import check_contigs, read_genes
+from baypass_core.summary.offset import genetic_offset, read_change
+
+
+def check_inputs(config: Config, study: Study) -> None:
+    """Raise now, before any job runs, what would otherwise fail at the very end or be ignored."""
+    if study.format is COUNTS and not config.positions:
+        for key in ("annotation", "window_size", "local_score_xi"):
+            if getattr(config, key) != Config.model_fields[key].default:
+                raise InputError(f"{key}: needs positions")
+    if config.annotation:
+        read_genes(config.annotation)
+    if config.future_covariates:
+        if not config.covariates:
+            raise InputError("future_covariates: needs covariates")
+        read_change(config.future_covariates, study)
+
+
+def write_findings(
+    outdir: Path, *, scan: Store, counts: Store, fitted: Store, study: Study, config: Config
+) -> None:
+    # Planning imports this module on every run, and matplotlib is slow to load.
+    from baypass_core.outputs.report import write_report
+    from baypass_core.outputs.report_figures import save_figures
+
+    genes = None
+    if config.annotation:
+        genes = read_genes(config.annotation)
+        check_contigs(genes, scan["contig_id"][:].tolist(), config.annotation)
+    findings = Findings.gather(scan, study, config, genes)
+    candidates = candidate_tables(scan, np.flatnonzero(findings.is_candidate), config.fdr, genes)
+    write_tsv(candidates, outdir / "candidates.tsv")
+    write_tsv(findings.regions, outdir / "windows.tsv")
+
+    offsets: pl.DataFrame | None = None
+    if config.future_covariates:
+        offsets = genetic_offset(_effects(findings), read_change(config.future_covariates, study), study)
+        write_tsv(offsets, outdir / "genetic_offset.tsv")
+
+    with published(outdir / "figures") as folder:
+        figures = save_figures(findings, counts, offsets, folder)
+        write_report(
+            outdir / "report.html",
+            findings,
+            counts=counts,
+            fitted=fitted,
+            config=config,
+            offsets=offsets,
+            figures=figures,
+        )
+
+
+def _effects(findings: Findings) -> Iterator[tuple[NDArray, NDArray]]:
+    """Effects fitted together if there are any, since separate ones count correlated covariates twice."""
+    name, start = "std_beta" if "std_beta" in findings.scan else "beta", 0
+    for block in findings.scan.blocks([name]):
+        stop = start + len(block[name])
+        yield block[name], findings.is_associated[start:stop]
+        start = stop

@@ -1,0 +1,92 @@
+"""Everything that a run found, gathered for its tables, figures and report."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from baypass_core.inputs.study import Study
+from baypass_core.store import Store
+from baypass_core.summary import structure
+from baypass_core.summary.candidates import Outcome, best_hits
+from baypass_core.summary.genes import overlapping
+from baypass_core.summary.genome import REGION_SCHEMA, Genome, RegionFinder
+from baypass_core.summary.settings import SummarySettings
+from baypass_core.summary.statistics import statistics_in
+
+
+@dataclass(frozen=True)
+class Findings:
+    scan: Store
+    study: Study
+    fdr: float
+    # The last three are None without positions or an annotation.
+    genes: pl.DataFrame | None
+    genome: Genome | None
+    window_size: int | None
+    outcomes: list[Outcome]
+    # Per SNP, whether it passes any test, and whether it does for any covariate.
+    is_candidate: NDArray[np.bool_]
+    is_associated: NDArray[np.bool_]
+    regions: pl.DataFrame
+
+    @classmethod
+    def gather(
+        cls, scan: Store, study: Study, settings: SummarySettings, genes: pl.DataFrame | None
+    ) -> "Findings":
+        """Go through the tests one at a time, so that memory does not grow with their number."""
+        genome = Genome.of(scan) if "variant_position" in scan else None
+        finder = genome and RegionFinder(scan, genome, settings.window_size, settings.local_score_xi)
+        is_candidate, is_associated = np.zeros((2, scan.snps), dtype=bool)
+        outcomes, found = [], [REGION_SCHEMA.to_frame()]
+        for statistic in statistics_in(scan):
+            p, passes = statistic.p(scan), statistic.q(scan) <= settings.fdr
+            outcomes.append(Outcome.of(scan, statistic, p, passes))
+            is_candidate |= passes
+            if statistic.kind == "bf":
+                is_associated |= passes
+            if finder:
+                found.append(finder.find(outcomes[-1].key, p, settings.fdr))
+        regions = pl.concat(found)
+        regions = regions.with_columns(
+            genes=pl.lit(None, pl.String) if genes is None else overlapping(genes, regions)
+        )
+        window_size = finder.window_size if finder else None
+        return cls(
+            scan,
+            study,
+            settings.fdr,
+            genes,
+            genome,
+            window_size,
+            outcomes,
+            is_candidate,
+            is_associated,
+            regions,
+        )
+
+    @cached_property
+    def hits(self) -> pl.DataFrame:
+        return best_hits(self.scan, self.outcomes, self.genes)
+
+    @cached_property
+    def variables(self) -> dict[str, NDArray[np.float64]]:
+        """Covariates, then the contrasts that are not also covariates; NaN for a population left out."""
+        study = self.study
+        contrasts = dict(
+            zip(study.contrast_names, np.where(study.contrasts == 0, np.nan, study.contrasts), strict=True)
+        )
+        covariates = dict(zip(study.covariate_names, study.covariates, strict=True))
+        return covariates | {name: values for name, values in contrasts.items() if name not in covariates}
+
+    @cached_property
+    def confounding(self) -> structure.Confounding:
+        return structure.confounding(np.array(list(self.variables.values())), self.scan["omega"][:])
+
+    def leading(self, most: int) -> list[Outcome]:
+        """XtX and the tests with the best hits, at most so many, in their own order."""
+        others = sorted(self.outcomes[1:], key=lambda outcome: outcome.best_p[0])[: most - 1]
+        chosen = {outcome.key for outcome in [self.outcomes[0], *others]}
+        return [outcome for outcome in self.outcomes if outcome.key in chosen]

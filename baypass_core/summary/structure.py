@@ -1,0 +1,76 @@
+"""What Ω says about the populations, and how far covariates and contrasts follow it or each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+
+def correlation(covariance: NDArray) -> NDArray[np.float64]:
+    deviations = np.sqrt(np.diag(covariance))
+    return covariance / np.outer(deviations, deviations)
+
+
+def tree(omega: NDArray) -> NDArray[np.float64]:
+    """Average linkage on 1 − correlation, in scipy's form."""
+    distances = squareform(1 - correlation(omega), checks=False)
+    return hierarchy.linkage(distances, "average", optimal_ordering=True)
+
+
+class Components(NamedTuple):
+    coordinates: NDArray[np.float64]  # (populations, axes)
+    shares: NDArray[np.float64]
+
+
+def principal_components(omega: NDArray) -> Components:
+    """Of Ω centred, because drift that all populations share is not structure. The last axis is void."""
+    centring = np.eye(len(omega)) - 1 / len(omega)
+    variances, axes = np.linalg.eigh(centring @ omega @ centring)
+    variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(omega))])
+    return Components(axes * signs * np.sqrt(variances), variances / variances.sum())
+
+
+def information(values: NDArray, omega: NDArray) -> float:
+    """The precision of β for a covariate, relative to the average over all covariates of the same variance.
+
+    Along the main axes of structure drift is large, so an effect must be larger to show. NaN leaves a
+    population out.
+    """
+    known = ~np.isnan(values)
+    precision = np.linalg.inv(omega[np.ix_(known, known)])
+    # π is unknown, so a shift of all populations together says nothing.
+    total = precision.sum(axis=0)
+    precision -= np.outer(total, total) / total.sum()
+    centred = values[known] - values[known].mean()
+    return float(
+        centred @ precision @ centred / (centred @ centred) / (np.trace(precision) / (len(centred) - 1))
+    )
+
+
+def pairwise_correlation(rows: NDArray, others: NDArray) -> NDArray[np.float64]:
+    """Pearson's r between each of `rows` and each of `others`, over the populations that have both."""
+    has_x, has_y = (np.isfinite(values).astype(float) for values in (rows, others))
+    x, y = (np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True)) for values in (rows, others))
+    count, sum_x, sum_y = has_x @ has_y.T, x @ has_y.T, has_x @ y.T
+    spread = (count * (x**2 @ has_y.T) - sum_x**2) * (count * (has_x @ y.T**2) - sum_y**2)
+    return (count * (x @ y.T) - sum_x * sum_y) / np.sqrt(np.where(spread > 0, spread, np.nan))
+
+
+class Confounding(NamedTuple):
+    """One entry, or row, for each covariate or contrast."""
+
+    information: NDArray[np.float64]
+    with_axes: NDArray[np.float64]
+    with_others: NDArray[np.float64]
+
+
+def confounding(variables: NDArray, omega: NDArray, axes: int = 3) -> Confounding:
+    leading = principal_components(omega).coordinates[:, : min(axes, len(omega) - 1)]
+    return Confounding(
+        np.array([information(values, omega) for values in variables]),
+        pairwise_correlation(variables, leading.T),
+        pairwise_correlation(variables, variables),
+    )
