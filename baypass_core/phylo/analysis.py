@@ -1,0 +1,37 @@
+"""One gene, from its files to its results."""
+
+import tempfile
+from pathlib import Path
+
+from baypass_core.errors import InputError
+from baypass_core.phylo.posterior import Progress, sample_posterior
+from baypass_core.phylo.protein import read_protein
+from baypass_core.phylo.results import FILES, write_results
+from baypass_core.phylo.settings import Gene, Method
+
+
+def analyse(
+    gene: Gene, method: Method, outdir: Path, *, seed: int, threads: int | None, say: Progress
+) -> None:
+    alignment, tree = gene.alignment.expanduser(), gene.tree.expanduser()
+    protein = read_protein(alignment, tree, gene.reference)
+    _prepare(outdir, [alignment, tree])
+    data = protein.data
+    say(
+        f"Sampling {len(data.symbols):,} sites in {len(protein.sequences)} sequences "
+        f"(model {method.model}, profiles {method.profiles}, sampler {method.sampler})"
+    )
+    write_results(protein, sample_posterior(data, method, seed=seed, threads=threads, progress=say), outdir)
+    say(f"Wrote {', '.join(FILES)} to {outdir}")
+
+
+def _prepare(outdir: Path, inputs: list[Path]) -> None:
+    """Find out before sampling whether the results can be written."""
+    try:
+        outdir.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=outdir).close()
+    except OSError as error:
+        raise InputError(f"cannot write the results here: {error.strerror}", outdir) from None
+    for result in (outdir / name for name in FILES):
+        if result.is_dir() or (result.exists() and any(map(result.samefile, inputs))):
+            raise InputError("the results would overwrite this; choose another output folder", result)

@@ -1,0 +1,32 @@
+include: "phylo_common.smk"
+
+
+rule phylo:
+    """Site rates for the genes in the config's `phylo` section. Not part of `all`."""
+    input:
+        phylo_results,
+    localrule: True
+
+
+rule phylo_gene:
+    """Sample the evolution of one protein on its tree."""
+    input:
+        phylo_inputs,
+    output:
+        multiext(
+            f"{OUTDIR}/phylo/{{gene}}/", "sites.tsv", "parameters.tsv", "tree.nwk", "rates.png", "rates.pdf"
+        ),
+    log:
+        f"{LOGS}/phylo/{{gene}}.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    resources:
+        **phylo_resources(),
+    params:
+        python=python,
+        job=phylo_job,
+        folder=subpath(output[0], parent=True),
+    shell:
+        "{params.python:q} -P -m baypass_core.phylo {params.job:q} {params.folder:q} {threads}"
+        " 2>&1 | tee {log:q} >&2"

@@ -1,0 +1,39 @@
+"""Helpers of phylo.smk. They pass the config's `phylo` section on as it is, and each job checks it."""
+
+import json
+from pathlib import Path
+
+from snakemake.exceptions import WorkflowError
+
+
+def phylo_genes():
+    section = config.get("phylo")
+    genes = section.get("genes") if isinstance(section, dict) else None
+    if not genes or not isinstance(genes, dict):
+        raise WorkflowError("The config lists no genes. Add phylo: {genes: {NAME: {alignment: FILE, tree: FILE}}}")
+    return {str(name): gene for name, gene in genes.items()}
+
+
+def phylo_results(wildcards):
+    return [f"{OUTDIR}/phylo/{gene}/sites.tsv" for gene in phylo_genes()]
+
+
+def phylo_inputs(wildcards):
+    gene = phylo_genes()[wildcards.gene]
+    names = [gene.get("alignment"), gene.get("tree")] if isinstance(gene, dict) else []
+    return [str(Path(name).expanduser()) for name in names if isinstance(name, str)]
+
+
+def phylo_job(wildcards):
+    """Only what this gene depends on, so that adding another does not rerun it."""
+    job = {"phylo": {**config["phylo"], "genes": {wildcards.gene: phylo_genes()[wildcards.gene]}}}
+    seed = {"seed": config["seed"]} if "seed" in config else {}
+    return json.dumps(job | seed, sort_keys=True, default=str)
+
+
+def phylo_resources():
+    """Room for the largest alignment under the Gibbs sampler at its first length, doubling with each retry."""
+    return resources_for("phylo") | {
+        "mem_mb": lambda wildcards, attempt: 4000 * 2 ** (attempt - 1),
+        "runtime": lambda wildcards, attempt: 60 * 2 ** (attempt - 1),
+    }
