@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding
+from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,3 +45,13 @@ def compiled(function: Function) -> Function:
         return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     finally:
         numba.config.CACHE_DIR = previous
+
+
+def inlined(function: Function) -> Function:
+    """A building block of compiled code. It allocates nothing, so it needs no reference counting."""
+    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """As `inlined`, but too large to be worth copying into each caller."""
+    return register_jitable(error_model="numpy", _nrt=False)(function)

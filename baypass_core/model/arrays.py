@@ -37,6 +37,7 @@ ARRAYS = {
     # The first pass
     "omega": Array(MATRIX, "float64", "Posterior mean of Ω, the scaled covariance of allele frequencies"),
     "omega_sd": Array(MATRIX, "float64", "Posterior SD of Ω"),
+    "omega_draws": Array(("draws", *MATRIX), "float64", "Thinned posterior draws of Ω"),
     "precision": Array(MATRIX, "float64", "Posterior mean of the inverse of Ω"),
     "precision_sd": Array(MATRIX, "float64", "Posterior SD of the inverse of Ω"),
     "pi_prior": Array(("shapes",), "float64", "Posterior mean of a and b, the Beta prior of π"),

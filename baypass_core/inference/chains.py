@@ -1,0 +1,170 @@
+"""Chains on the Python side: started from the data, packed into lanes, run on a device and unpacked.
+
+Outside the kernels every array of a `Chains` is (chains, rows).
+"""
+
+import os
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from baypass_core.errors import InputError
+from baypass_core.inference.latent_tables import latent_tables
+from baypass_core.inference.observations import Observations
+from baypass_core.kernels import cpu
+from baypass_core.kernels.lanes import LANES
+from baypass_core.kernels.random import BEST_STRIDE, streams
+from baypass_core.kernels.sampling import Plan, Record
+from baypass_core.kernels.state import Chains, Model, zeros
+from baypass_core.model.parameters import PI_BOUND
+
+# How far the proposal for α* strays from the mirror image of the current value, as a share of all quantiles.
+SCATTER = np.float32(0.25)
+
+
+def pack(values: NDArray[Any]) -> NDArray[Any]:
+    """(chains, rows) to (blocks, rows, LANES). The last chain fills the spare lanes."""
+    chains, height = values.shape
+    blocks = -(-chains // LANES)
+    packed = zeros((blocks, height, LANES), np.uint32 if values.dtype == np.uint32 else np.float32)
+    filled = np.concatenate([values, values[-1:].repeat(blocks * LANES - chains, axis=0)])
+    packed[:] = filled.reshape(blocks, LANES, height).transpose(0, 2, 1)
+    return packed
+
+
+def unpack(packed: NDArray[Any], chains: int) -> NDArray[Any]:
+    blocks, height, _ = packed.shape
+    return packed.transpose(0, 2, 1).reshape(blocks * LANES, height)[:chains]
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if threads < 1:
+        raise InputError(f"threads must be at least 1, not {threads}")
+    return threads
+
+
+def device_named(name: str) -> ModuleType:
+    """The module whose `sample` and `bridge` run the kernels there."""
+    if name == "cpu":
+        return cpu
+    if name != "cuda":
+        raise InputError(f"device must be 'cpu' or 'cuda', not {name!r}")
+    from baypass_core.kernels import gpu
+
+    gpu.require_device()
+    return gpu
+
+
+def with_parameters(model: Model, precision: NDArray[np.float64], pi_prior: Any) -> Model:
+    return model._replace(
+        precision=np.ascontiguousarray(precision, dtype=np.float32),
+        totals=precision.sum(axis=1).astype(np.float32),
+        a=np.float32(pi_prior[0]),
+        b=np.float32(pi_prior[1]),
+    )
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """The chains of some SNPs under one model."""
+
+    model: Model
+    chains: Chains
+    rows: NDArray[np.int64]
+    seed: int
+    device: ModuleType = cpu
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, chosen: NDArray[np.integer]) -> "Sampler":
+        return replace(self, chains=Chains(*(array[chosen] for array in self.chains)), rows=self.rows[chosen])
+
+    def with_effects(
+        self, covariates: ArrayLike, low: ArrayLike, high: ArrayLike, certain: int, log_odds: ArrayLike = 0.0
+    ) -> "Sampler":
+        """`covariates` broadcasts to (chains, effects, populations), and the others to (chains, effects)."""
+        z = np.asarray(covariates, dtype=np.float32)
+        shape = len(self), z.shape[-2]
+        low, high, log_odds = (np.broadcast_to(values, shape) for values in (low, high, log_odds))
+        chains = self.chains._replace(
+            beta=np.where(np.arange(shape[1]) < certain, np.clip(0.0, low, high), 0.0),
+            beta_steps=np.zeros(shape),
+            low=low,
+            high=high,
+            log_odds=log_odds,
+            covariates=np.broadcast_to(z, (*shape, z.shape[-1])).reshape(len(self), -1),
+        )
+        return replace(self, model=self.model._replace(effects=shape[1], certain=certain), chains=chains)
+
+    def packed(self, *stream: ArrayLike) -> Chains:
+        """The chains in lanes, with random numbers that depend only on the seed, the row and `stream`."""
+        return Chains(*map(pack, self.chains._replace(random=streams(self.seed, self.rows, *stream))))
+
+    def run(
+        self,
+        stream: tuple[ArrayLike, ...],
+        warm_up: int,
+        draws: int,
+        wanted: tuple[str, ...],
+        probes: NDArray[np.float64] | None = None,
+    ) -> tuple[Chains, Record]:
+        """The final state and the `wanted` fields of the record, both still in lanes."""
+        populations = len(self.model.totals)
+        probes = np.empty((0, populations)) if probes is None else probes
+        heights = {
+            "beta": 2 * self.model.effects,
+            "summary": 6,
+            "cells": 4 * populations,
+            "copies": 2 * populations,
+            "slopes": 2 * draws,
+            "probe_slopes": draws * (len(probes) + 1) if len(probes) else 0,
+            "frequencies": draws * populations,
+            "deviations": draws * populations,
+        }
+        chains, kept = self.packed(*stream), {"beta", "probe_slopes", *wanted}
+        record = Record(
+            *(zeros((len(chains.pi), heights[name] if name in kept else 0, LANES)) for name in Record._fields)
+        )
+        plan = Plan(warm_up, draws, SCATTER, np.ascontiguousarray(probes, dtype=np.float32))
+        self.device.sample(self.model, plan, chains, record)
+        return chains, record
+
+    def resumed(self, packed: Chains) -> "Sampler":
+        return replace(self, chains=Chains(*(unpack(array, len(self)) for array in packed)))
+
+
+def start(
+    data: Observations, omega: NDArray[np.float64], pi_prior: Any, seed: int, device: ModuleType = cpu
+) -> Sampler:
+    """Core-model chains, each at a rough estimate from its own counts."""
+    hidden, latent = latent_tables(data)
+    precision = np.linalg.inv(omega)
+    first, second = latent.counts[..., 0], latent.counts[..., 1]
+    sizes = first + second
+    # No population counts for more than its drift allows, however deeply it was sampled.
+    worth = sizes / (1 + sizes * np.diag(omega))
+    pi = ((worth * first / sizes.clip(min=1)).sum(axis=1) + 0.5) / (worth.sum(axis=1) + 1)
+    pi = pi.clip(10 * PI_BOUND, 1 - 10 * PI_BOUND)[:, None]
+    information = pi * (1 - pi) * np.column_stack([np.full(len(pi), precision.sum()), sizes.sum(axis=1)])
+
+    none = np.zeros((len(data), 0), np.float32)
+    chains = Chains(
+        first=first,
+        second=second,
+        frequency=(first + 2 * pi) / (sizes + 2),
+        pi=pi,
+        pi_steps=BEST_STRIDE / np.sqrt(1 + information),
+        random=none,
+        tables=latent.tables.reshape(len(data), -1),
+        limits=latent.limits.reshape(len(data), -1),
+        strides=latent.strides.reshape(len(data), -1),
+        **dict.fromkeys(("beta", "beta_steps", "low", "high", "log_odds", "covariates"), none),
+    )
+    model = Model(none, none, np.float32(1), np.float32(1), hidden, latent.weights, effects=0, certain=0)
+    return Sampler(with_parameters(model, precision, pi_prior), chains, data.rows, seed, device)

@@ -1,0 +1,104 @@
+"""The data of a set of SNPs, checked once on the way in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from baypass_core.errors import InputError
+from baypass_core.model.parameters import MAX_COUNT, MAX_POOL_SIZE, MAX_POPULATIONS, check_omega
+
+
+@dataclass(frozen=True)
+class Observations:
+    counts: NDArray[np.integer]  # (SNPs, populations, 2)
+    pool_sizes: NDArray[np.int64]  # 0 where a population is not a pool
+    likelihoods: NDArray[np.float32]  # (SNPs, populations, copies); no copies if no population has them
+    rows: NDArray[np.int64]  # the key of each SNP's random numbers
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def populations(self) -> int:
+        return len(self.pool_sizes)
+
+    @property
+    def has_likelihoods(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.likelihoods[:, :, :1]).all(axis=(0, 2))
+
+    @property
+    def effective_sizes(self) -> NDArray[np.float64]:
+        """The number of chromosomes that would say as much about the frequency as each cell does."""
+        depth = self.counts.sum(axis=2)
+        return depth / (1 + (depth - 1) / np.where(self.pool_sizes > 0, self.pool_sizes, np.inf)).clip(min=1)
+
+    def take(self, snps: Any = slice(None), populations: Any = slice(None)) -> "Observations":
+        return Observations(
+            self.counts[snps][:, populations],
+            self.pool_sizes[populations],
+            self.likelihoods[snps][:, populations],
+            self.rows[snps],
+        )
+
+
+def observe(
+    counts: ArrayLike,
+    pool_sizes: ArrayLike | None = None,
+    likelihoods: ArrayLike | None = None,
+    rows: ArrayLike | None = None,
+) -> Observations:
+    counts = np.asarray(counts)
+    if counts.ndim != 3 or counts.shape[2] != 2 or not counts.size:
+        raise InputError(f"counts must be shaped (SNPs, populations, 2), not {counts.shape}")
+    snps, populations, _ = counts.shape
+    if not 2 <= populations <= MAX_POPULATIONS:
+        raise InputError(f"there must be 2 to {MAX_POPULATIONS:,} populations, not {populations:,}")
+    counts = _whole_numbers("counts", counts, MAX_COUNT)
+
+    sizes = np.zeros(populations) if pool_sizes is None else np.asarray(pool_sizes)
+    if sizes.shape != (populations,):
+        raise InputError(f"there are {populations} populations but {sizes.size} pool sizes")
+    sizes = _whole_numbers("pool_sizes", sizes, MAX_POOL_SIZE).astype(np.int64)
+    if counts[:, sizes == 1].all(axis=2).any():
+        raise InputError("a pool of one chromosome cannot show both alleles")
+
+    keys = np.arange(1, snps + 1) if rows is None else np.asarray(rows, dtype=np.int64)
+    if keys.shape != (snps,):
+        raise InputError(f"there are {snps} SNPs but {keys.size} rows")
+    table = np.empty((snps, populations, 0)) if likelihoods is None else np.asarray(likelihoods)
+    if table.ndim != 3 or table.shape[:2] != (snps, populations):
+        raise InputError(f"likelihoods must be shaped ({snps}, {populations}, copies), not {table.shape}")
+
+    data = Observations(counts, sizes, table.astype(np.float32, copy=False), keys)
+    uncertain = data.has_likelihoods
+    if (sizes[uncertain] > 0).any() or (counts[:, uncertain].sum(axis=2) >= table.shape[2]).any():
+        raise InputError(
+            "a population with likelihoods cannot be a pool, and needs one for each possible count"
+        )
+    return data
+
+
+def _whole_numbers(name: str, values: NDArray[Any], largest: int) -> NDArray[np.integer]:
+    wrong = ~((values >= 0) & (values <= largest))
+    if values.dtype.kind == "f":
+        wrong |= values != np.floor(values)
+    if wrong.any():
+        place = np.argwhere(wrong)[0].tolist()
+        raise InputError(f"{name}{place} is {values[*place]}, not a whole number from 0 to {largest:,}")
+    return values.astype(np.int32, copy=False)
+
+
+def checked_omega(omega: ArrayLike, populations: int) -> NDArray[np.float64]:
+    matrix = check_omega(omega)
+    if len(matrix) != populations:
+        raise InputError(f"there are {populations} populations but Ω has {len(matrix)} rows")
+    return matrix
+
+
+def checked_pi_prior(pi_prior: ArrayLike) -> NDArray[np.float64]:
+    shapes = np.asarray(pi_prior, dtype=np.float64)
+    if shapes.shape != (2,) or not ((shapes > 0) & np.isfinite(shapes)).all():
+        raise InputError(f"pi_prior must be two positive numbers, not {shapes.tolist()}")
+    return shapes

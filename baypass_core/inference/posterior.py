@@ -1,0 +1,100 @@
+"""Posterior means of one model from chains that go on, SNP by SNP, until XtX is precise enough."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.inference.chains import Sampler, unpack
+from baypass_core.kernels.controls import BATCHES
+from baypass_core.kernels.sampling import Record
+
+WARM_UP = 48
+DRAWS = 192
+# XtX's standard error may be this share of √(J + XtX), which is about its SD under the null.
+ERROR_TARGET = 0.045
+# Further chains for the SNPs that miss it, in first chains.
+LENGTHS = (3, 12, 48)
+
+
+class Stream(IntEnum):
+    """Keeps the random numbers of different purposes apart."""
+
+    FIT = 1
+    CORE = 2
+    BAYES_FACTOR = 3
+    STD = 4
+    JOINT = 5
+
+
+def draws_for(effort: float) -> int:
+    return BATCHES * max(round(DRAWS * effort / BATCHES), 4)
+
+
+@dataclass
+class Posterior:
+    """Means over each SNP's draws. Those that hold squares are named for it."""
+
+    draws: NDArray[np.float64]
+    means: dict[str, NDArray[np.float64]]
+
+    def moments(self, name: str, source: str | None = None) -> dict[str, NDArray[np.float64]]:
+        mean, square = self.means[source or name], self.means[f"{source or name}²"]
+        return {name: mean, f"{name}_sd": np.sqrt((square - mean**2).clip(min=0))}
+
+    @property
+    def xtx_error(self) -> NDArray[np.float64]:
+        return np.sqrt(self.means["variance per draw"] / self.draws)
+
+    def add(self, chosen: NDArray[np.int64], other: "Posterior") -> None:
+        self.draws[chosen] += other.draws
+        share = other.draws / self.draws[chosen]
+        for name, mean in self.means.items():
+            mean[chosen] += ((other.means[name] - mean[chosen]).T * share).T
+
+
+def _read(record: Record, chains: int, draws: int) -> Posterior:
+    summary, cells, copies, beta = (
+        unpack(array, chains).astype(np.float64)
+        for array in (record.summary, record.cells, record.copies, record.beta)
+    )
+    means: dict[str, Any] = {
+        "controlled xtx": summary[:, 4],
+        "variance per draw": summary[:, 5] * draws,
+        "pull": cells[:, 2::4],
+        "inside": cells[:, 3::4],
+    }
+    for name, mean, squares in [
+        ("pi", summary[:, 0], summary[:, 1]),
+        ("xtx", summary[:, 2], summary[:, 3]),
+        ("frequency", cells[:, 0::4], cells[:, 1::4]),
+        ("pool_count", copies[:, 0::2], copies[:, 1::2]),
+        ("beta", beta[:, 0::2], beta[:, 1::2]),
+    ]:
+        means[name], means[f"{name}²"] = mean, mean**2 + squares / draws
+    return Posterior(np.full(chains, float(draws)), means)
+
+
+def sample_posterior(
+    sampler: Sampler,
+    stream: Stream,
+    effort: float,
+    wanted: tuple[str, ...] = (),
+    probes: NDArray[np.float64] | None = None,
+) -> tuple[Posterior, Record, Sampler]:
+    """The means, and of the first round the record with its `wanted` fields and the warm chains."""
+    draws, warm_up = draws_for(effort), round(WARM_UP * max(effort, 1) ** 0.5)
+    summed = ("summary", "cells", *({"copies"} & set(wanted)))
+    state, record = sampler.run((stream, 0), warm_up, draws, (*summed, *wanted), probes)
+    posterior, warm = _read(record, len(sampler), draws), sampler.resumed(state)
+
+    for number, length in enumerate(LENGTHS, start=1):
+        spread = np.sqrt((len(sampler.model.totals) + posterior.means["xtx"]) / effort)
+        noisy = np.flatnonzero(posterior.xtx_error > ERROR_TARGET * spread)
+        if not len(noisy):
+            break
+        _, more = warm.take(noisy).run((stream, number), warm_up, length * draws, summed)
+        posterior.add(noisy, _read(more, len(noisy), length * draws))
+    return posterior, record, warm

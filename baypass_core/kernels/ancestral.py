@@ -1,0 +1,98 @@
+"""The two updates of π. One mixes when the counts say much, the other when they say little."""
+
+from baypass_core.kernels.arithmetic import clip, exp, log, log_ratio, maximum, minimum
+from baypass_core.kernels.compiler import inlined, subroutine
+from baypass_core.kernels.frequency import log_likelihood_change
+from baypass_core.kernels.lanes import Flags, Floats, Rows, full, sqrt, where
+from baypass_core.kernels.random import stride, uniform
+from baypass_core.kernels.state import Chains, Model, Work, multiply
+from baypass_core.model.parameters import PI_BOUND
+
+
+@inlined
+def adapt(step: Floats, accepted: Flags, rate: float) -> Floats:
+    """Move a step size towards an acceptance rate of a third. After the warm-up `rate` is zero."""
+    return step * where(accepted, 1.0 + rate, 1.0 / (1.0 + 0.5 * rate))
+
+
+@inlined
+def propose(pi: Floats, step: Floats, stream: Rows) -> tuple[Floats, Flags]:
+    """A symmetric step in logit π, and whether it stays within bounds; if not, π itself."""
+    odds = pi * exp(step * stride(stream))
+    new = odds / (1.0 - pi + odds)
+    inside = (new > PI_BOUND) & (new < 1.0 - PI_BOUND)
+    return where(inside, new, pi), inside
+
+
+@inlined
+def log_prior_change(model: Model, new: Floats, old: Floats, power: Floats) -> Floats:
+    """The change in the Beta prior, as a density of logit π, times s^(2 × power)."""
+    return (model.a + power) * log_ratio(new, old) + (model.b + power) * log_ratio(1.0 - new, 1.0 - old)
+
+
+@subroutine
+def update_pi_holding_likelihood(model: Model, chain: Chains, work: Work, rate: float) -> None:
+    """Move π while every frequency inside [0, 1] stays, and the overshoot of the others scales with s.
+
+    The likelihood cannot change, and d′Λd is a quadratic in the shift and the stretch, so a second
+    step costs next to nothing. Without the stretch, a rare allele's π would be pinned by the
+    populations that have lost it.
+    """
+    populations, start, overshoot = len(model.totals), chain.pi[0], work.trial
+    for j in range(populations):
+        x = chain.frequency[j]
+        effect = x - work.deviation[j] - start
+        overshoot[j] = x - clip(x, minimum(effect, 0.0), 1.0 + maximum(effect, 0.0))
+    multiply(model.precision, overshoot, work.trial_pull)
+
+    # Products through Λ of the deviation d, the ones u and the overshoot o.
+    dd = du = do = uu = uo = oo = held = full(start, 0.0)
+    for j in range(populations):
+        dd += work.deviation[j] * work.pull[j]
+        du += work.pull[j]
+        do += overshoot[j] * work.pull[j]
+        uu += model.totals[j]
+        uo += overshoot[j] * model.totals[j]
+        oo += overshoot[j] * work.trial_pull[j]
+        held += where(overshoot[j] == 0.0, 1.0, 0.0)
+
+    scale = 1.0 / (start * (1.0 - start))
+    pi, xtx, kept_stretch = start, dd * scale, full(start, 0.0)
+    for _ in range(2):
+        new, inside = propose(pi, chain.pi_steps[0], chain.random)
+        variance, shift = new * (1.0 - new), new - start
+        stretch = sqrt(variance * scale) - 1.0
+        quadratic = dd + shift * (shift * uu - 2.0 * du) + stretch * (stretch * oo + 2.0 * (do - shift * uo))
+        new_xtx = quadratic / variance
+        gain = log_prior_change(model, new, pi, -0.5 * held) + 0.5 * (xtx - new_xtx)
+        accepted = inside & (log(uniform(chain.random)) < gain)
+        pi, xtx = where(accepted, new, pi), where(accepted, new_xtx, xtx)
+        kept_stretch = where(accepted, stretch, kept_stretch)
+        chain.pi_steps[0] = adapt(chain.pi_steps[0], accepted, rate)
+
+    chain.pi[0] = pi
+    for j in range(populations):
+        chain.frequency[j] += kept_stretch * overshoot[j]
+        work.deviation[j] += kept_stretch * overshoot[j] - (pi - start)
+        work.pull[j] += kept_stretch * work.trial_pull[j] - (pi - start) * model.totals[j]
+
+
+@subroutine
+def update_pi_holding_prior(model: Model, chain: Chains, work: Work, rate: float) -> None:
+    """Move π with d / s held, so that only the likelihood and the Beta prior change."""
+    populations, pi = len(model.totals), chain.pi[0]
+    new, inside = propose(pi, chain.pi_steps[1], chain.random)
+    stretch = sqrt(new * (1.0 - new) / (pi * (1.0 - pi))) - 1.0
+    gain = log_prior_change(model, new, pi, 0.0)
+    for j in range(populations):
+        work.trial[j] = chain.frequency[j] + (new - pi + stretch * work.deviation[j])
+        gain += log_likelihood_change(work.trial[j], chain.frequency[j], chain.first[j], chain.second[j])
+
+    accepted = inside & (log(uniform(chain.random)) < gain)
+    chain.pi[0] = where(accepted, new, pi)
+    chain.pi_steps[1] = adapt(chain.pi_steps[1], accepted, rate)
+    factor = where(accepted, 1.0 + stretch, 1.0)
+    for j in range(populations):
+        chain.frequency[j] = where(accepted, work.trial[j], chain.frequency[j])
+        work.deviation[j] *= factor
+        work.pull[j] *= factor

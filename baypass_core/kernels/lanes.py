@@ -1,0 +1,246 @@
+"""Numbers that hold one SNP per vector lane, as types that numba compiles.
+
+The updates are written as if for one SNP. Every operation on `Floats`, `Words` and `Flags` becomes one
+LLVM vector instruction, so the code is vectorised by construction on any CPU. With a width of one, the
+same source is the scalar code of a GPU thread.
+
+Arrays are laid out (blocks, rows, LANES). `Rows` points into one block; indexing it loads or stores a row.
+It does not keep the array alive, so arrays always come from the Python caller.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 32
+
+Floats: TypeAlias = Any  # float32 in each lane; Python numbers mix in without widening it
+Words: TypeAlias = Any  # uint32 in each lane
+Flags: TypeAlias = Any  # a truth value in each lane
+Rows: TypeAlias = Any
+
+ELEMENTS = {types.float32: ir.FloatType(), types.uint32: ir.IntType(32), types.boolean: ir.IntType(1)}
+FUSE = ("contract",)  # the only liberty taken with IEEE arithmetic: fused multiply-adds
+
+
+class LanesType(types.Type):
+    def __init__(self, element: types.Type, width: int) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"Lanes({element}, {width})")
+
+    def of(self, element: types.Type) -> "LanesType":
+        return LanesType(element, self.width)
+
+    @property
+    def llvm(self) -> ir.Type:
+        element = ELEMENTS[self.element]
+        return element if self.width == 1 else ir.VectorType(element, self.width)
+
+
+class RowsType(types.Type):
+    def __init__(self, row: LanesType) -> None:
+        self.row = row
+        super().__init__(f"Rows({row})")
+
+
+class LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        super().__init__(manager, kind, kind.llvm)
+
+
+class RowsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: RowsType) -> None:
+        super().__init__(manager, kind, ELEMENTS[kind.row.element].as_pointer())
+
+
+register_model(LanesType)(LanesModel)
+register_model(RowsType)(RowsModel)
+
+
+def _in_every_lane(context: Any, builder: Any, value: Any, given: types.Type, wanted: LanesType) -> Any:
+    if isinstance(given, LanesType):
+        return value
+    scalar = context.cast(builder, value, given, wanted.element)
+    if wanted.width == 1:
+        return scalar
+    index = ir.IntType(32)
+    first = builder.insert_element(wanted.llvm(ir.Undefined), scalar, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, wanted.width)(None))
+
+
+def _lanewise(emit: Callable[..., Any], operands: tuple[Any, ...], result: Any = None) -> Any:
+    """Type and lower an operation whose operands are lanes of one kind, or plain numbers."""
+    kinds = {operand for operand in operands if isinstance(operand, LanesType)}
+    if len(kinds) != 1:
+        return None
+    (kind,) = kinds
+    returned = kind.of(result) if result else kind
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, returned, *(_in_every_lane(context, builder, *pair, kind) for pair in pairs))
+
+    return returned(*operands), lower
+
+
+def _binary(operators: list[Any], on_floats: Any = None, on_words: Any = None, result: Any = None) -> None:
+    @intrinsic
+    def instruction(_: Any, left: Any, right: Any) -> Any:
+        kind = left if isinstance(left, LanesType) else right
+        emit = on_floats if kind.element == types.float32 else on_words
+        return emit and _lanewise(lambda builder, _, a, b: emit(builder, a, b), (left, right), result)
+
+    def select(left: Any, right: Any) -> Any:
+        if isinstance(left, LanesType) or isinstance(right, LanesType):
+            return lambda left, right: instruction(left, right)
+        return None
+
+    for each in operators:
+        overload(each, strict=False)(select)
+
+
+def _comparison(function: Any, symbol: str) -> None:
+    _binary([function], lambda b, x, y: b.fcmp_ordered(symbol, x, y), result=types.boolean)
+
+
+_binary([operator.add, operator.iadd], lambda b, x, y: b.fadd(x, y, flags=FUSE), ir.IRBuilder.add)
+_binary([operator.sub, operator.isub], lambda b, x, y: b.fsub(x, y, flags=FUSE), ir.IRBuilder.sub)
+_binary([operator.mul, operator.imul], lambda b, x, y: b.fmul(x, y, flags=FUSE))
+_binary([operator.truediv, operator.itruediv], ir.IRBuilder.fdiv)
+_binary([operator.and_, operator.iand], on_words=ir.IRBuilder.and_)
+_binary([operator.or_, operator.ior], on_words=ir.IRBuilder.or_)
+_binary([operator.xor, operator.ixor], on_words=ir.IRBuilder.xor)
+_binary([operator.lshift], on_words=ir.IRBuilder.shl)
+_binary([operator.rshift], on_words=ir.IRBuilder.lshr)
+_comparison(operator.lt, "<")
+_comparison(operator.le, "<=")
+_comparison(operator.gt, ">")
+_comparison(operator.ge, ">=")
+_comparison(operator.eq, "==")
+
+
+@overload(operator.neg, strict=False)
+def _negative(x: Any) -> Any:
+    return (lambda x: as_float(as_bits(x) ^ 0x80000000)) if isinstance(x, LanesType) else None
+
+
+@intrinsic
+def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """`yes` in the lanes where the condition holds, `no` in the others."""
+    kind = next((each for each in (yes, no) if isinstance(each, LanesType)), condition.of(types.float32))
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values[1:], signature.args[1:], strict=True)
+        return builder.select(values[0], *(_in_every_lane(context, builder, *pair, kind) for pair in pairs))
+
+    return kind(condition, yes, no), lower
+
+
+@intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    def emit(builder: Any, kind: LanesType, value: Any) -> Any:
+        name = "llvm.sqrt.f32" if kind.width == 1 else f"llvm.sqrt.v{kind.width}f32"
+        function = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(kind.llvm, [kind.llvm]), name
+        )
+        return builder.call(function, [value])
+
+    return _lanewise(emit, (x,))
+
+
+def _conversion(instruction: Any, result: types.Type) -> Any:
+    @intrinsic
+    def convert(_: Any, x: Any) -> Any:
+        return _lanewise(lambda builder, kind, value: instruction(builder, value, kind.llvm), (x,), result)
+
+    return convert
+
+
+as_bits = _conversion(ir.IRBuilder.bitcast, types.uint32)
+as_float = _conversion(ir.IRBuilder.bitcast, types.float32)
+to_float = _conversion(ir.IRBuilder.sitofp, types.float32)  # reads the word as signed
+to_word = _conversion(ir.IRBuilder.fptosi, types.uint32)  # truncates
+
+
+@intrinsic
+def full(_: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane; `like` gives the kind."""
+    return _lanewise(lambda builder, kind, like, value: value, (like, value))
+
+
+@intrinsic
+def look_up(_: Any, table: Any, index: Any) -> Any:
+    """table[index] in each lane, for a contiguous float32 table."""
+    kind = index.of(types.float32)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        entries = context.make_array(table)(context, builder, values[0]).data
+        if kind.width == 1:
+            return builder.load(builder.gep(entries, [values[1]]))
+        result = kind.llvm(ir.Undefined)
+        for lane in map(ir.IntType(32), range(kind.width)):
+            entry = builder.gep(
+                entries, [builder.zext(builder.extract_element(values[1], lane), ir.IntType(64))]
+            )
+            result = builder.insert_element(result, builder.load(entry), lane)
+        return result
+
+    return kind(table, index), lower
+
+
+@intrinsic
+def rows(_: Any, array: Any, place: Any) -> Any:
+    """The rows of a contiguous (blocks, rows, LANES) array at `(block,)`, or of one lane at `(block, lane)`."""
+    kind = RowsType(LanesType(array.dtype, LANES if len(place) == 1 else 1))
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0])
+        block, *lane = cgutils.unpack_tuple(builder, values[1])
+        offset = builder.mul(block, builder.mul(builder.extract_value(data.shape, 1), block.type(LANES)))
+        return builder.gep(data.data, [builder.add(offset, *lane) if lane else offset])
+
+    return (kind(array, place), lower) if array.ndim == 3 and array.layout == "C" else None
+
+
+def _address(builder: Any, start: Any, index: Any) -> Any:
+    return builder.gep(start, [builder.mul(index, index.type(LANES))])
+
+
+@intrinsic
+def after(_: Any, start: Any, skipped: Any) -> Any:
+    """The rows that follow the first `skipped`."""
+    return start(start, types.intp), lambda context, builder, signature, values: _address(builder, *values)
+
+
+@intrinsic
+def _load(_: Any, start: Any, index: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        row = start.row.llvm
+        return builder.load(builder.bitcast(_address(builder, *values), row.as_pointer()), align=4, typ=row)
+
+    return start.row(start, types.intp), lower
+
+
+@intrinsic
+def _store(_: Any, start: Any, index: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        row = _in_every_lane(context, builder, values[2], value, start.row)
+        builder.store(row, builder.bitcast(_address(builder, *values[:2]), row.type.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.void(start, types.intp, value), lower
+
+
+@overload(operator.getitem, strict=False)
+def _getitem(start: Any, index: Any) -> Any:
+    return (lambda start, index: _load(start, index)) if isinstance(start, RowsType) else None
+
+
+@overload(operator.setitem, strict=False)
+def _setitem(start: Any, index: Any, value: Any) -> Any:
+    return (lambda start, index, value: _store(start, index, value)) if isinstance(start, RowsType) else None

@@ -1,0 +1,123 @@
+"""What a chain knows: the model that all SNPs share, each SNP's own state, and the room it works in.
+
+In the comments J counts populations and K effects, s² = π(1 − π), Λ = Ω⁻¹, and d = α* − π − Σ βₖ zₖ.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from baypass_core.kernels.arithmetic import weighted_sum
+from baypass_core.kernels.compiler import inlined, subroutine
+from baypass_core.kernels.lanes import Rows, after, rows
+
+
+class Model(NamedTuple):
+    precision: NDArray[np.float32]  # Λ
+    totals: NDArray[np.float32]  # Λ1
+    a: np.float32
+    b: np.float32
+    hidden: NDArray[np.bool_]  # populations whose allele counts are latent
+    weights: NDArray[np.float32]  # the log weights of latent counts; see latent.py
+    effects: int  # K
+    certain: int  # this many leading effects are always in the model
+
+
+class Chains(NamedTuple):
+    """Arrays (blocks, rows, LANES) in Python; inside a kernel, the `Rows` of one block."""
+
+    first: Rows  # J counts of the first allele
+    second: Rows
+    frequency: Rows  # J of α*
+    pi: Rows
+    pi_steps: Rows  # of the two moves of π
+    random: Rows
+    tables: Rows  # 3J starts of rows in `Model.weights`
+    limits: Rows  # 3J; these three are described in latent.py
+    strides: Rows  # 3J
+    beta: Rows  # K; zero means left out
+    beta_steps: Rows
+    low: Rows  # K ends of the uniform priors
+    high: Rows
+    log_odds: Rows  # K prior odds of inclusion
+    covariates: Rows  # KJ of z
+
+
+class Work(NamedTuple):
+    deviation: Rows  # d
+    pull: Rows  # Λd
+    trial: Rows
+    trial_pull: Rows
+    weight: Rows  # of the current latent counts
+    tilt: Rows  # KJ of Λz
+    direction: Rows  # KJ of v, the way α* follows β
+    bend: Rows  # KJ of Λ(v − z)
+    rest: Rows  # for the caller
+
+
+def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """An array of 32-bit values that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + 16, dtype)
+    offset = -buffer.ctypes.data % 64 // 4
+    return buffer[offset : offset + size].reshape(shape)
+
+
+def work_rows(populations: int, effects: int) -> int:
+    """The rows that `Work` takes before `rest`."""
+    return (5 + 3 * effects) * populations
+
+
+@inlined
+def work_at(model: Model, scratch: NDArray[np.float32], place: tuple[int, ...]) -> Work:
+    start, j = rows(scratch, place), len(model.totals)
+    block = model.effects * j
+    tilt = after(start, 5 * j)
+    return Work(
+        start,
+        after(start, j),
+        after(start, 2 * j),
+        after(start, 3 * j),
+        after(start, 4 * j),
+        tilt,
+        after(tilt, block),
+        after(tilt, 2 * block),
+        after(tilt, 3 * block),
+    )
+
+
+@inlined
+def chains_at(chains: Chains, place: tuple[int, ...]) -> Chains:
+    return Chains(
+        rows(chains.first, place),
+        rows(chains.second, place),
+        rows(chains.frequency, place),
+        rows(chains.pi, place),
+        rows(chains.pi_steps, place),
+        rows(chains.random, place),
+        rows(chains.tables, place),
+        rows(chains.limits, place),
+        rows(chains.strides, place),
+        rows(chains.beta, place),
+        rows(chains.beta_steps, place),
+        rows(chains.low, place),
+        rows(chains.high, place),
+        rows(chains.log_odds, place),
+        rows(chains.covariates, place),
+    )
+
+
+@subroutine
+def multiply(matrix: NDArray[np.float32], vector: Rows, product: Rows) -> None:
+    """product = matrix · vector, two rows at a time so that each load of the vector serves both."""
+    height, width = matrix.shape
+    for j in range(0, height - 1, 2):
+        upper, lower = matrix[j, 0] * vector[0], matrix[j + 1, 0] * vector[0]
+        for k in range(1, width):
+            upper += matrix[j, k] * vector[k]
+            lower += matrix[j + 1, k] * vector[k]
+        product[j], product[j + 1] = upper, lower
+    if height % 2:
+        product[height - 1] = weighted_sum(matrix[height - 1], vector, width)
