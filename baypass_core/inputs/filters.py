@@ -116,11 +116,13 @@ def depths(counts: NDArray[Any]) -> NDArray[np.int32]:
 
 
 def depth_reasons(
-    depth: NDArray[Any], least: NDArray[Any], most: NDArray[Any] | None, max_missing: float
+    counts: NDArray[Any], least: NDArray[Any] | None, most: NDArray[Any] | None, max_missing: float
 ) -> NDArray[np.int8]:
-    """Why each site of `depth` (sites, populations) fails, given each population's limits."""
-    reasons = np.zeros(len(depth), np.int8)
+    """Why each site fails, given each population's limits; a population below `least` is missing."""
+    reasons = np.zeros(len(counts), np.int8)
     if most is not None:
-        reject(reasons, (depth > most).any(axis=1), Reason.HIGH_DEPTH)
-    reject(reasons, (depth < least).mean(axis=1) > max_missing, Reason.TOO_MANY_MISSING)
+        reject(reasons, (depths(counts) > most).any(axis=1), Reason.HIGH_DEPTH)
+    if max_missing < 1:
+        is_missing = depths(counts) < (1 if least is None else least)
+        reject(reasons, is_missing.mean(axis=1) > max_missing, Reason.TOO_MANY_MISSING)
     return reasons

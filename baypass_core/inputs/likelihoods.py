@@ -25,22 +25,21 @@ def _log_binomials(n: NDArray[np.integer], width: int) -> NDArray[np.float64]:
     y = np.arange(width)[:, None]
     log_factorial = np.concatenate([[0], np.cumsum(np.log(np.arange(1, width)))])
     table = np.where(y <= y.T, log_factorial - log_factorial[y] - log_factorial[np.abs(y.T - y)], np.nan)
-    return table[:, n]
+    return table.take(n, axis=1)
 
 
-def population_likelihood(individuals: NDArray[np.floating]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+def population_likelihood(values: NDArray[np.floating]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """Counts (SNPs, 2) at the most likely y, and log L(y) (SNPs, copies) with maximum 0 and NaN beyond n.
 
-    `individuals` is (SNPs, individuals, genotypes): log likelihoods of 0, 1, … copies of the second allele,
+    `values` is (genotypes, individuals, SNPs): log likelihoods of 0, 1, … copies of the second allele,
     NaN beyond the ploidy. An individual whose values are all equal, or all NaN, is left out of n.
     """
-    values = np.ascontiguousarray(individuals.transpose(2, 1, 0), np.float64)
     best, worst = np.fmax.reduce(values), np.fmin.reduce(values)
-    ploidy = np.where(best > worst, np.count_nonzero(~np.isnan(values), axis=0) - 1, 0)
+    ploidy = np.where(best > worst, (~np.isnan(values)).sum(axis=0, dtype=np.int16) - 1, 0)
     n = ploidy.sum(axis=0)
     if n.max() > MAX_CHROMOSOMES:
         raise InputError(f"{n.max():,} chromosomes have likelihoods; the limit is {MAX_CHROMOSOMES:,}")
-    factors = np.nan_to_num(np.exp(values - best + _log_binomials(ploidy, len(values))))
+    factors = np.fmax(np.exp(values - best + _log_binomials(ploidy, len(values))), 0)  # 0 for NaN
     factors[0][ploidy == 0] = 1
 
     degrees = ploidy.max(axis=1)
@@ -66,8 +65,8 @@ def combine(
     """Counts and likelihoods for all populations; those without `members` get zeros and NaN."""
     results = {j: population_likelihood(individuals[:, columns]) for j, columns in members.items()}
     width = max(logs.shape[1] for _, logs in results.values())
-    counts = np.zeros((len(individuals), populations, 2), np.int32)
-    likelihoods = np.full((len(individuals), populations, width), np.nan, np.float32)
+    counts = np.zeros((individuals.shape[2], populations, 2), np.int32)
+    likelihoods = np.full((len(counts), populations, width), np.nan, np.float32)
     for j, (best, logs) in results.items():
         counts[:, j] = best
         likelihoods[:, j, : logs.shape[1]] = logs

@@ -1,5 +1,6 @@
 """Files of numbers alone: Ω, and BayPass's covariates, contrasts, pool sizes, counts and likelihoods."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,8 @@ def read_omega_file(path: Path) -> tuple[list[str] | None, NDArray[np.float64]]:
     if names := _omega_names(rows):
         by_name = {row.cells[0]: Row(row.line, row.cells[1:]) for row in rows[1:]}
         rows = [by_name[name] for name in names]
+        # The apostrophe keeps a spreadsheet from running a name in omega.tsv as a formula.
+        names = [re.sub(r"^'(?=\s*[=+\-@])", "", name) for name in names]
     if names is None and not all(map(numbers.is_number, rows[0].cells)):
         cause = "expected only numbers, or the same population names in the header and in the first column"
         raise InputError(cause, path, rows[0].line)
@@ -156,7 +159,7 @@ def read_likelihoods(path: Path) -> tuple[NDArray[np.int32], NDArray[np.float32]
     for line_numbers, lines in read_batches(path, first + 1, size=2**20):
         phreds = [_phreds(*row, len(owners), path) for row in zip(line_numbers, lines, strict=True)]
         try:
-            blocks.append(likelihoods.combine(np.array(phreds) * likelihoods.PHRED, members, len(members)))
+            blocks.append(likelihoods.combine(np.array(phreds).T * likelihoods.PHRED, members, len(members)))
         except InputError as error:
             raise InputError(f"in one population, {error}", path) from None
     if not blocks:

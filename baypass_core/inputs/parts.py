@@ -100,7 +100,7 @@ class Parts:
             block["variant_contig"] = codes[block["variant_contig"]]
         if "variant_allele" in block:
             alleles = block["variant_allele"].tobytes().decode().split("\n")
-            block["variant_allele"] = np.array(alleles, object).reshape(-1, 2)
+            block["variant_allele"] = np.array(alleles, np.dtypes.StringDType()).reshape(-1, 2)
         if "call_likelihood" in block:
             block["call_likelihood"] = widened(block["call_likelihood"], self._copies)
         return block

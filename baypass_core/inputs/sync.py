@@ -1,6 +1,8 @@
 """PoPoolation2's sync: contig, position, reference base, then A:T:C:G:N:deletion for each pool."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +23,11 @@ FIELDS, N_FIELD = 6, 4
 ABSENT = ("-", ".:.:.:.:.:.")
 NO_READS = "0:0:0:0:0:0"
 
-_POOL = r"(?:[0-9]{1,6}(?::[0-9]{1,6}){5}|\.(?::\.){5}|-)"
-_PLAIN_POOLS = rf"^{_POOL}(?:\t{_POOL})*$"
+# Starting with a literal keeps these searches fast.
+_ABSENT_POOLS = {
+    b"-": re.compile(rb"-(?<![^\t\n]-)(?![^\t\n])"),
+    b".": re.compile(rb"\.(?<![^\t\n]\.):\.:\.:\.:\.:\.(?![^\t\n])"),
+}
 
 
 def _is_site(cells: list[str]) -> bool:
@@ -50,34 +55,58 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
 def read_blocks(source: Source) -> Iterator[Block]:
     header = source.header
     for line_numbers, lines in read_batches(source.path, header.first_line):
-        sites = _split_sites(line_numbers, lines, source)
-        block = Block(source.by_population(_counts(sites["pools"], header.columns)), sites["contig"])
+        sites = _split_sites(lines, header.separator)
+        counts = _parse_plain(sites["pools"], header.columns)
+        if counts is None:
+            labels = source.labels
+            lines = [_respelled(*row, labels, source) for row in zip(line_numbers, lines, strict=True)]
+            sites = _split_sites(lines, "\t")
+            counts = _parse_plain(sites["pools"], header.columns)
+            assert counts is not None
+        block = Block(source.by_population(counts), sites["contig"])
         block.positions = whole_numbers(sites["position"], line_numbers, "position", source.path).to_numpy()
         block.alleles = np.broadcast_to(ALLELES, (len(lines), len(ALLELES)))
         block.reference = sites["base"].replace_strict(REFERENCES, default=-1).to_numpy()
         yield block
 
 
-def _split_sites(line_numbers: Sequence[int], lines: list[str], source: Source) -> pl.DataFrame:
-    def split_all(texts: pl.Series) -> pl.DataFrame:
-        parts = texts.str.strip_chars_end().str.splitn("\t", 4)
-        return parts.struct.rename_fields(["contig", "position", "base", "pools"]).struct.unnest()
-
-    sites = split_all(pl.Series(lines))
-    pools = sites["pools"].str
-    tabs = pools.count_matches("\t", literal=True)
-    is_plain = (pools.contains(_PLAIN_POOLS) & (tabs == source.header.columns - 1)).fill_null(False)
-    if is_plain.all():
-        return sites
-    labels = source.labels
-    for i in (~is_plain).arg_true():
-        lines[i] = _plain_line(line_numbers[i], lines[i], labels, source)
-    return split_all(pl.Series(lines))
+def _split_sites(lines: list[str], separator: str) -> pl.DataFrame:
+    texts = pl.Series(lines).str.strip_chars()
+    if separator == " ":
+        texts = texts.str.replace_all(r"\s+", "\t")
+    parts = texts.str.splitn("\t", 4).struct.rename_fields(["contig", "position", "base", "pools"])
+    return parts.struct.unnest()
 
 
-def _plain_line(number: int, line: str, labels: list[str], source: Source) -> str:
-    """Respell an unusual line, or say what is wrong with it."""
+def _parse_plain(pools: pl.Series, columns: int) -> NDArray[np.int32] | None:
+    """(sites, pools, A T C G deletion) the fast way, or None unless all is plain and valid."""
+    text = pools.str.join("\n").cast(pl.Binary).item() + b"\n"
+    for mark, absent in _ABSENT_POOLS.items():
+        if mark in text:
+            text = absent.sub(NO_READS.encode(), text)
+    punctuation = b"\t".join([b":" * (FIELDS - 1)] * columns) + b"\n"
+    if text.translate(None, b"0123456789") != punctuation * len(pools):
+        return None
+    fields = range(columns * FIELDS)
+    with suppress(pl.exceptions.ComputeError):
+        counts = pl.read_csv(
+            text.replace(b"\t", b":"),
+            has_header=False,
+            separator=":",
+            quote_char=None,
+            schema={str(i): pl.Int32 for i in fields},
+            columns=[i for i in fields if i % FIELDS != N_FIELD],
+        ).to_numpy(order="fortran")
+        if counts.max() <= MAX_COUNT:  # an empty field has become NaN, and fails this too
+            return counts.T.reshape(columns, len(ALLELES), -1).transpose(2, 0, 1)
+    return None
+
+
+def _respelled(number: int, line: str, labels: list[str], source: Source) -> str:
+    """The line in plain form, or what is wrong with it."""
     cells = split(line, source.header.separator)
+    if not all(cells):
+        raise InputError(f"column {cells.index('') + 1} is empty", source.path, number)
     if len(cells) != len(labels) + 3:
         cause = (
             f"this row has {len(cells)} columns, but line {source.header.first_line} has {len(labels) + 3}"
@@ -93,19 +122,3 @@ def _plain_line(number: int, line: str, labels: list[str], source: Source) -> st
         except ValueError as error:
             raise InputError(f"pool {label}: the count {error}", source.path, number) from None
     return "\t".join(cells[:3] + pools)
-
-
-def _counts(pools: pl.Series, columns: int) -> NDArray[np.int32]:
-    """(sites, pools, A T C G deletion) from lines that are known to be well formed."""
-    text = pools.str.join("\n").cast(pl.Binary).item()
-    text = text.replace(b"-", NO_READS.encode()).translate(bytes.maketrans(b"\t.", b":0"))
-    fields = range(columns * FIELDS)
-    frame = pl.read_csv(
-        text,
-        has_header=False,
-        separator=":",
-        quote_char=None,
-        schema={str(i): pl.Int32 for i in fields},
-        columns=[i for i in fields if i % FIELDS != N_FIELD],
-    )
-    return frame.to_numpy(order="fortran").T.reshape(columns, len(ALLELES), -1).transpose(2, 0, 1)

@@ -17,7 +17,7 @@ from baypass_core.errors import InputError
 SEPARATORS = "\t;, "
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 LAYOUT_LINES = 50
-BATCH_CHARACTERS = 2**22
+BATCH_CHARACTERS = 2**21
 
 BGZF_START = bytes.fromhex("1f8b0804"), b"BC"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")

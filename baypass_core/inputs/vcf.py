@@ -7,39 +7,37 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cyvcf2
 import numpy as np
 import polars as pl
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.blocks import BLOCK_CELLS, NO_BASE, Block, Header, Reason, Source, reject
+from baypass_core.inputs.blocks import BLOCK_CELLS, NO_BASE, Block, Header, Reason, Source
 from baypass_core.inputs.text import reading
 from baypass_core.inputs.vcf_fields import Calls, Depths, Field, Likelihoods, RecordError
 
 BASES = frozenset("ACGT")
 UNNAMED = frozenset({"<*>", "<NON_REF>", "<X>"})
-MAX_BLOCK_RECORDS = 2**13
+MAX_BLOCK_RECORDS = 2**12
 
 
-class Site(NamedTuple):
-    alleles: str
-    reason: Reason
+# A letter for each allele; and a Reason if there is no need to read the samples.
+Site = tuple[str, int]
+FAILED = NO_BASE * 2, int(Reason.FAILED_FILTER)
 
 
 @lru_cache(maxsize=2**12)
 def _site(*spelled: str) -> Site:
-    """One letter per allele; or the reason why there is no need to read the samples."""
     reference, *others = (allele.upper() for allele in spelled)
     if UNNAMED.issuperset(others):
-        return Site(NO_BASE * 2, Reason.MONOMORPHIC)
+        return NO_BASE * 2, int(Reason.MONOMORPHIC)
     if reference not in BASES or not BASES & set(others) or set(others) - BASES - UNNAMED - {"*"}:
-        return Site(NO_BASE * 2, Reason.NOT_A_SNP)
-    return Site(
-        "".join(allele if allele in BASES else NO_BASE for allele in (reference, *others)), Reason.KEPT
-    )
+        return NO_BASE * 2, int(Reason.NOT_A_SNP)
+    return "".join(allele if allele in BASES else NO_BASE for allele in (reference, *others)), 0
 
 
 @contextmanager
@@ -98,36 +96,37 @@ def read_blocks(source: Source) -> Iterator[Block]:
             yield block
 
 
-def _read_block(record: Any, vcf: Any, size: int, source: Source) -> tuple[Block, Any]:
-    """A block that starts with `record` and does not end amid a position's records; and the next record."""
+def _read_block(first: Any, vcf: Any, size: int, source: Source) -> tuple[Block, Any]:
+    """A block that starts with `first` and does not end amid a position's records; and the next record."""
     is_called = ~(source.is_pool | source.has_likelihoods)
     kinds = (Depths, source.is_pool), (Calls, is_called), (Likelihoods, source.has_likelihoods)
     fields: list[Field] = [kind(source, populations) for kind, populations in kinds if populations.any()]
     contigs: list[str] = []
     positions: list[int] = []
     sites: list[Site] = []
-    failed = []
+    drops_failed = not source.keep_failed
     try:
-        while record is not None and (
-            len(sites) < size or (record.CHROM, record.POS or None) == (contigs[-1], positions[-1])
-        ):
-            site = _site(record.REF, *record.ALT)
-            contigs.append(record.CHROM)
-            positions.append(record.POS)
-            failed.append(record.FILTER is not None and not source.keep_failed)
-            if not (site.reason or failed[-1]):
-                for field in fields:
-                    field.collect(record, len(sites), len(site.alleles))
+        for index, record in enumerate(chain([first], vcf)):
+            contig, position = record.CHROM, record.POS
+            if index >= size and (contig, position or None) != (contigs[-1], positions[-1]):
+                break
+            site = FAILED if drops_failed and record.FILTER else _site(record.REF, *record.ALT)
+            contigs.append(contig)
+            positions.append(position)
             sites.append(site)
-            record = next(vcf, None)
+            spelled, reason = site
+            if not reason:
+                for field in fields:
+                    field.collect(record, index, len(spelled))
+        else:
+            record = None
 
         letters, reasons = zip(*sites, strict=True)
         alleles = np.array(letters).view("U1").reshape(len(sites), -1)
         alleles[alleles == ""] = NO_BASE
         counts = np.zeros((len(sites), len(source.populations), alleles.shape[1]), np.int64)
         block = Block(counts, pl.Series(contigs), np.array(positions), alleles)
-        reject(block.reasons, np.array(failed), Reason.FAILED_FILTER)
-        block.reasons[:] = np.where(block.reasons, block.reasons, reasons)
+        block.reasons[:] = reasons
         for field in fields:
             field.fill(block)
     except RecordError as error:
@@ -138,6 +137,8 @@ def _read_block(record: Any, vcf: Any, size: int, source: Source) -> tuple[Block
 
 def _reject_split_sites(block: Block, letters: tuple[str, ...]) -> None:
     """`bcftools norm -m-` gives each ALT a record, and counts the other ALTs there as REF."""
+    if block.positions is not None and np.diff(block.positions).all():
+        return
     sites = pl.DataFrame({"contig": block.contigs, "position": block.positions, "alleles": letters})
     sites = sites.with_row_index().filter(pl.Series(block.reasons == Reason.KEPT), pl.col("position") > 0)
     split = sites.filter(pl.col("alleles").n_unique().over(pl.struct("contig", "position").rle_id()) > 1)

@@ -39,11 +39,12 @@ class Field(ABC):
     """Reads one block's records for those `populations` that use this field."""
 
     def __init__(self, source: Source, populations: NDArray[np.bool_]) -> None:
-        self.source, self.populations = source, np.flatnonzero(populations).tolist()
+        self.source, self.is_wanted = source, populations
+        self.members = {j: columns for j, columns in enumerate(source.members) if populations[j]}
         self.declared = source.header.fields
         self.is_used = np.zeros(source.header.columns, bool)
-        self.is_used[np.concatenate([source.members[j] for j in self.populations])] = True
-        self._gathered: defaultdict[Any, tuple[list[int], list[NDArray[Any]]]] = defaultdict(lambda: ([], []))
+        self.is_used[np.concatenate(list(self.members.values()))] = True
+        self._gathered: defaultdict[Any, dict[int, NDArray[Any]]] = defaultdict(dict)
 
     @abstractmethod
     def collect(self, record: Any, index: int, alleles: int) -> None: ...
@@ -52,16 +53,14 @@ class Field(ABC):
     def fill(self, block: Block) -> None: ...
 
     def keep(self, key: str, index: int, alleles: int, values: NDArray[Any]) -> None:
-        if values.dtype.kind == "U":
+        if values.ndim == 1:
             values = _from_text(values, key, index)
-        indices, arrays = self._gathered[key, alleles, values.shape[1]]
-        indices.append(index)
-        arrays.append(values)
+        self._gathered[key, alleles, values.size][index] = values
 
     def groups(self) -> Iterator[tuple[str, int, NDArray[np.intp], NDArray[Any]]]:
         """Key, number of alleles, places in the block, and values (records, samples, width)."""
-        for (key, alleles, _), (indices, arrays) in self._gathered.items():
-            yield key, alleles, np.array(indices), np.array(arrays)
+        for (key, alleles, _), arrays in self._gathered.items():
+            yield key, alleles, np.array(list(arrays)), np.array(list(arrays.values()))
 
     def refuse(self, wrong: Any, indices: NDArray[np.intp], cause: str) -> None:
         """Raise at the first of the (records, samples, ...) cells that is `wrong`."""
@@ -70,9 +69,11 @@ class Field(ABC):
             for record, sample in np.argwhere(wrong):
                 raise RecordError(indices[record], f"sample {self.source.labels[sample]} {cause}")
 
-    def add(self, block: Block, indices: NDArray[np.intp], allele: int, copies: NDArray[Any]) -> None:
-        totals = self.source.by_population(copies)[:, self.populations]
-        block.counts[indices[:, None], self.populations, allele] += totals
+    def put(self, block: Block, indices: NDArray[np.intp], first: int, totals: NDArray[Any]) -> None:
+        """Set the wanted populations' counts to `totals` (records, populations, alleles from `first` on)."""
+        place = indices, slice(None), slice(first, first + totals.shape[2])
+        others = None if self.is_wanted.all() else block.counts[place]
+        block.counts[place] = totals if others is None else np.where(self.is_wanted[:, None], totals, others)
 
 
 def _from_text(cells: NDArray[np.str_], key: str, index: int) -> NDArray[Any]:
@@ -111,8 +112,8 @@ class Calls(Field):
         for _, alleles, indices, values in self.groups():
             calls = np.ascontiguousarray(np.moveaxis(values[..., :-1], -1, 0))  # the last column is the phase
             self.refuse((calls >= alleles).any(axis=0), indices, "has a GT beyond the record's alleles")
-            for allele in range(alleles):
-                self.add(block, indices, allele, (calls == allele).sum(axis=0, dtype=np.int32))
+            copies = ((calls == allele).sum(axis=0, dtype=np.int32) for allele in range(alleles))
+            self.put(block, indices, 0, np.stack([self.source.by_population(c) for c in copies], axis=-1))
 
 
 class Depths(Field):
@@ -132,7 +133,7 @@ class Depths(Field):
                     if (values := record.format(key)) is not None:
                         self.keep(key, index, alleles, values)
         elif "RD" in declared and (reference := record.format("RD")) is not None:
-            if depths.dtype.kind == "U":
+            if depths.ndim == 1:
                 depths = _from_text(depths, "AD", index)
             if depths.shape[1] == alleles:
                 self.keep("AD", index, alleles, depths)
@@ -151,13 +152,18 @@ class Depths(Field):
                 values = np.where(is_padding, PADDING, np.nan_to_num(reals).clip(-1, -PADDING)).astype(
                     np.int32
                 )
-            reject(block.reasons, _marked(block, indices, values == UNPLACED), Reason.MULTI_ALLELIC)
-            self.refuse((values < 0) & (values > UNPLACED), indices, "has a negative read count")
-            is_short = values[..., expected - 1, None] == PADDING if values.shape[2] >= expected else True
-            is_unfit = (values > 0) & (is_short | (np.arange(values.shape[2]) >= expected))
-            self.refuse(is_unfit, indices, f"has read counts that do not fit the record's {alleles} alleles")
-            for slot in range(min(expected, values.shape[2])):
-                self.add(block, indices, first + slot, np.maximum(values[..., slot], 0))
+            if values.shape[2] != expected or values.min() < 0:
+                self._check(block, indices, values, expected, alleles)
+            self.put(block, indices, first, self.source.by_population(np.maximum(values[..., :expected], 0)))
+
+    def _check(
+        self, block: Block, indices: NDArray[np.intp], values: NDArray[Any], expected: int, alleles: int
+    ) -> None:
+        reject(block.reasons, _marked(block, indices, values == UNPLACED), Reason.MULTI_ALLELIC)
+        self.refuse((values < 0) & (values > UNPLACED), indices, "has a negative read count")
+        is_short = values[..., expected - 1, None] == PADDING if values.shape[2] >= expected else True
+        is_unfit = (values > 0) & (is_short | (np.arange(values.shape[2]) >= expected))
+        self.refuse(is_unfit, indices, f"has read counts that do not fit the record's {alleles} alleles")
 
 
 def _by_call(record: Any, depths: NDArray[Any], alleles: int) -> NDArray[np.int32]:
@@ -194,21 +200,22 @@ class Likelihoods(Field):
     def fill(self, block: Block) -> None:
         groups = []
         for key, alleles, indices, values in self.groups():
-            reals, is_padding = _as_reals(values)
+            # With genotypes first, numpy works along long rows.
+            reals, is_padding = _as_reals(np.ascontiguousarray(values.T))
             logs = np.maximum(reals * (likelihoods.PHRED if key == "PL" else np.log(10)), LOG_FLOOR)
             logs[:, ~self.is_used] = np.nan
-            pair = self._first_pair(logs, (~is_padding).sum(axis=2), alleles, indices)
-            has_third = np.fmax.reduce(logs, axis=2) - np.fmax.reduce(pair, axis=2) >= THIRD_ALLELE_EVIDENCE
-            reject(block.reasons, _marked(block, indices, has_third), Reason.MULTI_ALLELIC)
+            pair = self._first_pair(logs, (~is_padding).sum(axis=0, dtype=np.int32), alleles, indices)
+            if alleles > 2:
+                has_third = np.fmax.reduce(logs) - np.fmax.reduce(pair) >= THIRD_ALLELE_EVIDENCE
+                reject(block.reasons, _marked(block, indices, has_third.T), Reason.MULTI_ALLELIC)
             groups.append((indices, pair))
 
-        width = max((pair.shape[2] for _, pair in groups), default=1)
-        individuals = np.full((len(block.counts), len(self.is_used), width), np.nan)
+        width = max((len(pair) for _, pair in groups), default=1)
+        individuals = np.full((width, len(self.is_used), len(block.counts)), np.nan)
         for indices, pair in groups:
-            individuals[indices, :, : pair.shape[2]] = pair
-        members = {j: self.source.members[j] for j in self.populations}
+            individuals[: len(pair), :, indices] = pair
         try:
-            counts, block.likelihoods = likelihoods.combine(individuals, members, block.counts.shape[1])
+            counts, block.likelihoods = likelihoods.combine(individuals, self.members, block.counts.shape[1])
         except InputError as error:
             raise InputError(f"in one population, {error}", self.source.path) from None
         block.counts[..., :2] += counts
@@ -216,16 +223,17 @@ class Likelihoods(Field):
         reject(block.reasons, block.alleles[:, 1] == NO_BASE, Reason.MULTI_ALLELIC)
 
     def _first_pair(
-        self, logs: NDArray[np.float64], lengths: NDArray[np.intp], alleles: int, indices: NDArray[np.intp]
+        self, logs: NDArray[np.float64], lengths: NDArray[np.int32], alleles: int, indices: NDArray[np.intp]
     ) -> NDArray[np.float64]:
         """Ploidy p gives C(alleles + p − 1, p) genotypes; the first p + 1 hold only the first two alleles."""
-        ploidies = np.full(logs.shape[2] + 1, -1)
-        copies = 0
-        while (genotypes := math.comb(alleles + copies - 1, copies)) <= logs.shape[2]:
-            ploidies[genotypes] = copies
-            copies += 1
-        is_unfit = (ploidies[lengths] < 1)[..., None] & (logs < 0)
-        self.refuse(is_unfit, indices, f"has likelihoods that do not fit the record's {alleles} alleles")
-        is_wanted = np.arange(copies) <= ploidies[lengths][..., None]
-        has_gap = (is_wanted & np.isnan(logs[..., :copies])).any(axis=2, keepdims=True)
-        return np.where(is_wanted & ~has_gap, logs[..., :copies], np.nan)
+        by_length = np.full(len(logs) + 1, -1, np.int16)
+        width = 0
+        while (genotypes := math.comb(alleles + width - 1, width)) <= len(logs):
+            by_length[genotypes] = width
+            width += 1
+        ploidies = by_length[lengths]
+        is_unfit = (ploidies < 1) & (logs < 0)
+        self.refuse(is_unfit.T, indices, f"has likelihoods that do not fit the record's {alleles} alleles")
+        is_pair = np.arange(width)[:, None, None] <= ploidies
+        has_gap = (is_pair & np.isnan(logs[:width])).any(axis=0)
+        return np.where(is_pair & ~has_gap, logs[:width], np.nan)

@@ -138,15 +138,16 @@ def finalise(settings: InputSettings, study: Study, parts: Sequence[Path], path:
     tally[Reason.KEPT] = 0
     with store.create(path) as writer:
         for block in opened.blocks():
-            depth = filters.depths(block["call_AD"])
-            reasons = filters.depth_reasons(depth, np.array(1) if least is None else least, most, max_missing)
+            reasons = filters.depth_reasons(block["call_AD"], least, most, max_missing)
             if least is not None:
-                _set_missing(block, depth < least)
-            reasons = np.where(reasons, reasons, filters.allele_reasons(block["call_AD"], is_pool, rules))
+                _set_missing(block, filters.depths(block["call_AD"]) < least)
+            if least is not None or rules.min_maf:
+                reasons = np.where(reasons, reasons, filters.allele_reasons(block["call_AD"], is_pool, rules))
             tally += np.bincount(reasons, minlength=len(Reason))
             if reasons.any():
                 block = {name: values[reasons == Reason.KEPT] for name, values in block.items()}
-            covered |= filters.depths(block["call_AD"]).any(axis=0)
+            if not covered.all():
+                covered |= filters.depths(block["call_AD"]).any(axis=0)
             writer.append(block)
 
         dropped = {reason.name.lower(): int(tally[reason]) for reason in Reason if reason and tally[reason]}
@@ -199,10 +200,7 @@ def choose_fit_snps(counts: store.Store, wanted: FitSnps) -> NDArray[np.int64]:
     masks = []
     for block in counts.blocks(["call_AD", "variant_contig", "variant_position"]):
         usable = filters.keeps_alleles(block["call_AD"], None, rules)
-        usable &= (
-            filters.depth_reasons(filters.depths(block["call_AD"]), np.array(1), None, wanted.max_missing)
-            == 0
-        )
+        usable &= filters.depth_reasons(block["call_AD"], None, None, wanted.max_missing) == Reason.KEPT
         if wanted.needs_positions:
             usable &= places.keeps(names.gather(block["variant_contig"]), block["variant_position"])
         if wanted.spacing:
