@@ -1,0 +1,44 @@
+"""The `baypass-scan` command."""
+
+import sys
+
+import typer
+
+from baypass_core import __version__
+from baypass_core.cli.check import check
+from baypass_core.cli.init import init
+from baypass_core.cli.phylo import phylo
+from baypass_core.cli.run import run
+from baypass_core.cli.simulate import simulate
+from baypass_core.errors import UserError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(init)
+app.command()(check)
+app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})(run)
+app.command()(simulate)
+app.command()(phylo)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    """Genome scans for selection and environmental association with the models of BayPass."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="baypass-scan")
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+# The bundled example. For your own study, only `genotypes` and `populations` are needed.
+# Relative paths start at the folder that you run from. docs/config.md describes every key.
+
+# A VCF, BCF, sync or PLINK .bed file, or BayPass counts; a list for one file per chromosome.
+genotypes: example/counts.txt
+
+# One row per population: `population`, `pool_size` (haploid) for Pool-Seq, and any other columns.
+populations: example/populations.tsv
+
+# Only for a counts file: the contig and position of each row.
+positions: example/positions.tsv
+
+# Only for individuals in a VCF or PLINK file: sample, then population.
+# samples: samples.tsv
+
+# Columns of `populations`. A contrast compares two groups.
+covariates: [temperature]
+contrasts: [habitat]
+
+# models: [std, aux]          # all covariates in one regression; inclusion probabilities
+# filters: {min_maf: 0.05}
+# annotation: genes.gff3      # names the gene nearest to each candidate
+# fdr: 0.05
+# seed: 1
+# outdir: results
+
+# For --profile slurm, if your site asks for them.
+# slurm: {account: my_lab, partition: short}

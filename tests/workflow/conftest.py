@@ -1,0 +1,39 @@
+import shutil
+
+import pytest
+
+from tests.workflow import slurm as slurm_module
+from tests.workflow import studies
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """The small study after one undisturbed run. Its folder's name would trip up a careless shell command."""
+    folder = tmp_path_factory.mktemp("finished") / "it's $HOME; a study"
+    studies.write_study(folder)
+    (folder / "terminal.txt").write_text(studies.run(folder))
+    return folder
+
+
+@pytest.fixture
+def copy(finished, tmp_path, monkeypatch):
+    """A copy of the finished run, as the working directory."""
+    folder = tmp_path / "a copy"
+    shutil.copytree(finished, folder)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def unscanned(copy):
+    """That copy as it was before its first chunk."""
+    for path in [*copy.glob("results/work/chunks/*"), copy / "results/scan.zarr"]:
+        shutil.rmtree(path)
+    (copy / "results/scan.tsv.gz").unlink()
+    return copy
+
+
+@pytest.fixture
+def slurm():
+    with slurm_module.cluster() as cluster:
+        yield cluster

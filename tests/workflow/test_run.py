@@ -1,0 +1,152 @@
+"""Whole runs on this machine."""
+
+import hashlib
+import json
+import re
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+import xarray as xr
+
+import baypass_core
+from tests.workflow import studies
+from tests.workflow.studies import REPOSITORY, call, chunks, clone, digits, run, table, written
+
+COLUMNS = [
+    *("row", "contig", "position", "ref", "alt", "pi", "xtx", "xtx_mcse", "xtx_p", "xtx_q", "xtx_st"),
+    *(f"{name}.temperature" for name in ("bf_db", "bf_mcse", "beta", "beta_sd", "bf_p", "bf_q")),
+    *(f"{name}.ecotype" for name in ("contrast", "contrast_p", "contrast_q", "c2_st")),
+]
+
+
+def test_one_row_per_kept_snp(finished):
+    scan = table(finished)
+    assert scan.columns == COLUMNS
+    assert scan["row"].to_list() == [row for row in range(1, studies.SNPS + 1) if row != 3]
+    assert scan.row(-1)[:5] == (600, "chr1", 9951, None, None)
+    assert np.isfinite(scan.drop("contig", "ref", "alt").to_numpy()).all()
+    best = scan.top_k(len(studies.PLANTED), by="bf_db.temperature")["row"] - 1
+    assert len(set(best) & set(studies.PLANTED)) >= 3
+
+
+def test_the_workflow_gives_the_digits_of_the_python_api(finished):
+    counts, scan = (xr.open_zarr(finished / "results" / name).load() for name in ("counts.zarr", "scan.zarr"))
+    fitted = baypass_core.fit(counts.call_AD.values)
+    np.testing.assert_allclose(scan.omega, fitted.omega, rtol=1e-9)
+    direct = baypass_core.scan(
+        counts.call_AD.values,
+        omega=scan.omega.values,
+        pi_prior=scan.pi_prior.values,
+        covariates=[studies.TEMPERATURE],
+        rows=counts.row.values,
+    )
+    for name in ("pi", "xtx", "frequency", "bf_db", "beta"):
+        np.testing.assert_array_equal(scan[name], direct[name])
+    np.testing.assert_array_equal(table(finished)["xtx"].cast(pl.Float32), direct.xtx)
+
+
+def test_omega_is_labelled(finished):
+    omega = pl.read_csv(finished / "results/omega.tsv", separator="\t")
+    names = ["Ås", "007", "'=cmd()", "d e", "f", "g"]
+    assert omega.columns == ["population", *names]
+    assert omega["population"].to_list() == names
+    np.testing.assert_allclose(omega.drop("population").to_numpy(), studies.OMEGA, atol=0.03)
+
+
+def test_results_say_where_they_come_from(finished):
+    checksum = hashlib.sha256((finished / "counts.txt").read_bytes()).hexdigest()
+    stores = [xr.open_zarr(path).attrs for path in sorted((finished / "results").glob("*.zarr"))]
+    record = json.loads((finished / "results/provenance.json").read_text())
+    assert len(stores) == 3
+    for attrs in (*stores, record):
+        assert (attrs["version"], attrs["inputs"]["counts.txt"]) == (baypass_core.__version__, checksum)
+    for attrs in (stores[-1], record):
+        assert (attrs["seed"], attrs["config"]["beta_range"]) == (1, [-0.3, 0.3])
+
+
+def test_the_terminal_tells_the_story(finished):
+    terminal = (finished / "terminal.txt").read_text()
+    assert "Imported 599 SNPs; dropped 1 monomorphic" in terminal
+    assert re.search(r"Scanned \d+% \(1 of 3 chunks\), about \d+ \w+ left", terminal)
+    assert "Start with results/report.html" in terminal
+    assert "Warning" not in terminal
+    for name in ("report.html", "candidates.tsv", "windows.tsv", "baypass/summary_pi_xtx.out"):
+        assert (finished / "results" / name).stat().st_size
+
+
+def test_a_second_run_has_nothing_to_do(finished):
+    assert "Nothing to be done" in run(finished, "--dry-run")
+
+
+def test_chunk_size_and_threads_change_no_digit(finished, unscanned):
+    studies.configure(unscanned, chunk_size=97)
+    studies.plan()
+    studies.step("split", request="test")
+    studies.scan_and_merge(threads=3)
+    assert len(studies.real_chunks(unscanned)) == 7
+    assert digits(unscanned) == digits(finished)
+
+
+def test_a_new_covariate_repeats_neither_import_nor_first_pass(copy):
+    stores, old_chunks, old = written(copy, "*.zarr"), chunks(copy), table(copy)
+    studies.configure(copy, covariates=["temperature", "rain"], baypass_files="none")
+    run(copy)
+    assert {name for name, time in written(copy, "*.zarr").items() if time != stores[name]} == {"scan.zarr"}
+    assert "bf_db.rain" in table(copy).columns
+    assert table(copy)["pi"].to_numpy() == pytest.approx(old["pi"].to_numpy(), abs=0.02)
+    assert chunks(copy).keys().isdisjoint(old_chunks)
+    assert not (copy / "results/baypass").exists()
+
+
+def test_a_changed_input_is_noticed_without_snakemakes_records(copy):
+    shutil.rmtree(copy / ".snakemake")
+    lines = (copy / "counts.txt").read_text().splitlines(keepends=True)
+    (copy / "counts.txt").write_text("".join([lines[2], *lines[1:]]))
+    run(copy, "results/counts.zarr")
+    assert xr.open_zarr(copy / "results/counts.zarr").attrs["dropped"] == {"monomorphic": 2}
+
+
+@pytest.mark.parametrize(
+    ("line", "option", "message"),
+    [
+        ("1 2 3 4 5 6 7 8 9 10 11 -12\n", "seed=1", r"counts\.txt, line 601: .*-12"),
+        ("", "sede=1", "unknown key sede; did you mean seed"),
+    ],
+)
+def test_bad_input_ends_the_run_with_its_cause(tmp_path, line, option, message):
+    studies.write_study(tmp_path)
+    with (tmp_path / "counts.txt").open("a") as file:
+        file.write(line)
+    terminal = run(tmp_path, "--config", option, succeeds=False)
+    assert re.search(message, "\n".join(terminal.splitlines()[-8:]))
+    assert "Traceback" not in terminal
+    assert not list(tmp_path.glob("results/*.zarr"))
+
+
+@pytest.mark.slow
+def test_bare_snakemake_finds_the_examples_planted_loci(tmp_path):
+    call(clone(tmp_path), tmp_path)
+    planted = pl.read_csv(REPOSITORY / "example/planted.tsv", separator="\t")
+    for cause, test in {
+        "temperature": "bf_q.temperature",
+        "habitat": "contrast_q.habitat",
+        "local": "xtx_q",
+    }.items():
+        found = set(table(tmp_path).filter(pl.col(test) < 0.05)["row"])
+        truth = set(planted.filter(cause=cause)["row"])
+        assert len(found & truth) >= len(truth) / 2
+        assert len(found - set(planted["row"])) <= 5
+    assert (tmp_path / "results/report.html").exists()
+
+
+def test_bare_snakemake_takes_the_example(tmp_path):
+    assert "example/counts.txt" in call([*clone(tmp_path), "--dry-run"], tmp_path)
+
+
+def test_the_example_is_not_merged_under_another_config(tmp_path):
+    studies.write_study(tmp_path, covariates=None, contrasts=None, positions=None)
+    terminal = call([*clone(tmp_path), "results/counts.zarr", "--configfile", "config.yaml"], tmp_path)
+    assert "6 populations\n" in terminal
+    assert "Provided cores" in terminal

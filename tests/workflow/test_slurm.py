@@ -1,0 +1,70 @@
+"""`snakemake --profile slurm` against a real SLURM."""
+
+import re
+import subprocess
+
+import pytest
+
+from tests.workflow import studies
+from tests.workflow.slurm import wait_for
+from tests.workflow.studies import chunks, digits
+
+QUICK_POLLS = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
+
+
+def jobs_of(slurm, rule):
+    return [job for job in slurm.jobs() if job["Comment"].startswith(f"rule_{rule}")]
+
+
+def minutes(job):
+    hours, minutes, _ = job["TimeLimit"].split(":")
+    return 60 * int(hours) + int(minutes)
+
+
+def test_a_cancelled_job_is_retried_with_more_and_changes_no_digit(finished, unscanned, slurm, tmp_path):
+    studies.configure(unscanned, slurm={"partition": "short"})
+    options = ["results/scan.tsv.gz", "--profile", "slurm", "--configfile", "config.yaml", *QUICK_POLLS]
+    with (
+        (tmp_path / "terminal").open("w") as terminal,
+        subprocess.Popen([*studies.clone(unscanned), *options], env=slurm.env, stderr=terminal) as process,
+    ):
+        try:
+            cancelled = wait_for(lambda: jobs_of(slurm, "scan_chunk") or process.poll() is not None)
+            slurm.ask("scancel", cancelled[0]["JobId"])
+            assert process.wait(1500) == 0, (tmp_path / "terminal").read_text()
+        finally:
+            process.terminate()
+
+    jobs = jobs_of(slurm, "scan_chunk")
+    assert sorted(job["JobState"] for job in jobs) == ["CANCELLED", *["COMPLETED"] * len(chunks(finished))]
+    first, retry = (job for job in jobs if job["Comment"] == cancelled[0]["Comment"])
+    assert minutes(retry) == 2 * minutes(first)
+    megabytes = [int(job["MinMemoryNode"].removesuffix("M")) for job in (first, retry)]
+    assert megabytes[1] == 2 * megabytes[0] > 2000
+    assert {job["Partition"] for job in slurm.jobs()} == {"short"}
+    assert digits(unscanned) == digits(finished)
+
+
+def test_bad_input_found_on_a_node_reaches_the_terminal(tmp_path, slurm):
+    studies.write_study(tmp_path)
+    with (tmp_path / "counts.txt").open("a") as file:
+        file.write("1 2 3\n")
+    terminal = studies.run(
+        tmp_path, "--profile", "slurm", "--retries", "0", *QUICK_POLLS, env=slurm.env, succeeds=False
+    )
+    assert re.search(r"Error: counts\.txt, line 601", "\n".join(terminal.splitlines()[-8:]))
+    assert [job["JobState"] for job in slurm.jobs()] == ["FAILED"]
+
+
+@pytest.mark.slow
+def test_a_whole_run_from_an_empty_folder(finished, tmp_path, slurm):
+    studies.write_study(tmp_path)
+    studies.call(
+        [*studies.clone(tmp_path), "--profile", "slurm", "--configfile", "config.yaml"],
+        tmp_path,
+        env=slurm.env,
+    )
+    assert {job["JobState"] for job in slurm.jobs()} == {"COMPLETED"}
+    assert jobs_of(slurm, "fit")[0]["NumCPUs"] == "4"
+    assert digits(tmp_path) == digits(finished)
+    assert (tmp_path / "results/report.html").exists()
