@@ -25,8 +25,8 @@ def simulate_like(
 
     Of several draws that `keeps` lets through, the one nearest the template's minor allele frequency is
     taken. That choice looks at nothing but frequency, so given its frequency a null SNP still follows the
-    model. And the null has the data's spectrum even if the prior was fitted to filtered SNPs, in which case
-    filtering alone would thin out rare alleles a second time.
+    model, and that is all that a comparison within classes of frequency needs. It moves the null's spectrum
+    towards the data's, whose rare alleles a prior fitted to filtered SNPs and a second filter would thin out.
     """
     depths = templates.sum(axis=2)
     wanted = describe(templates, pool_sizes)["sample_maf"]

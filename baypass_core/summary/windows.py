@@ -38,7 +38,7 @@ class Regions(NamedTuple):
 
     def passing(self, fdr: float) -> "Regions":
         kept = (self.q <= fdr) & (self.stop - self.first >= MIN_SNPS)
-        return self._make(column[kept] for column in self)
+        return Regions._make(column[kept] for column in self)
 
 
 def default_window_size(contig: NDArray, position: NDArray) -> int:

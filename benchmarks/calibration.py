@@ -1,0 +1,133 @@
+"""False positives and power of the calibrated tests, as Markdown tables.
+
+python -m benchmarks.calibration model      null data from the model itself
+python -m benchmarks.calibration neutral    neutral msprime data
+python -m benchmarks.calibration planted    the same with clines
+"""
+
+import sys
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.model.parameters import standardise
+from baypass_core.model.simulate import simulate
+from baypass_core.summary.linkage import Linkage, unit_vectors
+from baypass_core.summary.statistics import Statistic, statistics_in
+from baypass_core.summary.windows import Regions, Windows, default_window_size, local_score
+from benchmarks import coalescent
+from benchmarks.coalescent import CHROMOSOMES, DEMES, HISTORIES, HITCHHIKING_REACH, Genome
+from benchmarks.trials import Trial, run_trial, subsets
+
+FDR = 0.05
+MODEL_SNPS = 120_000
+CONTIGS = 40
+# Half gradient and half noise, so that it is partly confounded with the chain and with the tree.
+COVARIATE = standardise(
+    standardise(np.arange(DEMES)) + standardise(np.random.default_rng(0).normal(size=DEMES))
+)
+CONTRAST = np.where(np.median(COVARIATE) < COVARIATE, 1, -1)
+EFFECT = 0.2
+POOL_SIZES = {"individuals": None, "pools": np.full(DEMES, CHROMOSOMES)}
+
+
+def model_trial(kind: str, min_maf: float, snps: int = MODEL_SNPS) -> Trial:
+    """Three clades, a U-shaped spectrum, depths that vary fourfold between SNPs, and 5% of cells missing."""
+    rng = np.random.default_rng(1)
+    omega = np.diag(np.linspace(0.02, 0.1, DEMES)) + 0.05 * np.kron(np.eye(3), np.ones((4, 4)))
+    depths = rng.binomial(40, rng.uniform(0.25, 1, (snps, 1)), (snps, DEMES)) * (
+        rng.random((snps, DEMES)) > 0.05
+    )
+    data = simulate(
+        snps, omega=omega, pi_prior=(0.5, 0.5), depths=depths, pool_sizes=POOL_SIZES[kind], seed=rng
+    )
+    return run_trial(data.counts, COVARIATE, CONTRAST, pool_sizes=POOL_SIZES[kind], min_maf=min_maf)
+
+
+def coalescent_trial(genome: Genome, kind: str) -> Trial:
+    sample = coalescent.sequence_pools if kind == "pools" else coalescent.count_individuals
+    return run_trial(
+        sample(genome, np.random.default_rng(1)), COVARIATE, CONTRAST, pool_sizes=POOL_SIZES[kind]
+    )
+
+
+def regions_of(
+    scan: dict[str, NDArray], contig: NDArray, position: NDArray
+) -> dict[Statistic, list[Regions]]:
+    """Each test's regions that pass, by local score and by WZA."""
+    linkage = Linkage.of(unit_vectors(scan["standardised"]))
+    windows = Windows.lay_out(
+        contig, position, scan["sample_maf"], linkage, default_window_size(contig, position)
+    )
+    return {
+        test: [
+            local_score(test.p(scan), contig, linkage, 1).passing(FDR),
+            windows.wza(test.p(scan)).passing(FDR),
+        ]
+        for test in statistics_in(scan)
+    }
+
+
+def rates(scan: dict[str, NDArray], snps: NDArray, level: float) -> str:
+    return " / ".join(f"{np.mean(test.p(scan)[snps] < level) / level:.2f}" for test in statistics_in(scan))
+
+
+def discoveries(scan: dict[str, NDArray]) -> str:
+    return " / ".join(str((test.q(scan) <= FDR).sum()) for test in statistics_in(scan))
+
+
+def model() -> Iterator[list[str]]:
+    yield ["Data", "Filter", "SNPs", "Below 0.01", "Below 0.001"]
+    for kind, min_maf in product(POOL_SIZES, (0, 0.05)):
+        scan = model_trial(kind, min_maf).calibrated()
+        for name, snps in subsets(scan).items():
+            filtered = f"{min_maf:.0%}" if min_maf else "none"
+            yield [kind, filtered, f"{name} {len(snps):,}", rates(scan, snps, 0.01), rates(scan, snps, 0.001)]
+
+
+def neutral() -> Iterator[list[str]]:
+    yield ["History", "Data", "SNPs", "Below 0.01", "Below 0.001", "Candidates", "Regions", "Not rescaled"]
+    for history, kind in product(HISTORIES, POOL_SIZES):
+        genome = coalescent.neutral_genome(history, CONTIGS, seed=2)
+        trial = coalescent_trial(genome, kind)
+        scan, snps = trial.calibrated(), np.arange(len(trial.kept))
+        regions = regions_of(scan, genome.contig[trial.kept], genome.position[trial.kept])
+        yield [
+            *(history, kind, f"{len(snps):,}", rates(scan, snps, 0.01), rates(scan, snps, 0.001)),
+            discoveries(scan),
+            " / ".join(str(sum(len(found.first) for found in both)) for both in regions.values()),
+            discoveries(trial.calibrated(rescale_null=False)),
+        ]
+
+
+def planted() -> Iterator[list[str]]:
+    yield ["History", "Data", "As candidates", "By local score", "By WZA", "Candidates", "Far from a cline"]
+    for history, kind in product(HISTORIES, POOL_SIZES):
+        genome = coalescent.neutral_genome(history, CONTIGS, seed=3)
+        genome, targets = coalescent.plant_clines(genome, EFFECT * COVARIATE, np.random.default_rng(3))
+        trial = coalescent_trial(genome, kind)
+        scan, contig, position = trial.calibrated(), genome.contig[trial.kept], genome.position[trial.kept]
+        site = np.full(CONTIGS, -np.inf)
+        site[genome.contig[targets]] = genome.position[targets]
+        is_near = np.abs(position - site[contig]) <= HITCHHIKING_REACH
+        cells = []
+        for test, both in regions_of(scan, contig, position).items():
+            passes = test.q(scan) <= FDR
+            hit = [passes, *(covered(found, len(contig)) for found in both)]
+            found = [f"{len(np.unique(contig[mask & is_near])) / len(targets):.0%}" for mask in hit]
+            cells.append([*found, str(passes.sum()), str((passes & ~is_near).sum())])
+        yield [history, kind, *map(" / ".join, zip(*cells, strict=True))]
+
+
+def covered(regions: Regions, snps: int) -> NDArray[np.bool_]:
+    mask = np.zeros(snps, dtype=bool)
+    for first, stop in zip(regions.first, regions.stop, strict=True):
+        mask[first:stop] = True
+    return mask
+
+
+if __name__ == "__main__":
+    for number, row in enumerate({"model": model, "neutral": neutral, "planted": planted}[sys.argv[1]]()):
+        print("|", " | ".join(row), "|" + ("\n|" + "---|" * len(row)) * (number == 0), flush=True)

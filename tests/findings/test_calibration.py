@@ -1,0 +1,114 @@
+"""p- and q-values against distributions whose tails are known exactly."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from baypass_core.pipeline.calibrating import calibrate, null_snps
+from baypass_core.summary.calibration import QValues, fit_curves
+from baypass_core.summary.settings import SummarySettings
+
+SETTINGS = SummarySettings()
+
+
+def draw(snps, rng, inflation=1.0):
+    """Statistics whose scale depends strongly on frequency and depth, as the real ones do."""
+    maf, depth = rng.uniform(0, 0.5, snps), rng.uniform(5, 40, snps)
+    scale = (0.5 + maf) * (1 + depth / 40) * inflation
+    return {
+        "sample_maf": maf.astype(np.float32),
+        "effective_depth": depth.astype(np.float32),
+        "xtx": scale * rng.chisquare(12, snps),
+        "contrast": (np.sqrt(scale) * rng.standard_normal(snps))[:, None],
+    }
+
+
+def significance(observed, null, settings=SETTINGS):
+    return calibrate(observed, null, settings).significance(observed)
+
+
+def test_p_values_are_uniform_overall_and_in_the_extreme_fifths():
+    rng = np.random.default_rng(1)
+    observed = draw(300_000, rng)
+    result = significance(observed, draw(null_snps(300_000, SETTINGS), rng))
+    for subset in (slice(None), observed["sample_maf"] < 0.1, observed["effective_depth"] < 12):
+        for p in (result["xtx_p"][subset], result["contrast_p"][subset]):
+            # A fifth of the null has 175 values beyond 0.01: 25% is three standard errors.
+            assert np.mean(p < 0.01) == pytest.approx(0.01, rel=0.25)
+            assert 0.0005 < np.mean(p < 0.001) < 0.002
+
+
+@pytest.mark.parametrize("law", [stats.chi2(1), stats.chi2(20), stats.expon()], ids=["χ²1", "χ²20", "exp"])
+def test_the_fitted_tail_is_honest_a_thousand_times_beyond_the_null(law):
+    """Averaged over null samples, the true chance of p < 1e-6 must not be much above 1e-6, nor far below."""
+    rng = np.random.default_rng(2)
+    grid = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000)
+    curves = [curve for _ in range(20) for curve in fit_curves(list(law.rvs((25, 1_000), random_state=rng)))]
+    thresholds = [np.interp(np.log(1e6), curve.surprise(grid), grid) for curve in curves]
+    assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
+
+
+def test_the_best_hits_get_distinct_finite_values():
+    rng = np.random.default_rng(3)
+    observed = draw(5_000, rng)
+    observed["sample_maf"][:50], observed["effective_depth"][:50] = 0.3, 20
+    observed["xtx"][:50] = np.geomspace(100, 100_000, 50)
+    p = significance(observed, draw(10_000, rng))["xtx_p"][:50]
+    assert p[-1] > 0
+    assert (np.diff(p) < 0).all()
+
+
+def test_a_contrast_counts_in_both_directions():
+    rng = np.random.default_rng(4)
+    observed = draw(2_000, rng)
+    calibration = calibrate(observed, draw(10_000, rng), SETTINGS)
+    flipped = observed | {"contrast": -observed["contrast"]}
+    assert np.array_equal(*(calibration.significance(x)["contrast_p"] for x in (observed, flipped)))
+
+
+def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
+    rng = np.random.default_rng(5)
+    observed, null = draw(100_000, rng, inflation=1.6), draw(50_000, rng)
+    assert (significance(observed, null, SummarySettings(rescale_null=False))["xtx_q"] < 0.05).sum() > 1_000
+    rescaled = significance(observed, null)
+    assert (rescaled["xtx_q"] < 0.05).sum() <= 2
+    assert np.mean(rescaled["xtx_p"] < 0.01) == pytest.approx(0.01, rel=0.4)
+
+
+def test_rescaling_leaves_true_signals_to_be_found():
+    rng = np.random.default_rng(6)
+    observed = draw(50_000, rng)
+    observed["xtx"][:1_000] += 100
+    passes = significance(observed, draw(30_000, rng))["xtx_q"] <= 0.05
+    assert passes[:1_000].mean() > 0.99
+    assert passes[1_000:].sum() <= 0.06 * passes.sum()
+
+
+def test_ties_in_the_null_do_not_make_small_p_values():
+    rng = np.random.default_rng(7)
+    observed, null = draw(5_000, rng), draw(10_000, rng)
+    for arrays in (observed, null):
+        arrays["xtx"] = rng.choice([3.0, 5.0, 9.0], len(arrays["xtx"]), p=[0.6, 0.37, 0.03])
+    assert significance(observed, null)["xtx_p"].min() > 0.01
+
+
+def test_blocks_get_the_digits_of_the_whole():
+    rng = np.random.default_rng(8)
+    observed = draw(3_000, rng, inflation=1.3)
+    calibration = calibrate(observed, draw(10_000, rng), SETTINGS)
+    whole = calibration.significance(observed)
+    part = calibration.significance({name: values[17:20] for name, values in observed.items()})
+    assert all(np.array_equal(part[name], whole[name][17:20]) for name in whole)
+
+
+@given(st.lists(st.sampled_from([1e-300, 0.01, 0.5, 1]) | st.floats(1e-12, 1), min_size=1, max_size=60))
+def test_q_values_are_those_of_benjamini_and_hochberg(values):
+    p = np.array(values)
+    assert QValues.fit(p).of(p) == pytest.approx(stats.false_discovery_control(p), rel=1e-12, abs=0)
+
+
+def test_the_null_is_at_most_a_fifth_of_a_million_snps():
+    assert null_snps(1_000_000, SETTINGS) <= 200_000
+    assert null_snps(1_000_000, SummarySettings(null_snps=1_234)) == 1_234

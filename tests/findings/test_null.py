@@ -1,0 +1,122 @@
+"""Null SNPs, and the classes in which they are compared with real ones."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from baypass_core import store
+from baypass_core.inputs.filters import AlleleRules, keeps_alleles
+from baypass_core.model.simulate import simulate
+from baypass_core.pipeline.calibrating import null_block
+from baypass_core.summary.strata import Strata, describe, equivalent_counts, even_cuts
+
+OMEGA = 0.08 * np.eye(6) + 0.02
+POOLS = np.array([0, 0, 0, 30, 30, 100])
+
+
+@pytest.fixture(scope="module")
+def counts(tmp_path_factory):
+    """Data with missing cells, after a 5% filter."""
+    rng = np.random.default_rng(1)
+    depths = rng.poisson(30, (12_000, 6)) * (rng.random((12_000, 6)) > 0.1)
+    data = simulate(12_000, omega=OMEGA, pi_prior=(0.4, 0.4), depths=depths, pool_sizes=POOLS).counts
+    path = tmp_path_factory.mktemp("null") / "counts.zarr"
+    with store.create(path, {"allele_rules": {"min_maf": 0.05}}) as writer:
+        writer.write(
+            {"pool_size": POOLS, "call_AD": data[keeps_alleles(data, POOLS, AlleleRules(min_maf=0.05))]}
+        )
+    return store.Store(path)
+
+
+def null(counts, total, start=0, stop=None, seed=1, pi_prior=(1.1, 1.1)):
+    return null_block(
+        counts, total, start, stop or total, omega=OMEGA, pi_prior=np.array(pi_prior), seed=seed
+    )
+
+
+def test_null_snps_have_the_depths_and_missing_cells_of_the_data_and_pass_its_filter(counts):
+    simulated = null(counts, counts.snps)["call_AD"]
+    assert np.array_equal(simulated.sum(axis=2), counts["call_AD"][:].sum(axis=2))
+    assert keeps_alleles(simulated, POOLS, AlleleRules(min_maf=0.05)).all()
+
+
+def test_null_snps_regain_rare_alleles_that_a_second_filter_would_cost(counts):
+    """Beta(1.1, 1.1) is about what a fit to the filtered SNPs gives."""
+    real = counts["call_AD"][:]
+    naive = simulate(
+        len(real), omega=OMEGA, pi_prior=(1.1, 1.1), depths=real.sum(axis=2), pool_sizes=POOLS
+    ).counts
+    naive = naive[keeps_alleles(naive, POOLS, AlleleRules(min_maf=0.05))]
+    wanted, ours, theirs = (
+        np.mean(describe(data, POOLS)["sample_maf"] < 0.15)
+        for data in (real, null(counts, len(real))["call_AD"], naive)
+    )
+    # Each share has a standard error of 0.005.
+    assert theirs + 0.03 < ours < wanted + 0.02
+
+
+def test_given_its_frequency_a_null_snp_follows_the_model(counts):
+    real, simulated = counts["call_AD"][:], null(counts, counts.snps, pi_prior=(0.4, 0.4))["call_AD"]
+
+    def differentiation(data):
+        data = data[
+            (np.abs(describe(data, POOLS)["sample_maf"] - 0.15) < 0.05) & data.sum(axis=2).all(axis=1)
+        ]
+        return (data[..., 0] / data.sum(axis=2)).var(axis=1)
+
+    assert stats.ks_2samp(differentiation(real), differentiation(simulated)).pvalue > 0.001
+
+
+def test_null_snps_depend_on_the_seed_and_not_on_the_chunks(counts):
+    whole = null(counts, 1_700)
+    parts = [null(counts, 1_700, start, stop) for start, stop in ((0, 1), (1, 777), (777, 1_700))]
+    for name in whole:
+        assert np.array_equal(np.concatenate([part[name] for part in parts]), whole[name])
+    assert not np.array_equal(null(counts, 1_700, seed=2)["call_AD"], whole["call_AD"])
+
+
+def test_a_small_study_lends_each_snp_to_several_distinct_null_snps(tmp_path):
+    with store.create(tmp_path / "counts.zarr", {"allele_rules": {}}) as writer:
+        writer.write({"call_AD": np.full((2, 6, 2), 20)})
+    simulated = null(store.Store(tmp_path / "counts.zarr"), 1_000)["call_AD"]
+    assert len(np.unique(simulated, axis=0)) > 990
+
+
+def test_certain_genotypes_are_worth_their_counts_and_uncertain_ones_less():
+    counts = np.array([[[3, 7], [4, 6], [0, 10], [5, 5]]])
+    likelihoods = np.full((1, 4, 11), np.nan, dtype=np.float32)
+    likelihoods[0, 1] = np.where(np.arange(11) == 4, 0, -80)
+    # Five reads of the second allele, from distinct chromosomes among the ten.
+    likelihoods[0, 2] = np.maximum(stats.hypergeom.logpmf(0, 10, np.arange(11), 5), -80)
+    likelihoods[0, 3] = 0
+    assert equivalent_counts(counts, likelihoods).tolist() == [[[3, 7], [4, 6], [0, 5], [0, 0]]]
+
+
+def test_a_pool_is_worth_the_chromosomes_that_give_the_same_variance():
+    rng = np.random.default_rng(2)
+    reads = rng.binomial(60, rng.binomial(20, 0.3, 200_000) / 20)
+    worth = describe(np.array([[[20, 40]]]), np.array([20]))["effective_depth"]
+    assert worth == pytest.approx(0.3 * 0.7 / np.var(reads / 60), rel=0.015)
+
+
+def test_classes_do_not_depend_on_which_allele_comes_first(counts):
+    data = counts["call_AD"][:]
+    one, other = describe(data, POOLS), describe(data[..., ::-1], POOLS)
+    assert all(np.array_equal(one[name], other[name]) for name in one)
+
+
+@given(st.lists(st.integers(0, 12), min_size=20, max_size=200), st.integers(0, 10))
+def test_no_class_is_nearly_empty_whatever_the_ties(values, classes):
+    sizes = np.bincount(np.searchsorted(even_cuts(np.array(values), classes), values))
+    assert len(sizes) <= max(classes, 1)
+    assert sizes.min() >= len(values) // max(classes, 1) / 2
+
+
+def test_every_snp_is_in_one_class_even_beyond_the_range_of_the_null():
+    rng = np.random.default_rng(3)
+    strata = Strata.of_null(rng.uniform(0.1, 0.4, 30_000), rng.uniform(10, 20, 30_000))
+    members = strata.members(rng.uniform(0, 0.5, 500), rng.uniform(0, 40, 500))
+    assert len(members) == 35
+    assert sorted(np.concatenate(members)) == list(range(500))
