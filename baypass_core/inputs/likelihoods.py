@@ -17,6 +17,8 @@ from baypass_core.errors import InputError
 
 # C(n, y) must fit a float64.
 MAX_CHROMOSOMES = 1_000
+# Stands for log 0, so that all values are finite.
+LOG_FLOOR = -1e4
 PHRED = -np.log(10) / 10
 
 
@@ -53,7 +55,8 @@ def population_likelihood(values: NDArray[np.floating]) -> tuple[NDArray[np.int3
     # So far the powers count the second allele.
     width = n.max() + 1
     product = np.take_along_axis(product, np.maximum(n - np.arange(width)[:, None], 0), axis=0)
-    logs = (np.log(np.maximum(product, np.finfo(float).tiny)) - _log_binomials(n, width)).T
+    logs = np.log(product, where=product > 0, out=np.full_like(product, LOG_FLOOR))
+    logs = (logs - _log_binomials(n, width)).T
     first = np.nanargmax(logs, axis=1)
     logs -= logs[np.arange(len(n)), first, None]
     return np.stack([first, n - first], axis=1).astype(np.int32), logs.astype(np.float32)

@@ -47,7 +47,7 @@ def _parse(rows: list[Row], width: int, path: Path, parse: Callable[[str, set[st
 def _omega_names(rows: list[Row]) -> list[str] | None:
     (_, header), *body = rows
     # A bare matrix also repeats its first row in its first column, but has a number in the corner.
-    if not body or (len(header) == len(rows) and numbers.is_number(header[0])):
+    if len(body) < 2 or (len(header) == len(rows) and numbers.is_number(header[0])):
         return None
     names = header[-len(body) :]
     return names if sorted(set(names)) == sorted(row.cells[0] for row in body) else None

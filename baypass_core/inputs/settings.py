@@ -4,7 +4,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from baypass_core.model.parameters import FIT_SNPS, MAX_COVARIATES
 
@@ -67,6 +75,13 @@ class Filters(Places):
         None, description="Sequencing errors per base; in pools, an allele that they explain is not real"
     )
     keep_failed: bool = Field(False, description="Keep VCF records whose FILTER is neither PASS nor '.'")
+
+    @field_validator("min_depth", "max_depth", mode="before")
+    @classmethod
+    def _not_a_bare_quantile(cls, value: Any) -> Any:
+        if isinstance(value, float) and 0 < value < 1:
+            raise ValueError(f"write a quantile as {{quantile: {value}}}")
+        return value
 
     @model_validator(mode="after")
     def _depths_in_order(self) -> Self:

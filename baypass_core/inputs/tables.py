@@ -15,7 +15,18 @@ from baypass_core.inputs import numbers
 from baypass_core.inputs.text import LAYOUT_LINES, Row, listing, read_rows, trimmed
 
 POPULATION_HEADINGS = ("population", "populations", "populationid", "populationname", "pop", "popid")
-SAMPLE_HEADINGS = ("sample", "samples", "sampleid", "samplename", "individual", "ind", "indv", "id", "iid")
+SAMPLE_HEADINGS = (
+    "sample",
+    "samples",
+    "sampleid",
+    "samplename",
+    "individual",
+    "individuals",
+    "ind",
+    "indv",
+    "id",
+    "iid",
+)
 
 
 def plain(heading: str) -> str:
@@ -80,7 +91,7 @@ class Table:
 
 def read_table(path: Path) -> Table:
     """Read a table whose populations are named in a column `population`, or as R's row names."""
-    rows = read_rows(path, lambda cells: len(cells) > 1 and _is_header(cells), score=any)
+    rows = read_rows(path, lambda cells: (len(cells) > 1) * (1 + _is_header(cells)), score=max)
     start = _find_header(rows, path)
     headings, body = trimmed(rows[start].cells), rows[start + 1 :]
     if not body:
@@ -129,12 +140,14 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _has_unheaded_row_names(headings: list[str], body: list[Row]) -> bool:
-    """R's write.table gives each row one cell more than the header: its number, or its name again."""
+    """Without quotes, R's row names show only as one cell too many: the row's number, or its name again."""
     if any(len(trimmed(row.cells)) != len(headings) + 1 for row in body):
         return False
     key = (_name_column(headings) or 0) + 1
     numbered = all(row.cells[0] == str(number) for number, row in enumerate(body, 1))
-    return numbered or all(row.cells[0] == row.cells[key] for row in body)
+    # Populations called 1, 2, 3 whose last value is split at a decimal comma look the same.
+    is_named = not all(row.cells[key].isdigit() and row.cells[-1].isdigit() for row in body)
+    return is_named and (numbered or all(row.cells[0] == row.cells[key] for row in body))
 
 
 def _check_shape(row: Row, headings: list[str], path: Path) -> None:
@@ -157,7 +170,10 @@ def read_samples(path: Path, known: Collection[str]) -> dict[str, str]:
     sample, population = 0, 1
     width = len(trimmed(rows[first].cells))
     for i, row in reversed(list(enumerate(rows[:first]))):
-        headed = find_heading(row.cells, SAMPLE_HEADINGS), _name_column(row.cells)
+        headed = (
+            find_heading(row.cells, SAMPLE_HEADINGS),
+            find_heading(row.cells, (*POPULATION_HEADINGS, "strata")),
+        )
         if headed[0] is not None and headed[1] is not None:
             shift = _has_unheaded_row_names(trimmed(row.cells), rows[i + 1 :])
             sample, population = headed[0] + shift, headed[1] + shift

@@ -28,8 +28,9 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-Fits = Callable[[list[str]], bool]
-Score = Callable[[Iterable[bool]], int]
+# How well one row's cells fit what is expected, and how the rows' marks add up.
+Fits = Callable[[list[str]], int]
+Score = Callable[[Iterable[int]], int]
 
 
 @contextmanager
@@ -134,12 +135,25 @@ def _text_rows(path: Path, separator: str) -> list[Row]:
     # The empty line comes back as a row of its own, unless an open quote has swallowed it.
     if last.cells:
         raise InputError("a quotation mark is never closed", path, numbers[last.line])
+    # R's write.table quotes its row names and gives them no heading, which write.csv gives as "".
+    widths = [len(cells) for _, cells in rows]
+    if (
+        separator != ","
+        and {width - widths[0] for width in widths[1:]} == {1}
+        and _all_start_quoted(lines)
+        and rows[1].cells[-1]
+    ):
+        rows[0].cells.insert(0, "")
     return [Row(numbers[start], cells) for start, cells in rows]
+
+
+def _all_start_quoted(lines: Iterable[str]) -> bool:
+    return all(line.startswith('"') for line in lines)
 
 
 def _sheet_rows(path: Path) -> list[Row]:
     with reading(path), CalamineWorkbook.from_path(path) as workbook:
-        sheet = workbook.get_sheet_by_index(0).to_python(skip_empty_area=False)
+        sheet = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python(skip_empty_area=False)
     return [Row(line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(sheet, 1)]
 
 

@@ -26,7 +26,6 @@ UNPLACED = MISSING + 2
 
 # One wrong base of the best quality is about Phred 40.
 THIRD_ALLELE_EVIDENCE = -50 * likelihoods.PHRED
-LOG_FLOOR = -1e4
 
 
 class RecordError(Exception):
@@ -202,7 +201,9 @@ class Likelihoods(Field):
         for key, alleles, indices, values in self.groups():
             # With genotypes first, numpy works along long rows.
             reals, is_padding = _as_reals(np.ascontiguousarray(values.T))
-            logs = np.maximum(reals * (likelihoods.PHRED if key == "PL" else np.log(10)), LOG_FLOOR)
+            logs = np.maximum(
+                reals * (likelihoods.PHRED if key == "PL" else np.log(10)), likelihoods.LOG_FLOOR
+            )
             logs[:, ~self.is_used] = np.nan
             pair = self._first_pair(logs, (~is_padding).sum(axis=0, dtype=np.int32), alleles, indices)
             if alleles > 2:

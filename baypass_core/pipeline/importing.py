@@ -5,7 +5,7 @@ Each file is imported into a part by a job of its own, which drops what needs no
 """
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -40,21 +40,14 @@ def input_files(settings: InputSettings, study: Study, index: int) -> list[Path]
 
 
 def import_identity(settings: InputSettings, study: Study) -> dict[str, Any]:
-    """All that counts.zarr depends on, as JSON. Files count by path, size and time of last change."""
-    files = [path for index in range(len(study.sources)) for path in input_files(settings, study, index)]
+    """What counts.zarr depends on besides the `input_files`, as JSON."""
     return {
-        "files": [file_identity(path) for path in files],
         "populations": study.populations,
         "pool_sizes": study.pool_sizes.tolist(),
         "likelihoods": study.has_likelihoods.tolist(),
         "columns": [[columns.tolist() for columns in source.members] for source in study.sources],
         "filters": settings.filters.model_dump(mode="json"),
     }
-
-
-def file_identity(path: Path) -> list[str | int]:
-    status = path.stat()
-    return [str(path), status.st_size, status.st_mtime_ns]
 
 
 def _allele_rules(settings: InputSettings, study: Study) -> AlleleRules:
@@ -123,7 +116,13 @@ def _set_missing(block: Arrays, shallow: NDArray[np.bool_]) -> None:
         logs[shallow, 0] *= 0
 
 
-def finalise(settings: InputSettings, study: Study, parts: Sequence[Path], path: Path) -> None:
+def finalise(
+    settings: InputSettings,
+    study: Study,
+    parts: Sequence[Path],
+    path: Path,
+    attrs: Mapping[str, Any] | None = None,
+) -> None:
     """Join the parts, one per genotype file and in their order, into the store at `path`."""
     opened = Parts(parts)
     contigs, tally = opened.contigs, opened.tally.copy()
@@ -136,7 +135,7 @@ def finalise(settings: InputSettings, study: Study, parts: Sequence[Path], path:
     max_missing = float(least is None) if chosen.max_missing is None else chosen.max_missing
     covered = np.zeros(len(is_pool), bool)
     tally[Reason.KEPT] = 0
-    with store.create(path) as writer:
+    with store.create(path, attrs) as writer:
         for block in opened.blocks():
             reasons = filters.depth_reasons(block["call_AD"], least, most, max_missing)
             if least is not None:
