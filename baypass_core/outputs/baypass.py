@@ -32,6 +32,8 @@ class BayPassFiles:
         mean, sd = fitted["omega"].values, fitted["omega_sd"].values
         # Rounding a nearly singular Ω to BayPass's six decimals would change a run that is given the file.
         self.matrix("mat_omega.out", mean, decimals=10)
+        if "omega_draws" in fitted:
+            self.matrix("omegasamples.out", fitted["omega_draws"].values.reshape(-1, len(mean)), decimals=8)
         if np.count_nonzero(mean) == len(mean):
             columns = {"POP": np.arange(len(mean)) + 1, "M_cj": mean.diagonal(), "SD_cj": sd.diagonal()}
             self._table("summary_lda_omega.out", [{**columns, "DELTA_C": 0.0, "ACC_C": 1.0}])
@@ -61,8 +63,8 @@ class BayPassFiles:
 
     def frequencies(self, arrays: Arrays, per_population: bool) -> None:
         """π and XtX, and if they were computed the populations' frequencies and the model's fit."""
-        snps, populations = arrays["standardised"].shape
-        layout = layouts.pi_xtx(populations)
+        snps, modelled = len(arrays["row"]), np.count_nonzero(~np.isnan(arrays["standardised"][0]))
+        layout = layouts.pi_xtx(int(modelled))
         blocks = (
             {"MRK": arrays["row"][part], **_columns(layout, arrays, part)}
             for part in _parts(snps, BLOCK_SNPS)

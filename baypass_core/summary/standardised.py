@@ -17,13 +17,13 @@ class Scale(NamedTuple):
 
 
 def genome_scale(blocks: Iterable[ArrayLike]) -> Scale:
-    """The scale of `standardised`, given in blocks (SNPs, populations)."""
+    """The scale of `standardised`, in blocks (SNPs, populations). NaN is a population that STD left out."""
     cells, total, squares = 0, 0.0, 0.0
     for block in blocks:
         values = np.asarray(block, dtype=np.float64)
-        cells += values.size
-        total += values.sum()
-        squares += np.square(values).sum()
+        cells += np.count_nonzero(~np.isnan(values))
+        total += np.nansum(values)
+        squares += np.nansum(np.square(values))
     # The values are centred near 0 by construction, so the raw moments do not cancel.
     return Scale(total / cells, np.sqrt((squares - total**2 / cells) / (cells - 1)))
 
@@ -34,7 +34,7 @@ def _rescaled(standardised: ArrayLike, scale: Scale) -> NDArray[np.float64]:
 
 def xtx_st(standardised: ArrayLike, scale: Scale) -> NDArray[np.float64]:
     """XtXst (SNPs,) = Σ w², with w the rescaled posterior means (SNPs, populations)."""
-    return np.square(_rescaled(standardised, scale)).sum(axis=1)
+    return np.nansum(np.square(_rescaled(standardised, scale)), axis=1)
 
 
 def c2_st(standardised: ArrayLike, scale: Scale, contrasts: ArrayLike) -> NDArray[np.float64]:

@@ -13,6 +13,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.errors import InputError
+from baypass_core.model.arrays import ARRAYS
 from baypass_core.model.parameters import BETA_RANGE, INCLUSION_PRIOR, check_omega, standardise
 from baypass_core.model.textbook.chains import Schedule
 from baypass_core.model.textbook.runs import Arrays, Runs, as_dataset, side_by_side
@@ -67,6 +68,7 @@ def analyse(
     data = _data(counts, pool_sizes, likelihoods)
     snps, populations = data.n.shape
     z = np.empty((0, populations)) if covariates is None else np.asarray(covariates, dtype=np.float64)
+    complete = ~np.isnan(z).any(axis=0)
     check_size(snps, populations, len(z))
     _refuse(
         {
@@ -74,7 +76,7 @@ def analyse(
             "std and aux need covariates": (std or aux) and not len(z),
             "joint and ising need aux": (joint or ising != 0) and not aux,
             "ising takes one covariate at a time, so it cannot go with joint": joint and ising != 0,
-            "std and joint need every covariate in every population": (std or joint) and np.isnan(z).any(),
+            "std and joint need two populations with every covariate": (std or joint) and complete.sum() < 2,
             "rho and diagonal cannot go with a given omega": omega is not None and (diagonal or rho != 1),
             "Ω needs more SNPs than populations": omega is None and snps + rho <= populations,
         }
@@ -98,9 +100,10 @@ def analyse(
     if len(z):
         arrays |= _each_covariate(runs, data, model, z, aux and not joint)
     if std:
-        arrays |= runs.std(data, replace(model, covariates=z))
+        found = runs.std(*_restricted(data, replace(model, covariates=z), complete))
+        arrays |= {name: _widened(name, values, complete) for name, values in found.items()}
     if joint:
-        arrays |= runs.aux(data, replace(model, covariates=z))
+        arrays |= runs.aux(*_restricted(data, replace(model, covariates=z), complete))
     return fitted, as_dataset(arrays)
 
 
@@ -124,14 +127,27 @@ def _data(counts: ArrayLike, pool_sizes: ArrayLike | None, likelihoods: ArrayLik
     return data
 
 
+def _restricted(data: Data, model: Model, known: NDArray) -> tuple[Data, Model]:
+    """Only the populations in `known`. Leaving the others out of a normal prior leaves them out of Ω."""
+    assert model.omega is not None
+    covariates = None if model.covariates is None else model.covariates[:, known]
+    return data.of(known), replace(model, omega=model.omega[np.ix_(known, known)], covariates=covariates)
+
+
+def _widened(name: str, values: NDArray, known: NDArray) -> NDArray:
+    """With NaN for the populations that were left out."""
+    if "samples" not in ARRAYS[name].dimensions:
+        return values
+    return np.where(known, values[:, np.cumsum(known) - 1], np.nan)
+
+
 def _each_covariate(runs: Runs, data: Data, model: Model, z: NDArray, aux: bool) -> Arrays:
     """Test each covariate on the populations that have it. Those with the same gaps share a null run."""
-    assert model.omega is not None
     patterns, pattern_of = np.unique(~np.isnan(z), axis=0, return_inverse=True)
     parts = []
     for number, known in enumerate(patterns):
         values = z[pattern_of == number][:, known]
-        subset, marginal = data.of(known), replace(model, omega=model.omega[np.ix_(known, known)])
+        subset, marginal = _restricted(data, model, known)
         parts.append(runs.one_at_a_time(subset, marginal, values))
         if aux:
             alone = [runs.aux(subset, replace(marginal, covariates=row[None])) for row in values]

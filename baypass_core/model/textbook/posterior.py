@@ -1,5 +1,6 @@
 """From draws to posterior means, with Monte Carlo errors that allow for slow and disagreeing chains."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
@@ -53,7 +54,7 @@ def mcse(trace: NDArray) -> NDArray:
 
 
 def log_mean(log_trace: NDArray) -> NDArray:
-    return logsumexp(log_trace, axis=(0, 1)) - np.log(log_trace[:, :, 0].size)
+    return logsumexp(log_trace, axis=(0, 1)) - np.log(math.prod(log_trace.shape[:2]))
 
 
 def relative(log_trace: NDArray) -> NDArray:
@@ -78,5 +79,5 @@ def bridge(null: NDArray, free: NDArray) -> tuple[NDArray, NDArray]:
         log_bf += gap / 2
     variance = mcse(relative(up)) ** 2 + mcse(relative(down)) ** 2
     # Draws that never overlap look precise. Independent ones would give this (Bennett 1976).
-    least = (np.exp(np.minimum(-log_mean(up), 20)) - 2) / null[:, :, 0].size
+    least = (np.exp(np.minimum(-log_mean(up), 20)) - 2) / math.prod(null.shape[:2])
     return log_bf, np.sqrt(np.maximum(variance, least))

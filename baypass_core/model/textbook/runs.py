@@ -63,7 +63,8 @@ class Runs:
         )
         arrays = self._summarise(posterior, data)
         if signs is not None:
-            arrays["contrast"] = posterior.mean("contrast")
+            null_sd = statistics.score_sd(data, posterior.mean("omega"), signs, posterior.mean("segregating"))
+            arrays["contrast"] = posterior.mean("score") / null_sd
             arrays |= posterior.summary("c2") if "correlations" in self.extras else {}
         return fitted.assign_attrs(
             sweeps=chains.sweeps, chains=self.schedule.chains, snps=len(data.n)
@@ -147,7 +148,7 @@ def _monitored(state: State, model: Model) -> Draw:
     """The sampled parameters whose chains must agree."""
     draw: Draw = {}
     if model.omega is None:
-        draw |= {f"Ω[{j + 1},{j + 1}]": state.omega[:, j, j] for j in range(state.omega.shape[-1])}
+        draw |= {f"Ω[{j + 1}, {j + 1}]": state.omega[:, j, j] for j in range(state.omega.shape[-1])}
     if model.pi_prior is None:
         draw |= dict(zip("ab", state.pi_prior.T, strict=True))
     return draw

@@ -10,6 +10,9 @@ from baypass_core.model.textbook.state import Data, Model, State, log_binomial
 
 Draw = dict[str, NDArray]
 
+# Of that in known frequencies. Below it a contrast's score is noise, which must not be blown up.
+LEAST_INFORMATION = 0.02
+
 
 def whitened(state: State) -> NDArray:
     return state.residual() @ state.whitener
@@ -29,13 +32,26 @@ def frequencies(state: State) -> Draw:
 
 
 def contrasts(state: State, signs: NDArray) -> Draw:
-    """The score c′Λα̃* / √(c′Λc), and C2 = (c′Γ⁻¹α̃*)² / (populations in c), for signs (contrasts, J)."""
-    weights = state.precision @ signs.T
-    null_sd = np.sqrt(np.einsum("kj,cjk->ck", signs, weights))
+    """The score c′Λα̃* and C2 = (c′Γ⁻¹α̃*)² / (populations in c), for signs (contrasts, J)."""
     return {
-        "contrast": state.residual() @ weights / null_sd[:, None],
+        "score": state.residual() @ state.precision @ signs.T,
+        "segregating": (state.alpha > 0) & (state.alpha < 1),
         "c2": np.square(whitened(state) @ signs.T) / np.count_nonzero(signs, axis=1),
     }
+
+
+def score_sd(data: Data, omega: NDArray, signs: NDArray, segregating: NDArray) -> NDArray:
+    """The SD that the score's posterior mean has at a neutral SNP (I, contrasts).
+
+    Its square is the information about a shift along c that is left once π is fitted, where a population's
+    sample adds 1 / (its effective size) to Ω, and counts only while the allele segregates there.
+    """
+    sizes = np.where(data.pooled, data.c * data.n / np.maximum(data.c + data.n - 1, 1), data.c) * segregating
+    variance = np.empty((len(sizes), len(signs)))
+    for i, size in enumerate(sizes):
+        weights = np.linalg.inv(omega + np.diag(1 / np.maximum(size, 1e-12)))
+        variance[i] = np.diag(signs @ weights @ signs.T) - (signs @ weights.sum(axis=1)) ** 2 / weights.sum()
+    return np.sqrt(np.maximum(variance, LEAST_INFORMATION * np.diag(signs @ np.linalg.inv(omega) @ signs.T)))
 
 
 def correlations(state: State, z: NDArray) -> Draw:

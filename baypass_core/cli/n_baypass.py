@@ -1,0 +1,90 @@
+"""`n_baypass`: takes the command line of `g_baypass` and writes its files."""
+
+import difflib
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import get_origin
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+from rich.console import Console
+from rich.progress import Progress
+
+from baypass_core import __version__
+from baypass_core.errors import InputError, UserError
+from baypass_core.pipeline.stand_in_flags import UNSUPPORTED, Flags, Tuning
+
+
+def _values_taken(field: FieldInfo) -> int:
+    return 0 if field.annotation is bool else 2 if get_origin(field.annotation) is tuple else 1
+
+
+def _refusal(word: str) -> str:
+    name = word.lstrip("-")
+    if name in UNSUPPORTED:
+        return f"{word} is not supported: {UNSUPPORTED[name]}"
+    close = difflib.get_close_matches(name, Flags.model_fields, n=1)
+    return f"unknown flag {word}" + (f"; did you mean -{close[0]}?" if close else "; see -help")
+
+
+def parse(arguments: Sequence[str]) -> Flags:
+    """By hand: argparse takes any prefix for a one-dash flag, and click splits one into letters."""
+    fields = {f"-{name}": field for name, field in Flags.model_fields.items()}
+    words, given = list(arguments), dict[str, object]()
+    while words:
+        flag = words.pop(0)
+        if flag not in fields:
+            raise InputError(_refusal(flag))
+        count = _values_taken(fields[flag])
+        values, words = words[:count], words[count:]
+        if len(values) < count or any(value in fields for value in values):
+            raise InputError(f"{flag} needs {'a value' if count == 1 else 'two values'}")
+        value = True if count == 0 else values[0] if count == 1 else values
+        if given.setdefault(flag[1:], value) != value:
+            raise InputError(f"{flag} is given twice, with different values")
+    try:
+        return Flags.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if not fault["loc"]:
+            raise InputError(str(fault["ctx"]["error"])) from None
+        raise InputError(f"-{fault['loc'][0]} {fault['input']}: {fault['msg']}") from None
+
+
+def usage() -> str:
+    lines = [
+        f"n_baypass {__version__}: a stand-in for g_baypass",
+        "",
+        "Usage: n_baypass -gfile FILE [flags]",
+        "",
+    ]
+    for name, field in Flags.model_fields.items():
+        if field.description:
+            shown = field.default if isinstance(field.default, tuple) else (field.default,)
+            default = (
+                ""
+                if field.default in (None, "", -1) or field.annotation is bool
+                else " ".join(map(str, shown))
+            )
+            flag = " ".join([f"-{name}", *["X"] * _values_taken(field)])
+            lines.append(f"  {flag:<22}{field.description}" + (f" (default {default})" if default else ""))
+    return "\n".join([*lines, "", "Accepted, without effect: -" + " -".join(Tuning.model_fields)])
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if {"-help", "--help", "-h"} & set(arguments):
+        print(usage())
+        return
+    try:
+        flags = parse(arguments)
+        from baypass_core.pipeline.stand_in import run
+
+        console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            run(flags, f"n_baypass {shlex.join(arguments)}", progress)
+    except (UserError, OSError) as error:
+        sys.exit(f"n_baypass: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

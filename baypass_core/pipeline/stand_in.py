@@ -1,0 +1,174 @@
+"""One BayPass run in one process: fit, scan, and write the files that BayPass would."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from rich.progress import Progress
+
+from baypass_core import __version__
+from baypass_core.inference.aux import fit_joint_inclusion, inclusion
+from baypass_core.inference.fit import fit
+from baypass_core.inference.scan import scan
+from baypass_core.model.parameters import spread, standardise
+from baypass_core.outputs.baypass import BayPassFiles, under_std
+from baypass_core.pipeline.stand_in_flags import Flags
+from baypass_core.pipeline.stand_in_inputs import Inputs, read_inputs
+from baypass_core.summary.standardised import scaled_statistics
+
+Arrays = dict[str, NDArray]
+
+
+def run(flags: Flags, command: str, progress: Progress) -> None:
+    started = time.monotonic()
+    inputs = read_inputs(flags)
+    files = BayPassFiles(Path(), flags.outprefix)
+    log_path = files.path("baypass.log")
+    log_path.parent.mkdir(parents=True, exist_ok=True)
+    with log_path.open("w", encoding="utf-8", buffering=1) as log:
+
+        def say(text: str) -> None:
+            log.write(f"{text}\n")
+            progress.console.print(text)
+
+        log.write(f"{command}\n")
+        say("n_baypass {}: {:,} SNPs in {} populations".format(__version__, *inputs.counts.shape))
+        if flags.without_effect:
+            say(f"Accepted without effect, as this sampler needs no tuning: {' '.join(flags.without_effect)}")
+        fitted = _fit(flags, inputs, progress, say)
+        arrays = _scan(flags, inputs, fitted, progress, say)
+        _write(flags, inputs, fitted, arrays, files)
+        say(f"Wrote {files.path('*')} in {time.monotonic() - started:.1f} s")
+
+
+def _fit(flags: Flags, inputs: Inputs, progress: Progress, say: Callable[[str], None]) -> xr.Dataset:
+    task = progress.add_task("Fitting", total=None)
+    fitted = fit(
+        inputs.counts,
+        pool_sizes=inputs.pool_sizes,
+        likelihoods=inputs.likelihoods,
+        omega=inputs.omega,
+        pi_prior=flags.betapiprior if flags.setpibetapar else None,
+        rho=flags.rho,
+        diagonal=flags.nicholsonprior,
+        seed=flags.seed,
+        threads=flags.nthreads,
+        effort=flags.effort,
+        keep_draws=flags.print_omega_samples,
+        progress=lambda text: progress.update(task, description=f"Fitting: {text}"),
+    )
+    progress.remove_task(task)
+    if fitted["rhat"].size:
+        rhat, ess = fitted["rhat"].values.max(), fitted["ess"].values.min()
+        say(f"Fit: {fitted.sweeps:,} sweeps, R-hat at most {rhat:.3f}, ESS at least {ess:.0f}")
+    return fitted
+
+
+def _scan(
+    flags: Flags, inputs: Inputs, fitted: xr.Dataset, progress: Progress, say: Callable[[str], None]
+) -> Arrays:
+    counts, likelihoods = inputs.counts, inputs.likelihoods
+    model: dict[str, Any] = {
+        "omega": fitted["omega"].values,
+        "pi_prior": fitted["pi_prior"].values,
+        "covariates": inputs.covariates,
+        "pool_sizes": inputs.pool_sizes,
+        "seed": flags.seed,
+        "threads": flags.nthreads,
+        "beta_range": (flags.minbeta, flags.maxbeta),
+        "scale_covariates": not flags.nocovscaling,
+    }
+    joint_inclusion = None
+    if flags.auxmodel and inputs.covariates is not None and len(inputs.covariates) > 1:
+        if flags.isingbeta:
+            say("Under -isingbeta the covariates are fitted one at a time, not jointly")
+        else:
+            some = spread(len(counts))
+            joint_inclusion = fit_joint_inclusion(
+                counts[some],
+                likelihoods=None if likelihoods is None else likelihoods[some],
+                rows=some + 1,
+                prior=flags.auxPbetaprior,
+                **model,
+            )
+    task = progress.add_task("Scanning", total=len(counts))
+    result = scan(
+        counts,
+        likelihoods=likelihoods,
+        contrasts=inputs.contrasts,
+        std=flags.covmcmc or flags.auxmodel,
+        joint_inclusion=joint_inclusion,
+        extras=[
+            "correlations",
+            *["pool_counts"] * (inputs.pool_sizes is not None),
+            *["deviance"] * (likelihoods is None),
+        ],
+        effort=flags.effort,
+        progress=lambda snps: progress.advance(task, snps),
+        **model,
+    )
+    arrays = {str(name): array.values for name, array in result.data_vars.items()}
+    if flags.auxmodel:
+        arrays |= _include(flags, arrays["bf_db" if joint_inclusion is None else "joint_bf_db"])
+    return arrays | {"row": np.arange(len(counts)) + 1}
+
+
+def _include(flags: Flags, bf_db: NDArray) -> Arrays:
+    # BayPass weighs a pair that agrees by e^b and one that does not by e^−b, which comes to e^2b.
+    each = [inclusion(column, prior=flags.auxPbetaprior, ising=2 * flags.isingbeta) for column in bf_db.T]
+    names = ("pip", "pip_odds_db", "inclusion", "inclusion_sd")
+    return {
+        name: np.stack(values, axis=-1) for name, values in zip(names, zip(*each, strict=True), strict=True)
+    }
+
+
+def under_aux(arrays: Arrays) -> Arrays:
+    """The frequencies, XtX and deviance of the core and STD models, mixed by the chance of an association.
+
+    With one covariate these are AUX's means and SDs. With more, STD stands for every subset of them.
+    """
+    chance = (1 - np.prod(1 - arrays["pip"], axis=1)).astype(np.float32)
+    mixed = dict(arrays)
+    for name in (
+        "pi",
+        "xtx",
+        "frequency",
+        "standardised",
+        "pool_count",
+        "deviance",
+        "deviance_at_mean",
+        "log_cpo",
+    ):
+        if name not in arrays:
+            continue
+        weight = chance if arrays[name].ndim == 1 else chance[:, None]
+        gap = arrays[f"std_{name}"] - arrays[name]
+        mixed[name] = arrays[name] + weight * gap
+        if (sd := f"{name}_sd") in arrays:
+            within = (1 - weight) * arrays[sd] ** 2 + weight * arrays[f"std_{sd}"] ** 2
+            mixed[sd] = np.sqrt(within + weight * (1 - weight) * gap**2)
+    return mixed
+
+
+def _write(flags: Flags, inputs: Inputs, fitted: xr.Dataset, arrays: Arrays, files: BayPassFiles) -> None:
+    if inputs.omega is None:
+        files.omega(fitted)
+    if not flags.setpibetapar:
+        files.pi_prior(fitted)
+    if inputs.contrasts is not None:
+        files.contrasts(arrays | scaled_statistics(arrays["standardised"], inputs.contrasts))
+    if inputs.covariates is not None and not flags.nocovscaling:
+        files.covariates(standardise(inputs.covariates))
+    if flags.auxmodel:
+        files.aux(arrays, flags.auxPbetaprior)
+        arrays = under_aux(arrays)
+    elif flags.covmcmc:
+        files.std(arrays)
+        arrays = under_std(arrays)
+    elif inputs.covariates is not None:
+        files.one_at_a_time(arrays)
+    files.frequencies(arrays | scaled_statistics(arrays["standardised"]), per_population=True)
