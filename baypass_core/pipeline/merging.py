@@ -69,7 +69,7 @@ def merge(folder: Folder, threads: int) -> None:
     observed, null = Joined(parts["scan"] or [fitted]), Joined(parts["null"])
     if observed.snps != counts.snps:
         raise StoreError(f"the chunks hold {observed.snps:,} SNPs, but {counts.path} has {counts.snps:,}")
-    calibration = calibrate(observed, null, SummarySettings(rescale_null=recipe["rescale_null"]))
+    calibration = calibrate(observed, null, SummarySettings.model_validate(recipe["calibration"]))
     scale = genome_scale(block["standardised"] for block in observed.blocks(["standardised"]))
 
     attrs = recipe["provenance"] | {

@@ -50,10 +50,22 @@ def checked_study(config: Config) -> Study:
 
 
 def plan(
-    folder: Folder, threads: int, request: str, settings: Any, config_files: list[str], disturbed: list[str]
+    folder: Folder,
+    threads: int,
+    request: str,
+    settings: Any,
+    config_files: list[str],
+    disturbed: list[str],
+    local: bool,
 ) -> None:
+    """`disturbed` are stores that changed after they were finished. `local` says that jobs run here."""
     config = parse_config(settings, [Path(name) for name in config_files])
     study = checked_study(config)
+    workers_elsewhere = config.dask and (config.dask.scheduler or config.dask.cluster == "slurm")
+    if config.device != "cpu" and local and not workers_elsewhere:
+        from baypass_core.inference.chains import device_named
+
+        device_named(config.device)
     results = [*RESULTS, *FINDINGS]
     results += ["genetic_offset.tsv"] if config.future_covariates else []
     results += ["baypass"] if config.baypass_files != "none" else []
@@ -170,7 +182,7 @@ def _write_recipes(folder: Folder, config: Config, study: Study, checksums: Chec
         **made,
         names={"covariate_id": study.covariate_names, "contrast_id": study.contrast_names},
         contrasts=study.contrasts.tolist() or None,
-        rescale_null=config.rescale_null,
+        calibration={"rescale_null": config.rescale_null},
         aux={"prior": config.inclusion_prior, "ising": config.ising} if "aux" in config.models else None,
         provenance=record(*EXECUTION_KEYS, *REPORT_KEYS),
     )
@@ -210,7 +222,11 @@ def _sampling_recipes(
     further = {"std": "std" in config.models, "extras": sorted(extras)}
 
     if config.sampler == "paper":
-        aux = {"aux": "aux" in config.models, "joint": config.joint_aux, "ising": config.ising}
+        aux: dict[str, Any] = {
+            "aux": "aux" in config.models,
+            "joint": config.joint_aux,
+            "ising": config.ising,
+        }
         aux |= {"inclusion_prior": config.inclusion_prior, "algorithm": config.paper_algorithm}
         fit = folder.write_recipe("fit", **made, paper=True, arguments=first_pass | tests | further | aux)
     else:

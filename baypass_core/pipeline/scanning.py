@@ -35,7 +35,7 @@ def compute(root: Path, chunk: Chunk, threads: int, progress: Callable[[int], No
             f"chunk {chunk.name} was planned with other settings, or with a version other than {__version__}"
         )
     counts = folder.open("import", recipe)
-    parameters = folder.open("fit", recipe).read(["omega", "pi_prior"])
+    parameters: dict[str, Any] = folder.open("fit", recipe).read(["omega", "pi_prior"])
     arguments = sampler_arguments(counts, recipe) | parameters
     if recipe.get("joint"):
         arguments["joint_inclusion"] = folder.open("joint", recipe)["inclusion"][:]

@@ -14,7 +14,7 @@ def split(folder: Folder, threads: int, request: str) -> None:
     plan, run = folder.decision("plan"), folder.recipe("run")["config"]
     work = sizing.Workload(**plan["workload"])
     snps = folder.open("import", folder.recipe("merge")).snps
-    nulls = null_snps(snps, SummarySettings(null_snps=run["null_snps"]))
+    nulls = null_snps(snps, SummarySettings.model_validate({"null_snps": run["null_snps"]}))
 
     size = run["chunk_size"] or sizing.chunk_size(snps, work)
     if snps > size * sizing.MAX_CHUNKS:

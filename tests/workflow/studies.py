@@ -94,9 +94,9 @@ def step(name, threads=1, **arguments):
 RESULTS = Folder(Path("results"))
 
 
-def plan():
+def plan(local=True):
     settings = yaml.safe_load(Path("config.yaml").read_text())
-    step("plan", request="test", settings=settings, config_files=["config.yaml"], disturbed=[])
+    step("plan", request="test", settings=settings, config_files=["config.yaml"], disturbed=[], local=local)
 
 
 def prepare():

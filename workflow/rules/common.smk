@@ -1,8 +1,7 @@
-"""What all rules share. Every cluster job parses this again, so it imports nothing heavy and writes nothing.
-
-Two checkpoints shape a run. `plan` checks the inputs and writes each stage's recipe, which it leaves alone if
-nothing that the stage depends on has changed. `split` divides the imported SNPs into chunks.
-"""
+# What all rules share. Every cluster job parses this again, so it imports nothing heavy and writes nothing.
+#
+# Two checkpoints shape a run. `plan` checks the inputs and writes each stage's recipe, which it leaves alone
+# if nothing that the stage depends on has changed. `split` divides the imported SNPs into chunks.
 
 import hashlib
 import importlib.metadata
@@ -14,7 +13,7 @@ import time
 from functools import cache
 from pathlib import Path
 
-from snakemake.settings.types import DeploymentMethod
+from snakemake.settings.types import DeploymentMethod, Quietness
 
 OUTDIR = str(Path(str(config.get("outdir", "results"))).expanduser())
 WORK = f"{OUTDIR}/work"
@@ -34,6 +33,11 @@ FILE_KEYS = {
 }
 MAX_LOCAL_THREADS = 8
 
+# Asked to be quiet about its progress, Snakemake would still bury the steps' own lines under these.
+CHATTER = r"Select jobs|Execute \d|Touching|DAG of jobs will|Updating checkpoint|Using shell|Conda env"
+if Quietness.PROGRESS in (workflow.output_settings.quiet or ()):
+    logger.addFilter(lambda record: not re.match(CHATTER, str(record.msg)))
+
 
 def python(wildcards, output):
     """The interpreter. Snakemake does not rerun jobs over a parameter that takes `output`."""
@@ -41,10 +45,14 @@ def python(wildcards, output):
 
 
 def step(name, **arguments):
-    """The command line of a step in baypass_core.pipeline, which also gets the job's wildcards."""
+    """The command line of a step in baypass_core.pipeline, which also gets the job's wildcards.
+
+    Arguments that are functions are called only when the job is made.
+    """
 
     def command(wildcards, output, threads):
-        given = {"outdir": OUTDIR, "threads": threads, **wildcards, **arguments}
+        given = {key: value() if callable(value) else value for key, value in arguments.items()}
+        given |= {"outdir": OUTDIR, "threads": threads, **wildcards}
         runner = [python(wildcards, output), "-P", "-m", "baypass_core.pipeline"]
         return [*runner, name, json.dumps(given, default=str)]
 
@@ -177,6 +185,8 @@ def print_outcome():
 def print_causes():
     """End with why jobs failed, which on a cluster would otherwise stand only in their logs."""
     logs = [log for log in sorted(Path(LOGS).rglob("*.log")) if log.stat().st_mtime > STARTED]
-    found = [re.search(r"^(Error:|Traceback).*", log.read_text(errors="replace"), re.M | re.S) for log in logs]
+    found = [
+        re.search(r"^(Error:|Traceback).*", log.read_text(errors="replace"), re.M | re.S) for log in logs
+    ]
     for cause in dict.fromkeys(match.group().strip() for match in found if match):
         print(f"\n{cause}", file=sys.stderr)

@@ -15,7 +15,8 @@ checkpoint plan:
             "plan",
             settings=config,
             config_files=workflow.configfiles,
-            disturbed=list(disturbed_stores()),
+            disturbed=lambda: list(disturbed_stores()),
+            local=lambda: workflow.local_exec,
         ),
     shell:
         RUN_STEP
