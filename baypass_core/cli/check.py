@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 def check(config: Annotated[Path, typer.Argument(help="The config file of a run.")]) -> None:
     """Show how the inputs are understood, without running anything."""
     from baypass_core.config import load_config
-    from baypass_core.inputs.study import read_study
+    from baypass_core.pipeline.planning import checked_study
 
     settings = load_config(config)
-    study = read_study(settings)
+    study = checked_study(settings)
     for section in (_genotypes(settings, study), _populations(study), _notes(study)):
         if lines := list(section):
             print(*lines, sep="\n", end="\n\n")

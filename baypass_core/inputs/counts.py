@@ -42,9 +42,14 @@ def _is_data(cells: list[str]) -> bool:
 
 
 def _is_known(cells: list[str], known: Collection[str]) -> bool:
-    """Whether a row is mostly known names, each once or each twice."""
-    names = cells[::2] if cells[::2] == cells[1::2] else cells
-    return len(set(names)) == len(names) and 2 * sum(name in known for name in names) > len(names)
+    """Whether a row is mostly known names, each once or each twice, even if 1791 has become 1791.0."""
+
+    def value(name: str) -> str | float:
+        return float(name.replace(",", ".").replace("−", "-")) if numbers.is_number(name) else name
+
+    row, names = list(map(value, cells)), set(map(value, known))
+    once = row[::2] if row[::2] == row[1::2] else row
+    return len(set(once)) == len(once) and 2 * sum(name in names for name in once) > len(once)
 
 
 def _header_names(above: list[Row], columns: int, known: Collection[str], path: Path) -> list[str] | None:
@@ -102,7 +107,9 @@ def _parse_plain(lines: list[str], header: Header) -> NDArray[np.int32] | None:
 
 
 def _parse_row(number: int, line: str, header: Header, labels: Sequence[str], path: Path) -> list[int]:
-    cells = split(line, " " if header.separator.isspace() else header.separator)
+    cells = split(line, header.separator)
+    if header.separator == "\t" and len(cells) != 2 * header.columns:
+        cells = split(line, " ")
     if len(cells) != 2 * header.columns:
         cause = f"this row has {len(cells)} values, but line {header.first_line} has {2 * header.columns}"
         raise InputError(cause, path, number)

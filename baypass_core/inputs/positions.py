@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -67,12 +66,12 @@ def _is_place(cells: list[str]) -> bool:
 def _find_columns(path: Path) -> tuple[dict[str, int], str, int]:
     """The columns by name, the separator, and the first line of data."""
     separator, rows = read_start(path, _is_place)
-    for header, (line, cells) in pairwise(rows):
-        found = {name: find_heading(header.cells, spellings) for name, spellings in HEADINGS.items()}
+    for i, (_, headings) in enumerate(rows[:-1]):
+        found = {name: find_heading(headings, spellings) for name, spellings in HEADINGS.items()}
         if found["contig"] is not None and found["position"] is not None:
-            row_names = len(cells) == len(header.cells) + 1
+            row_names = all(len(row.cells) == len(headings) + 1 for row in rows[i + 1 :])
             names = list(HEADINGS) if None not in found.values() else ["contig", "position"]
-            return {name: (found[name] or 0) + row_names for name in names}, separator, line
+            return {name: (found[name] or 0) + row_names for name in names}, separator, rows[i + 1].line
 
     data = [row for row in rows if _is_place(row.cells)]
     if not data:

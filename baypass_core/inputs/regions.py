@@ -25,6 +25,9 @@ def read_bed(path: Path) -> pl.DataFrame:
     intervals = [row for row in rows if _is_interval(row.cells)]
     if not intervals:
         raise InputError("expected a contig, a start and an end on each line", path, rows[0].line)
+    for line, cells in rows[: rows.index(intervals[0])]:
+        if len(cells) == len(intervals[0].cells) and any(map(numbers.is_number, cells[1:3])):
+            raise InputError(f"expected a contig, a start and an end, not {listing(cells)}", path, line)
     columns = {"contig": 0, "start": 1, "end": 2}
     if all(len(row.cells) > 3 and row.cells[3] for row in intervals):
         columns["name"] = 3

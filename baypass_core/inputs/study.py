@@ -15,7 +15,7 @@ from baypass_core.inputs.positions import Positions
 from baypass_core.inputs.regions import PlaceFilter
 from baypass_core.inputs.settings import InputSettings
 from baypass_core.inputs.tables import Table, read_samples, read_table, repeated
-from baypass_core.inputs.text import listing
+from baypass_core.inputs.text import composed, listing
 from baypass_core.model.parameters import MAX_POPULATIONS
 
 
@@ -58,6 +58,7 @@ def read_study(settings: InputSettings) -> Study:
     table = read_table(settings.populations)
     kind = _common_format(settings.genotypes)
     headers = [kind.read_header(path, table.rows) for path in settings.genotypes]
+    headers = [replace(header, names=header.names and composed(header.names)) for header in headers]
     join = _join_columns(settings, table, kind, headers)
     names = _choose_populations(settings, table, join)
     pool_sizes = populations.pool_sizes(table, names)

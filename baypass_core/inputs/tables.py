@@ -169,6 +169,8 @@ def read_samples(path: Path, known: Collection[str]) -> dict[str, str]:
         raise InputError(cause, path)
     sample, population = 0, 1
     width = len(trimmed(rows[first].cells))
+    if width == 2 and not any(row.cells[0] in known for row in rows):
+        sample, population = 1, 0
     for i, row in reversed(list(enumerate(rows[:first]))):
         headed = (
             find_heading(row.cells, SAMPLE_HEADINGS),

@@ -1,6 +1,7 @@
 """Text files as lines and as rows of cells. Every reader's layout is worked out here."""
 
 import csv
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -112,16 +113,21 @@ def read_start(path: Path, fits: Fits, score: Score = sum) -> tuple[str, list[Ro
 
 
 def read_rows(path: Path, fits: Fits, score: Score = sum) -> list[Row]:
-    """All rows of a small table or of a workbook's first sheet, without empty rows and comments."""
+    """All rows of a small table or of a workbook's best-fitting sheet, without empty rows and comments."""
     if path.suffix.lower() in SPREADSHEETS:
-        rows = _sheet_rows(path)
+        rows = max(_sheets(path), key=lambda sheet: score([0, *(fits(row.cells) for row in sheet)]))
     else:
         rows = _text_rows(path, read_start(path, fits, score)[0])
     rows = [row for row in rows if any(row.cells) and not _is_comment(trimmed(row.cells))]
     if not rows:
         raise InputError("the file is empty", path)
     margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
-    return [Row(line, cells[margin:]) for line, cells in rows]
+    return [Row(line, composed(cells[margin:])) for line, cells in rows]
+
+
+def composed(names: Iterable[str]) -> list[str]:
+    """An é is one character on most systems and two on some, and looks the same."""
+    return [unicodedata.normalize("NFC", name) for name in names]
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -151,10 +157,11 @@ def _all_start_quoted(lines: Iterable[str]) -> bool:
     return all(line.startswith('"') for line in lines)
 
 
-def _sheet_rows(path: Path) -> list[Row]:
+def _sheets(path: Path) -> Iterator[list[Row]]:
     with reading(path), CalamineWorkbook.from_path(path) as workbook:
-        sheet = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python(skip_empty_area=False)
-    return [Row(line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(sheet, 1)]
+        for name in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            yield [Row(line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(sheet, 1)]
 
 
 def _cell_text(cell: object) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from baypass_core.inputs.vcf_fields import Calls, Depths, Field, Likelihoods, Re
 BASES = frozenset("ACGT")
 UNNAMED = frozenset({"<*>", "<NON_REF>", "<X>"})
 MAX_BLOCK_RECORDS = 2**12
+CUT_SHORT = "this record has no samples; the file may be truncated"
 
 
 # A letter for each allele; and a Reason if there is no need to read the samples.
@@ -62,7 +64,8 @@ def _htslib(path: Path) -> Iterator[None]:
     if extreme := re.search(r"Extreme FORMAT/(AD|RD|RO|AO) value .* at (.*)", said):
         raise InputError(f"{extreme[2]}: the count in {extreme[1]} is too large", path)
     if failure:
-        causes = re.findall(r"^\[E::\w+\] (.*)", said, re.MULTILINE) or [str(failure)]
+        unexplained = "a line is blank or cut short" if "bcf_read" in str(failure) else str(failure)
+        causes = re.findall(r"^\[E::\w+\] (.*)", said, re.MULTILINE) or [unexplained]
         damage = "the file is truncated or damaged" if "bgzf" in said else "this is not a valid VCF"
         raise InputError(f"{damage}: {causes[0]}", path) from failure
 
@@ -88,15 +91,17 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
 def read_blocks(source: Source) -> Iterator[Block]:
     size = min(max(BLOCK_CELLS // source.header.columns, 1), MAX_BLOCK_RECORDS)
     with _open(source.path) as vcf:
+        # The first blank line comes as a record with no contig.
+        records = filter(attrgetter("CHROM"), vcf)
         with _htslib(source.path):
-            record = next(vcf, None)
+            record = next(records, None)
         while record is not None:
             with _htslib(source.path):
-                block, record = _read_block(record, vcf, size, source)
+                block, record = _read_block(record, records, size, source)
             yield block
 
 
-def _read_block(first: Any, vcf: Any, size: int, source: Source) -> tuple[Block, Any]:
+def _read_block(first: Any, records: Iterator[Any], size: int, source: Source) -> tuple[Block, Any]:
     """A block that starts with `first` and does not end amid a position's records; and the next record."""
     is_called = ~(source.is_pool | source.has_likelihoods)
     kinds = (Depths, source.is_pool), (Calls, is_called), (Likelihoods, source.has_likelihoods)
@@ -104,12 +109,16 @@ def _read_block(first: Any, vcf: Any, size: int, source: Source) -> tuple[Block,
     contigs: list[str] = []
     positions: list[int] = []
     sites: list[Site] = []
-    drops_failed = not source.keep_failed
+    drops_failed, previous = not source.keep_failed, None
     try:
-        for index, record in enumerate(chain([first], vcf)):
+        for index, record in enumerate(chain([first], records)):
             contig, position = record.CHROM, record.POS
             if index >= size and (contig, position or None) != (contigs[-1], positions[-1]):
                 break
+            # cyvcf2 lets a broken line through if it is the first of an undeclared contig.
+            if contig != previous and not record.FORMAT:
+                raise InputError(f"{contig}:{position}: {CUT_SHORT}", source.path)
+            previous = contig
             site = FAILED if drops_failed and record.FILTER else _site(record.REF, *record.ALT)
             contigs.append(contig)
             positions.append(position)
@@ -119,6 +128,8 @@ def _read_block(first: Any, vcf: Any, size: int, source: Source) -> tuple[Block,
                 for field in fields:
                     field.collect(record, index, len(spelled))
         else:
+            if not record.FORMAT:
+                raise RecordError(index, CUT_SHORT)
             record = None
 
         letters, reasons = zip(*sites, strict=True)

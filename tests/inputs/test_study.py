@@ -54,6 +54,17 @@ def test_a_misspelt_population_is_refused(folder, files):
     assert study_of(**files, filters={"exclude_populations": "a"}).populations == ["c", "b"]
 
 
+def test_numeric_names_that_were_respelled_are_not_read_as_counts(folder):
+    counts = folder.write("c.txt", "20.0 20.0 10.0 10.0\n1 2 3 4\n")
+    with pytest.raises(InputError, match=r"none of its names \(20.0, 10.0\)"):
+        study_of(genotypes=counts, populations=folder.table([10, 20]))
+
+
+def test_accents_match_however_they_are_encoded(folder):
+    counts = folder.write("c.txt", "Gaspe\u0301 Gaspe\u0301 b b\n1 2 3 4\n")
+    assert study_of(genotypes=counts, populations=folder.table(["b", "Gaspé"])).populations == ["b", "Gaspé"]
+
+
 def test_leaving_out_a_column_without_a_name_shifts_nothing(folder):
     counts, omega = folder.write("c.txt", "1 2 3 4 5 6\n"), folder.write("omega", "1 0 .1\n0 2 0\n.1 0 3\n")
     result = folder.imported(

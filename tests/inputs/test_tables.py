@@ -47,9 +47,11 @@ def test_population_tables(folder, form):
 
 def test_workbook(folder):
     workbook = openpyxl.Workbook()
+    workbook.active.append(["Notes on the", "field season"])
+    sheet = workbook.create_sheet()
     rows = [["Sites"], [], [None, "Population", "pool_size", "temp"], [None, "007", 40, 1.125]]
     for row in [*rows, [None, 7, 60.0, 1.23456789012e-11], [], [None, "NA", "80"]]:
-        workbook.active.append(row)
+        sheet.append(row)
     workbook.save(folder.path / "table.XLSX")
     assert_is_clean(folder.path / "table.XLSX", small=1.23456789012e-11)
 
@@ -106,6 +108,7 @@ def test_words_and_numbers_as_contrasts(folder):
     "content",
     [
         "s1\ta\n2\tb",
+        "a s1\nb 2\n",
         "s1 a 0,5\r\n2\tb 1,5\r\n",
         "Samples\n\nINDIVIDUALS;STRATA\ns1;a\n2;b\n",
         "Pop,sex,Sample ID\na,F,s1\nb,M,2\n",

@@ -40,6 +40,24 @@ def test_a_pileup_without_calls_is_cleared_of_errors(folder):
     assert result.dropped == {"monomorphic": 1, "sequencing_error": 1}
 
 
+@pytest.mark.parametrize(
+    ("end", "message"),
+    [("c\t9", "a line is blank or cut short"), ("other\t9", "other:9: this record has no samples")],
+)
+def test_a_plain_file_cut_within_a_line_is_refused(folder, end, message):
+    file = folder.vcf("ab", ["1 A G AD 1,2 3,4"])
+    file.write_text(file.read_text() + end)
+    with pytest.raises(InputError, match=message):
+        folder.imported(file, folder.table("ab", 40))
+
+
+def test_a_blank_last_line_is_not_a_record(folder):
+    file = folder.vcf("ab", ["1 A G AD 1,2 3,4", "2 A G AD 5,6 7,8"])
+    file.write_text(file.read_text() + "\n")
+    result = folder.imported(file, folder.table("ab", 40))
+    assert (result.row.tolist(), result.records) == ([1, 2], 2)
+
+
 def test_libraries_of_one_pool_are_summed(folder):
     file = folder.vcf(["x1", "y", "x2"], ["1 A G AD 1,2 3,4 10,20"])
     samples = folder.write("map.txt", "x1 a\nx2 a\ny b\n")
@@ -95,6 +113,7 @@ def test_rules_for_sites(individuals, monkeypatch):
         ("7 A G AD 5,5 5,5,5", "c:7: sample b has read counts that do not fit"),
         ("7 A G AD 5,5 5,2000000", "c:7: population b: the count 2000000 is too large"),
         ("7 A G AD 5,5 5,1.5", "not a valid VCF: Invalid character .* at c:7"),
+        ("7 A G AD", "c:7: this record has no samples"),
         ("7 A G AD 5,5", "not a valid VCF: Number of columns at c:7"),
     ],
 )
