@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
 from baypass_core.errors import ConvergenceError, InputError
-from baypass_core.inference.chains import SCATTER, start, thread_count, unpack, with_parameters
+from baypass_core.inference.chains import start, thread_count, unpack, with_parameters
 from baypass_core.inference.diagnostics import rhat_and_ess
 from baypass_core.inference.hyperparameters import (
     draw_diagonal_precision,
@@ -33,6 +33,9 @@ MIN_ESS = 100
 ADAPTING_SWEEPS = 60
 FIRST_CHECK = 200
 KEPT_PER_STRETCH = 64
+# Ω follows the squares of the frequencies' deviations, which a mirrored proposal would hardly change.
+SCATTER = np.float32(0.6)
+OVER_RELAXATION = -0.95
 
 
 @dataclass
@@ -90,7 +93,9 @@ class Chain:
                     self.precision, (flat**2).sum(axis=1), self.snps, self.random
                 )
             else:
-                self.precision = draw_precision(flat @ flat.T, self.snps, self.priors.rho, self.random)
+                scatter = flat @ flat.T + self.priors.rho * np.eye(len(flat))
+                freedom, memory = self.snps + self.priors.rho, 0.0 if rate else OVER_RELAXATION
+                self.precision = draw_precision(self.precision, scatter, freedom, memory, self.random)
             self.omega = np.linalg.inv(self.precision)
 
     def monitored(self) -> list[float]:

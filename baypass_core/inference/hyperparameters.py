@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import gammainc, gammaincinv, ndtr, ndtri
 
 from baypass_core.inference.observations import Observations
 from baypass_core.model.parameters import PI_MEAN_BOUND
@@ -27,13 +28,25 @@ def moment_estimates(data: Observations) -> tuple[NDArray[np.float64], NDArray[n
 
 
 def draw_precision(
-    scatter: NDArray[np.float64], snps: int, rho: float, random: np.random.Generator
+    precision: NDArray[np.float64],
+    scatter: NDArray[np.float64],
+    freedom: float,
+    memory: float,
+    random: np.random.Generator,
 ) -> NDArray[np.float64]:
-    """Λ from its conditional, Wishart((ρI + scatter)⁻¹, ρ + SNPs), by Bartlett's decomposition."""
-    size = len(scatter)
-    bartlett = np.tril(random.standard_normal((size, size)), -1)
-    np.fill_diagonal(bartlett, np.sqrt(random.chisquare(rho + snps - np.arange(size))))
-    factor = np.linalg.solve(np.linalg.cholesky(scatter + rho * np.eye(size)).T, bartlett)
+    """A step that keeps Λ's conditional, Wishart(scatter⁻¹, freedom), in terms of Bartlett's decomposition.
+
+    Each of its independent variates, as a normal score, keeps the correlation `memory` with its current
+    value. Zero gives a Gibbs draw. Near −1 the step over-relaxes, which doubles the pace of the slow walk
+    that Ω makes when the counts say little.
+    """
+    root, size = np.linalg.cholesky(scatter), len(scatter)
+    shapes = (freedom - np.arange(size)) / 2
+    scores = np.linalg.cholesky(root.T @ precision @ root)
+    np.fill_diagonal(scores, ndtri(gammainc(shapes, np.diag(scores) ** 2 / 2)).clip(-7, 7))
+    bartlett = np.tril(memory * scores + math.sqrt(1 - memory**2) * random.standard_normal((size, size)))
+    np.fill_diagonal(bartlett, np.sqrt(2 * gammaincinv(shapes, ndtr(np.diag(bartlett).clip(-7, 7)))))
+    factor = np.linalg.solve(root.T, bartlett)
     return factor @ factor.T
 
 
