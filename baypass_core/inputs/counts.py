@@ -26,6 +26,8 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
         cause = "there are no rows of counts; other formats must end in .vcf, .bcf, .sync or .bed"
         raise InputError(cause, path)
     line, cells = rows[first]
+    if separator.isspace():  # rows of counts mix tabs and spaces freely
+        separator, cells = " ", " ".join(cells).split()
     if len(cells) % 2:
         cause = f"this row has {len(cells)} values; expected two for each population, and no row names"
         raise InputError(cause, path, line)
@@ -108,8 +110,6 @@ def _parse_plain(lines: list[str], header: Header) -> NDArray[np.int32] | None:
 
 def _parse_row(number: int, line: str, header: Header, labels: Sequence[str], path: Path) -> list[int]:
     cells = split(line, header.separator)
-    if header.separator == "\t" and len(cells) != 2 * header.columns:
-        cells = split(line, " ")
     if len(cells) != 2 * header.columns:
         cause = f"this row has {len(cells)} values, but line {header.first_line} has {2 * header.columns}"
         raise InputError(cause, path, number)
@@ -119,9 +119,8 @@ def _parse_row(number: int, line: str, header: Header, labels: Sequence[str], pa
             counts.append(numbers.whole(cell, MAX_COUNT))
     except ValueError as error:
         hint = "; write missing data as 0 0" if numbers.is_missing(cell) else ""
-        raise InputError(
-            f"population {labels[len(counts) // 2]}: the count {error}{hint}", path, number
-        ) from None
+        cause = f"population {labels[len(counts) // 2]}: the count {error}{hint}"
+        raise InputError(cause, path, number) from None
     return counts
 
 

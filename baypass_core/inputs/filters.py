@@ -48,7 +48,8 @@ def _largest_mean(reads: int) -> float:
 
 def totals(counts: NDArray[Any]) -> NDArray[np.int64]:
     """(sites, alleles) over all populations."""
-    return np.stack([counts[..., a].sum(axis=1, dtype=np.int64) for a in range(counts.shape[2])], axis=1)
+    # One row per allele in memory, as numpy is slow along short rows.
+    return np.array([counts[..., a].sum(axis=1, dtype=np.int64) for a in range(counts.shape[2])]).T
 
 
 def _is_real(
@@ -96,13 +97,14 @@ def reduce_to_two_alleles(
     reference = np.zeros(len(sites), int) if block.reference is None else block.reference
     is_reference = np.arange(summed.shape[1]) == reference[:, None]
     # Ties go to the reference, and then to a base.
-    scores = 4 * summed + 2 * is_reference + (block.alleles != NO_BASE)
+    is_base = block.alleles != NO_BASE
+    scores = 4 * summed + 2 * is_reference + is_base
     major, minor, third = np.argsort(-scores, axis=1, kind="stable")[:, :3].T
     pair = np.where((minor == reference)[:, None], np.stack([minor, major], 1), np.stack([major, minor], 1))
     alleles = np.take_along_axis(block.alleles, pair, axis=1)
 
     varies = _is_real(block.counts, summed, is_pool, minor, rules.error_rate)
-    reject(block.reasons, varies & (alleles == NO_BASE).any(axis=1), Reason.NOT_A_SNP)
+    reject(block.reasons, varies & ~(is_base[sites, major] & is_base[sites, minor]), Reason.NOT_A_SNP)
     has_third = _is_real(block.counts, summed, is_pool, third, third_rate)
     if block.likelihoods is not None:  # which compare the record's first two alleles
         has_third |= (pair != [0, 1]).any(axis=1)

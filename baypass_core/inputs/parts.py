@@ -51,9 +51,9 @@ def _kept_arrays(block: Block, first_row: int, contigs: dict[str, int]) -> Array
         arrays["variant_contig"] = block.contigs.replace_strict(present, codes).to_numpy()[kept]
         arrays["variant_position"] = block.positions[kept]
     if block.alleles is not None:
-        # As lines of text, because in an array of strings one long allele would widen all the others.
-        text = "\n".join(block.alleles[kept].ravel().tolist())
-        arrays["variant_allele"] = np.frombuffer(text.encode(), np.uint8)
+        arrays["variant_allele"] = alleles = block.alleles[kept]
+        if alleles.dtype == object:  # in an array of strings, one long allele would widen all the others
+            arrays["variant_allele"] = np.frombuffer("\n".join(alleles.flat).encode(), np.uint8)
     if block.likelihoods is not None:
         arrays["call_likelihood"] = block.likelihoods[kept]
     return arrays
@@ -98,7 +98,7 @@ class Parts:
         block["call_AD"] = block["call_AD"].astype(np.int32)
         if "variant_contig" in block:
             block["variant_contig"] = codes[block["variant_contig"]]
-        if "variant_allele" in block:
+        if "variant_allele" in block and block["variant_allele"].ndim == 1:
             alleles = block["variant_allele"].tobytes().decode().split("\n")
             block["variant_allele"] = np.array(alleles, np.dtypes.StringDType()).reshape(-1, 2)
         if "call_likelihood" in block:

@@ -34,7 +34,7 @@ def read_columns(
             cells = pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
         else:
             cells = text.str.extract_all(r"\S+") if separator == " " else text.str.split(separator)
-        frame = {"line": pl.Series(line_numbers)}
+        frame = {"line": pl.Series(values=line_numbers, dtype=pl.Int64)}
         for name, column in columns.items():
             values = cells.list.get(column, null_on_oob=True).str.strip_chars().fill_null("")
             if (absent := values == "").any():

@@ -80,12 +80,12 @@ def _split_sites(lines: list[str], separator: str) -> pl.DataFrame:
 
 def _parse_plain(pools: pl.Series, columns: int) -> NDArray[np.int32] | None:
     """(sites, pools, A T C G deletion) the fast way, or None unless all is plain and valid."""
-    text = pools.str.join("\n").cast(pl.Binary).item() + b"\n"
+    text = pools.str.join("\n").cast(pl.Binary).item()
     for mark, absent in _ABSENT_POOLS.items():
         if mark in text:
             text = absent.sub(NO_READS.encode(), text)
-    punctuation = b"\t".join([b":" * (FIELDS - 1)] * columns) + b"\n"
-    if text.translate(None, b"0123456789") != punctuation * len(pools):
+    punctuation = b"\t".join([b":" * (FIELDS - 1)] * columns)
+    if text.translate(None, b"0123456789") != b"\n".join([punctuation] * len(pools)):
         return None
     fields = range(columns * FIELDS)
     with suppress(pl.exceptions.ComputeError):

@@ -5,7 +5,7 @@ import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import compress, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from baypass_core.errors import InputError
 SEPARATORS = "\t;, "
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 LAYOUT_LINES = 50
-BATCH_CHARACTERS = 2**21
+BATCH_CHARACTERS = 3 * 2**20
 
 BGZF_START = bytes.fromhex("1f8b0804"), b"BC"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -69,9 +69,12 @@ def read_batches(
     with reading(path), xopen(path, "rt", encoding="utf-8-sig", threads=0) as file:
         start = 1 + sum(1 for _ in islice(file, first_line - 1))
         while lines := file.readlines(size):
-            numbers = [n for n, line in enumerate(lines, start) if line.lstrip(SEPARATORS + "\n")]
-            if numbers:
-                yield numbers, lines if len(numbers) == len(lines) else [lines[n - start] for n in numbers]
+            contents = list(map(str.lstrip, lines, repeat(SEPARATORS + "\n")))
+            numbers = range(start, start + len(lines))
+            if all(contents):
+                yield numbers, lines
+            elif any(contents):
+                yield list(compress(numbers, contents)), list(compress(lines, contents))
             start += len(lines)
 
 

@@ -77,7 +77,7 @@ def _open(path: Path) -> closing[Any]:
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
-    with _open(path) as vcf, _htslib(path):
+    with _open(path) as vcf, reading(path), _htslib(path):
         first = next(vcf, None)
         # Read after the first record, the header also has the fields that the file fails to declare.
         fields = frozenset(line["ID"] for line in vcf.header_iter() if line.type == "FORMAT")

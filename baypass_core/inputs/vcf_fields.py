@@ -59,7 +59,8 @@ class Field(ABC):
     def groups(self) -> Iterator[tuple[str, int, NDArray[np.intp], NDArray[Any]]]:
         """Key, number of alleles, places in the block, and values (records, samples, width)."""
         for (key, alleles, _), arrays in self._gathered.items():
-            yield key, alleles, np.array(list(arrays)), np.array(list(arrays.values()))
+            values = np.concatenate(list(arrays.values()))
+            yield key, alleles, np.array(list(arrays)), values.reshape(len(arrays), len(self.is_used), -1)
 
     def refuse(self, wrong: Any, indices: NDArray[np.intp], cause: str) -> None:
         """Raise at the first of the (records, samples, ...) cells that is `wrong`."""

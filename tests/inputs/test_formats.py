@@ -131,6 +131,7 @@ def test_plink_counts_haploid_calls_once(folder):
     [
         "1\t2\t3\t100000\t\n5\t6\t7\t8\t",
         "\ufeff1,2,3,100000\r\n\r\n5,6,7,8\r\n,,,\r\n",
+        "\t1\t\t2 3\t100000\n5 6\t7 8\n",
         "  1   2 3 1e+05\r5.0\t6 7 8\r",
         "Allele counts of May 2024\n\n1;2;3;100000;\n5;6;7;8;\n",
         '"V1" "V2" "V3" "V4"\n1 2 3 100000\n5 6 7 8\n',

@@ -92,7 +92,7 @@ def test_poolfstat_sync_and_vcf_agree(folder, shared_data):
     shared = sorted(sync.keys() & vcf.keys())
     assert len(shared) >= 0.95 * len(vcf) > 150
     assert all(sync[site][0] == vcf[site][0] for site in shared)
-    # The two files were made with different limits on base quality, so their depths differ by a few reads.
+    # The two files' own depths differ by a few reads.
     a, b = (np.array([sites[site][1] for site in shared]) for sites in (sync, vcf))
     both = (a.sum(axis=2) > 0) & (b.sum(axis=2) > 0)
     assert np.abs(a[both, 0] / a[both].sum(axis=1) - b[both, 0] / b[both].sum(axis=1)).mean() < 0.01
