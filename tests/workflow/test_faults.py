@@ -60,7 +60,7 @@ def test_damaged_stores_are_made_again_without_scanning(finished, copy):
     before = chunks(copy), written(copy, "fit.zarr")
     (copy / "results/counts.zarr/call_AD/c.0.0.0").unlink()
     flip_a_bit(copy / "results/scan.zarr/xtx/c.0")
-    terminal = run(copy, TABLE)
+    terminal = run(copy, "results/scan.zarr")
     assert "counts.zarr is damaged" in terminal
     assert "scan.zarr is damaged" in terminal
     for name in ("counts.zarr/call_AD/c.0.0.0", "scan.zarr/xtx/c.0"):

@@ -100,12 +100,13 @@ def test_a_new_covariate_repeats_neither_import_nor_first_pass(copy):
     assert not (copy / "results/baypass").exists()
 
 
-def test_a_changed_input_is_noticed_without_snakemakes_records(copy):
+def test_a_changed_setting_reaches_a_named_target_without_snakemakes_records(copy):
     shutil.rmtree(copy / ".snakemake")
-    lines = (copy / "counts.txt").read_text().splitlines(keepends=True)
-    (copy / "counts.txt").write_text("".join([lines[2], *lines[1:]]))
-    run(copy, "results/counts.zarr")
-    assert xr.open_zarr(copy / "results/counts.zarr").attrs["dropped"] == {"monomorphic": 2}
+    before = chunks(copy)
+    studies.configure(copy, models=["aux"])
+    run(copy, "results/scan.tsv.gz")
+    assert "pip.temperature" in table(copy).columns
+    assert chunks(copy) == before
 
 
 @pytest.mark.parametrize(

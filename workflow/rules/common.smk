@@ -117,8 +117,12 @@ def last_decision(checkpoint):
 def decided_by(checkpoint):
     """What `plan` or `split` decided. Cluster jobs only read it, so editing the config cannot upset them."""
     if workflow.is_main_process:
-        checkpoints.plan.get(request=request())
-        getattr(checkpoints, checkpoint).get(request=request())
+        for name in dict.fromkeys(("plan", checkpoint)):
+            marker = Path(WORK, "requests", f"{request()}.{name}")
+            if not marker.exists():
+                # Snakemake skips a missing intermediate file if the target exists, stale as that may be.
+                workflow.dag.forcefiles.add(str(marker))
+            getattr(checkpoints, name).get(request=request())
     return last_decision(checkpoint)
 
 
