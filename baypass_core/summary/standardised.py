@@ -21,7 +21,7 @@ def genome_scale(blocks: Iterable[ArrayLike]) -> Scale:
     cells, total, squares = 0, 0.0, 0.0
     for block in blocks:
         values = np.asarray(block, dtype=np.float64)
-        cells += np.count_nonzero(~np.isnan(values))
+        cells += int(np.count_nonzero(~np.isnan(values)))
         total += np.nansum(values)
         squares += np.nansum(np.square(values))
     # The values are centred near 0 by construction, so the raw moments do not cancel.

@@ -68,7 +68,7 @@ def analyse(
     data = _data(counts, pool_sizes, likelihoods)
     snps, populations = data.n.shape
     z = np.empty((0, populations)) if covariates is None else np.asarray(covariates, dtype=np.float64)
-    complete = ~np.isnan(z).any(axis=0)
+    complete = np.isnan(z).sum(axis=0) == 0
     check_size(snps, populations, len(z))
     _refuse(
         {
