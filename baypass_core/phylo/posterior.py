@@ -1,6 +1,7 @@
 """Run several chains until they agree."""
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from baypass_core.phylo.settings import CHAINS, MIN_SWEEPS, Method
 WARM_UP = 150
 # Asked of every site and branch. An ESS of 200 puts a mean's Monte Carlo error at 7% of the posterior SD.
 MAX_RHAT, MIN_ESS = 1.05, 200
+QUIET_SECONDS = 60
 
 Progress = Callable[[str], None]
 
@@ -60,6 +62,7 @@ def sample_posterior(
     chains = [Chain(data, method, rng) for rng in np.random.default_rng(seed).spawn(CHAINS)]
     kept: list[dict[str, Floats]] = []
     profile_sum, summed, spacing = np.zeros_like(chains[0].state.profiles), 0, 1
+    last_said = time.monotonic()
     with threadpool_limits(1), ThreadPoolExecutor(threads or os.cpu_count()) as pool:
         for _ in range(WARM_UP):
             list(pool.map(partial(Chain.advance, sweeps=1, tuning=True), chains))
@@ -69,6 +72,9 @@ def sample_posterior(
                 kept.append({name: values.astype(np.float32) for name, values in step.items()})
                 profile_sum += sum(chain.state.profiles for chain in chains)
                 summed += CHAINS
+                if time.monotonic() > last_said + QUIET_SECONDS:
+                    say(f"Sweep {spacing * len(kept):,} of {spacing * MIN_SWEEPS:,}")
+                    last_said = time.monotonic()
             posterior = _diagnose(stack(kept), profile_sum / summed, spacing * MIN_SWEEPS)
             say(str(posterior))
             if not posterior.failing:

@@ -114,7 +114,7 @@ def test_chains_grow_to_the_cap_and_then_fail(monkeypatch):
             threads=1,
             progress=said.append,
         )
-    assert [text.split()[3] for text in said] == ["250", "500", "1,000"]
+    assert [text.split()[3] for text in said if "R-hat" in text] == ["250", "500", "1,000"]
 
 
 def test_the_input_tree_is_not_overwritten(tmp_path):

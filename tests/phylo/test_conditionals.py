@@ -35,6 +35,8 @@ def test_histories_have_the_expected_events_and_waiting_times(model):
     for residue, only in enumerate(np.eye(20)):
         expected = copies * expectation(data, state, lambda j, only=only: events * only * state.lengths[j])
         assert abs(history.changes[:, residue].sum() - expected) < 4 * np.sqrt(2 * expected)
+    if model == "poisson":
+        return
 
     sites, branches, residues, shares = (np.array(values) for values in zip(*history.stays, strict=True))
     times = np.zeros((copies, 7, 20))

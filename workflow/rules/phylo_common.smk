@@ -32,7 +32,7 @@ def phylo_job(wildcards):
 
 
 def phylo_resources():
-    """Room for the largest alignment under the Gibbs sampler at its first length, doubling with each retry."""
+    """Memory and time double with each retry, as for the scan's jobs."""
     return resources_for("phylo") | {
         "mem_mb": lambda wildcards, attempt: 4000 * 2 ** (attempt - 1),
         "runtime": lambda wildcards, attempt: 60 * 2 ** (attempt - 1),

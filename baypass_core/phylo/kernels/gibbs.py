@@ -62,16 +62,17 @@ def _update_gammas(
 
 @compiled
 def _update_lengths_and_rates(rng: Generator, state: State, history: History) -> None:
+    """Under Poisson every state is left at rate one, so the exposures are plain sums."""
     leaving = np.empty((len(state.rates), STATES))
     for site in range(len(state.rates)):
         store(leaving, site, site_process(state, site).leaving)
 
-    exposures = np.zeros(len(state.lengths))
+    exposures = np.full(len(state.lengths), state.rates.sum() if state.poisson else 0.0)
     for site, branch, residue, share in history.stays:
         exposures[branch] += share * leaving[site, residue] * state.rates[site]
     _update_gammas(rng, state.hyper, MEAN_LENGTH, state.lengths, history.branch_events, exposures)
 
-    exposures = np.zeros(len(state.rates))
+    exposures = np.full(len(state.rates), state.lengths.sum() if state.poisson else 0.0)
     for site, branch, residue, share in history.stays:
         exposures[site] += share * leaving[site, residue] * state.lengths[branch]
     _update_gammas(rng, state.hyper, SHAPE, state.rates, history.site_events, exposures)
@@ -83,7 +84,7 @@ def draw_profile(rng: Generator, shapes: Floats, costs: Floats, profiles: Floats
 
     Normalised Gamma(a_b, c_b + λ) variables have density ∝ Π π_b^(a_b − 1) s^−A, with s = c·π + λ and
     A = Σ a_b. The target over that is s^A e^−s, which peaks at s = A, so rejection works for any λ.
-    It is rare if Σ a_b / (c_b + λ) = 1. Equal costs, as under Poisson, give the Dirichlet with no rejection.
+    It is rare if Σ a_b / (c_b + λ) = 1. Under Poisson c = 0, and this is the Dirichlet with no rejection.
     """
     shape, cost = load(shapes, row), load(costs, row)
     size = total(shape)

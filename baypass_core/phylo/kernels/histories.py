@@ -16,7 +16,7 @@ MAX_JUMPS = 1024  # the series has ended by then for every mean that does not un
 
 
 class History(NamedTuple):
-    """The sufficient statistics of all sites' histories."""
+    """The sufficient statistics of all sites' histories. Poisson needs no `stays`, and has none."""
 
     stays: list[tuple[int, int, int, float]]  # site, branch, state, share of the branch spent in it
     site_events: Floats  # (sites,)
@@ -83,13 +83,15 @@ def _walk(
         if rng.random() * (idle + total(events)) < idle:
             continue
         arrival = _pick(rng, events)
-        history.stays.append((site, branch, residue, entered - now))
+        if not process.poisson:
+            history.stays.append((site, branch, residue, entered - now))
         history.site_events[site] += 1
         history.branch_events[branch] += 1
         history.arrivals[site, arrival] += 1
         history.changes[residue, arrival] += 1
         residue, entered = arrival, now
-    history.stays.append((site, branch, residue, entered))
+    if not process.poisson:
+        history.stays.append((site, branch, residue, entered))
     return residue
 
 
@@ -123,7 +125,7 @@ def draw_histories(rng: Generator, data: Data, state: State) -> tuple[History, f
             jumps = _count_jumps(state.exchange, process, state.lengths[node], start, threshold, powers)
             if jumps:
                 start = _walk(rng, state.exchange, process, powers, history, (site, node), start, jumps)
-            else:
+            elif not state.poisson:
                 stays.append((site, node, start, 1.0))
             residues[node] = start
     return history, log_likelihood

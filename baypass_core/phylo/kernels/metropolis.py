@@ -91,8 +91,9 @@ def _gather(vector: Vector, messages: Floats, site: int, children: Integers, but
 def _update_lengths(rng: Generator, data: Data, state: State, moves: Moves) -> None:
     """Visit the branches from the root down. `above[i, j]` is the likelihood of the leaves not under j."""
     sites, nodes = data.symbols.shape
-    root, shape = nodes - 1, (sites, nodes, STATES)
-    below, messages, above, trial = np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape[::2])
+    root = nodes - 1
+    work = np.empty((3, sites, nodes, STATES))  # in one piece, which the allocator keeps between calls
+    below, messages, above, trial = work[0], work[1], work[2], np.empty((sites, STATES))
     for site in range(sites):
         prune(data, state, site, below[site], messages[site])
         store(above, (site, root), filled(1.0))
