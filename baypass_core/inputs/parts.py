@@ -43,7 +43,7 @@ def write_part(blocks: Iterable[Block], path: Path) -> None:
 
 def _kept_arrays(block: Block, first_row: int, contigs: dict[str, int]) -> Arrays:
     kept = np.flatnonzero(block.reasons == Reason.KEPT)
-    counts = block.counts[kept]
+    counts = block.counts.take(kept, axis=0)
     arrays = {"row": first_row + kept, "call_AD": counts.astype(np.min_scalar_type(counts.max(initial=0)))}
     if block.contigs is not None and block.positions is not None:
         present = block.contigs.unique(maintain_order=True)

@@ -108,7 +108,8 @@ def _read_block(first: Any, records: Iterator[Any], size: int, source: Source) -
     fields: list[Field] = [kind(source, populations) for kind, populations in kinds if populations.any()]
     contigs: list[str] = []
     positions: list[int] = []
-    sites: list[Site] = []
+    letters: list[str] = []
+    reasons = bytearray()
     drops_failed, previous = not source.keep_failed, None
     try:
         for index, record in enumerate(chain([first], records)):
@@ -119,11 +120,11 @@ def _read_block(first: Any, records: Iterator[Any], size: int, source: Source) -
             if contig != previous and not record.FORMAT:
                 raise InputError(f"{contig}:{position}: {CUT_SHORT}", source.path)
             previous = contig
-            site = FAILED if drops_failed and record.FILTER else _site(record.REF, *record.ALT)
+            spelled, reason = FAILED if drops_failed and record.FILTER else _site(record.REF, *record.ALT)
             contigs.append(contig)
             positions.append(position)
-            sites.append(site)
-            spelled, reason = site
+            letters.append(spelled)
+            reasons.append(reason)
             if not reason:
                 for field in fields:
                     field.collect(record, index, len(spelled))
@@ -132,11 +133,10 @@ def _read_block(first: Any, records: Iterator[Any], size: int, source: Source) -
                 raise RecordError(index, CUT_SHORT)
             record = None
 
-        letters, reasons = zip(*sites, strict=True)
-        alleles = np.array(letters).view("U1").reshape(len(sites), -1)
+        alleles = np.array(letters).view("U1").reshape(len(letters), -1)
         alleles[alleles == ""] = NO_BASE
-        counts = np.zeros((len(sites), len(source.populations), alleles.shape[1]), np.int64)
-        block = Block(counts, pl.Series(contigs), np.array(positions), alleles)
+        counts = np.zeros((len(letters), len(source.populations), alleles.shape[1]), np.int64)
+        block = Block(counts, pl.Series(contigs), np.fromiter(positions, np.int64), alleles)
         block.reasons[:] = reasons
         for field in fields:
             field.fill(block)
@@ -146,7 +146,7 @@ def _read_block(first: Any, records: Iterator[Any], size: int, source: Source) -
     return block, record
 
 
-def _reject_split_sites(block: Block, letters: tuple[str, ...]) -> None:
+def _reject_split_sites(block: Block, letters: list[str]) -> None:
     """`bcftools norm -m-` gives each ALT a record, and counts the other ALTs there as REF."""
     if block.positions is not None and np.diff(block.positions).all():
         return

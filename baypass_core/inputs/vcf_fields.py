@@ -43,7 +43,7 @@ class Field(ABC):
         self.declared = source.header.fields
         self.is_used = np.zeros(source.header.columns, bool)
         self.is_used[np.concatenate(list(self.members.values()))] = True
-        self._gathered: defaultdict[Any, dict[int, NDArray[Any]]] = defaultdict(dict)
+        self._gathered: defaultdict[Any, tuple[list[int], bytearray]] = defaultdict(lambda: ([], bytearray()))
 
     @abstractmethod
     def collect(self, record: Any, index: int, alleles: int) -> None: ...
@@ -54,13 +54,15 @@ class Field(ABC):
     def keep(self, key: str, index: int, alleles: int, values: NDArray[Any]) -> None:
         if values.ndim == 1:
             values = _from_text(values, key, index)
-        self._gathered[key, alleles, values.size][index] = values
+        indices, data = self._gathered[key, alleles, values.size, values.dtype]
+        indices.append(index)
+        data += values.tobytes()
 
     def groups(self) -> Iterator[tuple[str, int, NDArray[np.intp], NDArray[Any]]]:
         """Key, number of alleles, places in the block, and values (records, samples, width)."""
-        for (key, alleles, _), arrays in self._gathered.items():
-            values = np.concatenate(list(arrays.values()))
-            yield key, alleles, np.array(list(arrays)), values.reshape(len(arrays), len(self.is_used), -1)
+        for (key, alleles, _, dtype), (indices, data) in self._gathered.items():
+            values = np.frombuffer(data, dtype).reshape(len(indices), len(self.is_used), -1)
+            yield key, alleles, np.array(indices), values
 
     def refuse(self, wrong: Any, indices: NDArray[np.intp], cause: str) -> None:
         """Raise at the first of the (records, samples, ...) cells that is `wrong`."""
