@@ -20,14 +20,16 @@ from baypass_core.kernels.state import zeros
 
 DECIBANS = 10 / np.log(10)
 
-# The standard error to reach, in dB, by the value in dB: linear in between, and 0.25% beyond the last.
-ERROR_TARGETS = ([-5.0, 3.0, 100.0, 1e7], [0.6, 0.25, 0.25, 25_000.0])
+# The standard error to reach, in dB, by the value in dB: linear in between, and in proportion from 1,000 dB on.
+ERROR_TARGETS = ([0.0, 5.0, 1e3, 1e9], [0.65, 0.33, 0.33, 0.33e6])
 # Below this overlap two half spans reach a given error sooner than the whole one does.
-LEAST_OVERLAP = 0.07
+LEAST_OVERLAP = 0.09
 SHORTEST_SPAN = 1e-5
 # A span's chains are this many times the first ones in length; beyond the last they run side by side.
-LENGTHS = (1, 4, 16)
-MOST_DRAWS = 200  # of one span, in first chains
+LENGTHS = (1, 3, 12)
+MOST_DRAWS = 400  # of one span, in first chains
+# An error from short chains is itself rough, so draws grow at most this much before it is looked at again.
+MOST_GROWTH = 5
 MOST_ROUNDS = 30
 DRAWS_PER_LAUNCH = 2**21
 
@@ -133,11 +135,12 @@ class Ladder:
         error = np.sqrt(error)
         target = np.interp(DECIBANS * (value + error), *ERROR_TARGETS) / DECIBANS / np.sqrt(self.effort)
         # Aim a little lower, so that one more round usually settles it.
-        wanted = np.minimum(spread * total_spread / (0.9 * target) ** 2, MOST_DRAWS)
+        wanted = spread * total_spread / (0.95 * target) ** 2
+        wanted = np.minimum(wanted, np.minimum(MOST_GROWTH * have, MOST_DRAWS))
         return np.where(error > target, wanted - have, 0.0).clip(min=0)
 
     def _add_draws(self, spans: NDArray[Any], needed: NDArray[np.float64]) -> None:
-        length_index = np.searchsorted(LENGTHS, 1.5 * needed, side="right").clip(min=1) - 1
+        length_index = np.searchsorted(LENGTHS, needed / 2.5, side="right").clip(min=1) - 1
         for index, length in enumerate(LENGTHS):
             chosen = np.flatnonzero((needed > 0) & (length_index == index))
             copies = np.ceil(needed[chosen] / length).astype(np.int64)

@@ -71,6 +71,7 @@ class Chain:
         self.precision = np.linalg.inv(self.omega)
         sampler = start(data, self.omega, self.shapes, seed)
         self.model, self.state = sampler.model, sampler.packed(Stream.FIT, number)
+        self.first_variance = np.mean(sampler.chains.pi * (1 - sampler.chains.pi))
         self.scratch = zeros((1, work_rows(data.populations, 0), LANES))
         self.deviations = zeros(self.state.frequency.shape)
 
@@ -98,6 +99,16 @@ class Chain:
                 self.precision = draw_precision(self.precision, scatter, freedom, memory, self.random)
             self.omega = np.linalg.inv(self.precision)
 
+    def check_not_collapsed(self) -> None:
+        """With few SNPs per population, the model has a second mode: every π at a bound, and Ω huge to make up."""
+        pi = unpack(self.state.pi, self.snps)
+        size = np.median(np.diag(self.omega))
+        if self.priors.omega is None and size > 10 and np.mean(pi * (1 - pi)) < self.first_variance / 3:
+            raise ConvergenceError(
+                f"Ω ran away to a diagonal of {size:.0f}: {self.snps:,} SNPs are too few for {len(self.omega)} "
+                "populations. Use more SNPs, or give pi_prior or omega"
+            )
+
     def monitored(self) -> list[float]:
         values = list(self.shapes) if self.priors.pi_prior is None else []
         if self.priors.omega is None:
@@ -114,6 +125,7 @@ class Chain:
                 sums[name] += np.array([value, value * value])
             if keep_draws and number % math.ceil(sweeps / KEPT_PER_STRETCH) == 0:
                 omegas.append(self.omega)
+        self.check_not_collapsed()
         return Stretch(np.array(trace), sums, omegas)
 
 

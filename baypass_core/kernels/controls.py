@@ -135,10 +135,15 @@ def controlled_mean(sums: Rows, draws: int, residuals: Rows) -> tuple[Floats, Fl
 
 @inlined
 def mean_and_error(batches: Rows) -> tuple[Floats, Floats]:
-    """The mean of the batches' means, and its squared standard error."""
-    mean = spread = full(batches[0], 0.0)
+    """The mean of the batches' means, and its squared standard error.
+
+    Where a chain mixes slowly neighbouring batches resemble each other, which adds to the error.
+    """
+    mean = spread = resemblance = full(batches[0], 0.0)
     for batch in range(BATCHES):
         mean += batches[batch] * (1.0 / BATCHES)
     for batch in range(BATCHES):
         spread += (batches[batch] - mean) * (batches[batch] - mean)
-    return mean, spread * (1.0 / (BATCHES * (BATCHES - 1)))
+        if batch:
+            resemblance += (batches[batch] - mean) * (batches[batch - 1] - mean)
+    return mean, (spread + 2.0 * maximum(resemblance, 0.0)) * (1.0 / (BATCHES * (BATCHES - 1)))

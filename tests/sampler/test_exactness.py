@@ -1,0 +1,158 @@
+"""The sampler against oracles that share nothing with it. Each SNP is scanned many times over, so that the
+tolerance is the Monte Carlo error of the mean and a bias well below one run's error would show.
+"""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from baypass_core import scan
+from baypass_core.model.parameters import standardise
+from tests.sampler.oracles import DECIBANS, cell_curves, particle_filter, quadrature
+
+COPIES = 64
+FILTERS = 6
+PARTICLES = 40_000
+Z = standardise([-1.3, 0.7, -0.1, 1.9])
+OMEGA = np.array([[6, 3, 1, 0], [3, 8, 2, 1], [1, 2, 5, 3], [0, 1, 3, 12]]) / 100
+
+
+def cells(first, depth):
+    return np.column_stack([first, np.asarray(depth) - first])
+
+
+def likelihood_table(counts):
+    """Vague evidence around the counts of the first two populations."""
+    table = np.full((4, 13), np.nan, np.float32)
+    for j in (0, 1):
+        table[j, : counts[j].sum() + 1] = -0.15 * (np.arange(counts[j].sum() + 1) - counts[j, 0]) ** 2
+    return table
+
+
+CASES = {
+    "common allele": {"counts": cells([5, 12, 8, 15], 20)},
+    "singleton": {"counts": cells([0, 0, 1, 0], 40), "pi_prior": (0.2, 0.2)},
+    "monomorphic": {"counts": cells([30, 30, 30, 30], 30), "pi_prior": (0.4, 0.3)},
+    "fixed populations": {"counts": cells([0, 24, 7, 24], 24), "omega": 8 * OMEGA},
+    "missing cells": {"counts": cells([0, 9, 0, 2], [0, 10, 0, 12])},
+    "two populations": {"counts": cells([3, 14], 30), "omega": OMEGA[:2, :2]},
+    "depth 10,000": {"counts": cells([3100, 4400], 10_000), "omega": OMEGA[:2, :2]},
+    "pools as deep as large": {"counts": cells([0, 11, 3, 30], 50), "pool_sizes": [50] * 4},
+    "pools far larger than depth": {"counts": cells([0, 4, 1, 6], 6), "pool_sizes": [1000] * 4},
+    "pools far smaller than depth": {"counts": cells([0, 3400, 1700, 5000], 10_000), "pool_sizes": [6] * 4},
+    "pool with a stray read": {
+        "counts": cells([0, 1, 0, 0], 400),
+        "pool_sizes": [20] * 4,
+        "pi_prior": (0.3, 1),
+    },
+    "likelihoods, a pool and counts": {
+        "counts": cells([0, 7, 9, 4], [8, 12, 30, 10]),
+        "pool_sizes": [0, 0, 20, 0],
+        "likelihoods": likelihood_table(cells([0, 7, 9, 4], [8, 12, 30, 10])),
+    },
+}
+
+
+def scan_copies(counts, likelihoods=None, **settings):
+    table = None if likelihoods is None else np.tile(likelihoods, (COPIES, 1, 1))
+    return scan(np.tile(counts, (COPIES, 1, 1)), likelihoods=table, threads=1, **settings)
+
+
+def filters(case, z, seed):
+    """Independent particle filters for the model with the covariates z."""
+    curves = cell_curves(case["counts"], case.get("pool_sizes"), case.get("likelihoods"))
+    random = np.random.default_rng(seed)
+    runs = [
+        particle_filter(
+            curves,
+            case["omega"],
+            case["pi_prior"],
+            (random.uniform(-0.3, 0.3, (PARTICLES, len(z))), z),
+            random,
+            PARTICLES,
+        )
+        for _ in range(FILTERS)
+    ]
+    return {name: np.array([run[name] for run in runs]) for name in runs[0]}
+
+
+def assert_same_mean(found, expected, slack):
+    """Within 4.5 standard errors. `slack` allows for the oracle's error being estimated from few runs."""
+    found = np.asarray(found)
+    error = np.sqrt(found.var(axis=0, ddof=1) / len(found) + expected.var(axis=0, ddof=1) / len(expected))
+    np.testing.assert_array_less(np.abs(found.mean(axis=0) - expected.mean(axis=0)), 4.5 * error + slack)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_against_particle_filter(name):
+    case = {"omega": OMEGA, "pi_prior": (1.0, 1.5)} | CASES[name]
+    z = standardise(Z[None, : len(case["counts"])])
+    result = scan_copies(**case, covariates=z)
+    null, effect = filters(case, z[:0], 1), filters(case, z, 2)
+    assert_same_mean(result.xtx, null["xtx"], 0.02)
+    assert_same_mean(result.pi, null["pi"], 5e-4)
+    assert_same_mean(result.frequency, null["frequency"], 5e-4)
+    assert_same_mean(result.standardised, null["standardised"], 0.01)
+    assert_same_mean(result.bf_db[:, 0], DECIBANS * (effect["log_evidence"] - null["log_evidence"]), 0.05)
+    assert_same_mean(result.beta, effect["beta"], 1e-3)
+    assert_same_mean(result.beta_sd, effect["beta_sd"], 0.03 * effect["beta_sd"].mean())
+
+
+@pytest.mark.parametrize(
+    ("first", "depth", "drift", "pi_prior"),
+    [
+        pytest.param([2, 22, 10, 35], 40, 0.001, (1, 1), id="cline with little drift"),
+        pytest.param([0, 0, 0, 25], 40, 0.02, (0.3, 2), id="private allele"),
+        pytest.param([0, 0, 0, 5], 40, 0.002, (0.3, 2), id="rare private allele"),
+        pytest.param([0, 200, 0, 200], 200, 0.005, (1, 1), id="fixed difference"),
+        pytest.param([100, 5500, 3000, 9000], 10_000, 0.003, (1, 1), id="depth 10,000"),
+    ],
+)
+def test_strong_signals_against_quadrature(first, depth, drift, pi_prior):
+    counts = cells(first, depth)
+    exact = quadrature(cell_curves(counts), np.full(4, drift), pi_prior, Z)
+    result = scan(
+        np.tile(counts, (16, 1, 1)), omega=drift * np.eye(4), pi_prior=pi_prior, covariates=Z, threads=1
+    )
+    assert np.sqrt(np.mean((result.bf_db.values - exact["bf_db"]) ** 2)) < 0.5
+    assert result.beta.mean() == pytest.approx(exact["beta"], abs=0.05 * exact["beta_sd"])
+    assert result.beta_sd.mean() == pytest.approx(exact["beta_sd"], rel=0.05)
+
+
+def test_one_sided_range_of_beta():
+    counts = cells([5, 12, 8, 15], 20)
+    exact = quadrature(cell_curves(counts), np.full(4, 0.03), (1, 1), Z, beta_range=(-0.2, -0.05))
+    result = scan_copies(
+        counts, omega=0.03 * np.eye(4), pi_prior=(1, 1), covariates=Z, beta_range=(-0.2, -0.05)
+    )
+    assert result.bf_db.mean() == pytest.approx(exact["bf_db"], abs=0.3)
+    assert result.beta.mean() == pytest.approx(exact["beta"], abs=0.002)
+
+
+def test_std_and_joint_aux_against_particle_filter():
+    case = {"counts": cells([4, 17, 10, 27], 30), "omega": OMEGA / 2, "pi_prior": (1.0, 1.5)}
+    z, rates = standardise([Z, [-1.0, 1.2, 0.4, 0.6]]), np.array([0.05, 0.3])
+    result = scan_copies(**case, covariates=z, std=True, joint_inclusion=rates)
+    models = {
+        subset: filters(case, z[list(subset)], seed)
+        for seed, subset in enumerate(product([False, True], repeat=2))
+    }
+
+    both = models[True, True]
+    assert_same_mean(result.std_beta, both["beta"], 1e-3)
+    assert_same_mean(result.std_beta_sd, both["beta_sd"], 2e-3)
+    assert_same_mean(result.std_xtx, both["xtx"], 0.02)
+
+    weights = {
+        key: run["log_evidence"] + np.log(np.where(key, rates, 1 - rates)).sum()
+        for key, run in models.items()
+    }
+    for k, rate in enumerate(rates):
+        inside, outside = (
+            logsumexp([w for key, w in weights.items() if key[k] == on], axis=0) for on in (True, False)
+        )
+        assert_same_mean(
+            result.joint_bf_db[:, k], DECIBANS * (inside - outside - np.log(rate / (1 - rate))), 0.1
+        )

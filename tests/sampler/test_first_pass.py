@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from baypass_core import fit
+from baypass_core.errors import ConvergenceError, InputError
+from baypass_core.inference.fit import Chain, Priors
+from baypass_core.inference.observations import observe
+
+SNPS, POPULATIONS, RHO = 24, 3, 8
+KEPT, THINNING, WARM_UP = 9, 25, 100
+
+
+def draw_counts(random, omega, pi, depth, pool_sizes=None):
+    spread = random.multivariate_normal(np.zeros(len(omega)), omega, len(pi))
+    alpha = np.clip(pi[:, None] + np.sqrt(pi * (1 - pi))[:, None] * spread, 0, 1)
+    if pool_sizes is not None:
+        alpha = random.binomial(pool_sizes, alpha) / pool_sizes
+    first = random.binomial(depth, alpha)
+    return np.stack([first, depth - first], axis=2)
+
+
+def draw_from_prior(random, diagonal):
+    """The model bounds π without renormalising its prior, which amounts to rejecting whole draws."""
+    while True:
+        mean, total = random.uniform(0.001, 0.999), random.exponential()
+        shapes = np.array([mean, 1 - mean]) * total
+        pi = random.beta(*shapes, SNPS)
+        if (np.minimum(pi, 1 - pi) > 1e-4).all():
+            break
+    if diagonal:
+        return np.diag(random.random(POPULATIONS)), shapes, pi
+    return np.linalg.inv(stats.wishart.rvs(RHO, np.eye(POPULATIONS) / RHO, random_state=random)), shapes, pi
+
+
+def quantities(omega, shapes, pi):
+    return [*shapes, np.linalg.slogdet(omega)[1], *np.diag(omega), omega[0, 1] + omega[2, 2], pi]
+
+
+@pytest.mark.parametrize(
+    ("data_sets", "pool_sizes", "diagonal"),
+    [
+        (100, None, False),
+        pytest.param(600, None, False, marks=pytest.mark.slow),
+        pytest.param(400, np.array([6, 20, 200]), False, marks=pytest.mark.slow),
+        pytest.param(400, None, True, marks=pytest.mark.slow),
+    ],
+)
+def test_simulation_based_calibration(data_sets, pool_sizes, diagonal):
+    """The truth's rank among posterior draws is uniform if the sampler is right. Monomorphic rows stay in."""
+    random, ranks = np.random.default_rng(5), []
+    for seed in range(data_sets):
+        omega, shapes, pi = draw_from_prior(random, diagonal)
+        counts = draw_counts(random, omega, pi, 20, pool_sizes)
+        chain, draws = Chain(observe(counts, pool_sizes), Priors(None, None, RHO, diagonal), seed, 0), []
+        for sweep in range(1, WARM_UP + KEPT * THINNING + 1):
+            chain.step()
+            if sweep > WARM_UP and sweep % THINNING == 0:
+                draws.append(quantities(chain.omega, chain.shapes, chain.state.pi[0, 0, 0]))
+        ranks.append((np.array(draws) < quantities(omega, shapes, pi[0])).sum(axis=0))
+
+    for column in np.transpose(ranks):
+        assert stats.chisquare(np.bincount(column, minlength=KEPT + 1)).pvalue > 0.001
+        assert abs(column.mean() - KEPT / 2) < 3.5 * np.sqrt(KEPT * (KEPT + 2) / 12 / data_sets)
+
+
+@pytest.fixture(scope="module")
+def study():
+    random = np.random.default_rng(2)
+    omega = np.array([[0.08, 0.04, 0.0], [0.04, 0.1, 0.01], [0.0, 0.01, 0.15]])
+    return omega, draw_counts(random, omega, random.beta(2, 1.5, 1500), 80)
+
+
+def test_recovers_the_truth_with_the_same_digits_on_any_threads(study):
+    omega, counts = study
+    fitted = fit(counts, pi_prior=(2, 1.5), threads=1, keep_draws=True)
+    assert (np.abs(fitted.omega - omega) < 4 * fitted.omega_sd).all()
+    assert fitted.pi_prior.values.tolist() == [2, 1.5]
+    assert fitted.rhat.max() < 1.05
+    assert fitted.ess.min() >= 100
+    assert (np.abs(fitted.omega_draws.mean("draws") - fitted.omega) < 0.3 * fitted.omega_sd).all()
+    assert fitted.identical(fit(counts, pi_prior=(2, 1.5), threads=3, keep_draws=True))
+
+
+def test_a_given_omega_is_kept(study):
+    omega, counts = study
+    fitted = fit(counts, omega=omega)
+    np.testing.assert_array_equal(fitted.omega, omega)
+    assert (np.abs(fitted.pi_prior - [2, 1.5]) < 4 * fitted.pi_prior_sd).all()
+    assert fitted.monitored_id.values.tolist() == ["a", "b"]
+
+
+def test_the_cap_on_sweeps_fails_and_says_why(study):
+    with pytest.raises(ConvergenceError, match=r"max_sweeps = 240: R-hat up to \d\.\d+ .* ESS down to"):
+        fit(study[1], max_sweeps=240, effort=50)
+
+
+def test_too_few_snps_are_refused(study):
+    with pytest.raises(InputError, match="3 populations from 4 SNPs"):
+        fit(study[1][:4])
