@@ -23,7 +23,7 @@ from benchmarks.trials import Trial, run_trial, subsets
 
 FDR = 0.05
 MODEL_SNPS = 120_000
-CONTIGS = 40
+CONTIGS, PLANTED_CONTIGS = 40, 20
 # Half gradient and half noise, so that it is partly confounded with the chain and with the tree.
 COVARIATE = standardise(
     standardise(np.arange(DEMES)) + standardise(np.random.default_rng(0).normal(size=DEMES))
@@ -105,11 +105,11 @@ def neutral() -> Iterator[list[str]]:
 def planted() -> Iterator[list[str]]:
     yield ["History", "Data", "As candidates", "By local score", "By WZA", "Candidates", "Far from a cline"]
     for history, kind in product(HISTORIES, POOL_SIZES):
-        genome = coalescent.neutral_genome(history, CONTIGS, seed=3)
+        genome = coalescent.neutral_genome(history, PLANTED_CONTIGS, seed=3)
         genome, targets = coalescent.plant_clines(genome, EFFECT * COVARIATE, np.random.default_rng(3))
         trial = coalescent_trial(genome, kind)
         scan, contig, position = trial.calibrated(), genome.contig[trial.kept], genome.position[trial.kept]
-        site = np.full(CONTIGS, -np.inf)
+        site = np.full(PLANTED_CONTIGS, -np.inf)
         site[genome.contig[targets]] = genome.position[targets]
         is_near = np.abs(position - site[contig]) <= HITCHHIKING_REACH
         cells = []

@@ -1,7 +1,7 @@
 """Time, memory and size of the last step on a large genome: python -m benchmarks.findings FOLDER [SNPS]
 
 The scan's statistics are drawn directly, as only their number matters here: 20 populations, one covariate,
-5,000 contigs, 30,000 genes, and one SNP in a thousand with an effect. A second process does the measured work.
+5,000 contigs, 30,000 genes, and one SNP in a thousand with an effect.
 """
 
 import resource
@@ -93,9 +93,7 @@ def measure(folder: Path) -> None:
     write_findings(folder, scan=scan, counts=scan, fitted=scan, study=read_study(config), config=config)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     size = (folder / "report.html").stat().st_size / 1e6
-    print(
-        f"Tables, figures and report: {time.process_time() - began:.0f} CPU s, {peak:.1f} GB; {size:.1f} MB of HTML"
-    )
+    print(f"The last step: {time.process_time() - began:.0f} CPU s, {peak:.1f} GB; {size:.1f} MB of HTML")
 
 
 if __name__ == "__main__":

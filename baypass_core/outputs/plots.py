@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
@@ -20,16 +22,9 @@ WIDTH = 7.2
 ACCENT, BLUE, GREEN = "#D55E00", "#0072B2", "#009E73"
 DARK, LIGHT = "#4A5663", "#A9B4C0"
 MINUS_LOG_P = "−log₁₀ p"
-# Where a name may stand: points to the right and up, and its alignment.
-SIDES = (
-    *(
-        (4, 0, "left", "center"),
-        (-4, 0, "right", "center"),
-        (0, 3, "center", "bottom"),
-        (0, -4, "center", "top"),
-    ),
-    *((2, 2, "left", "bottom"), (-2, 2, "right", "bottom"), (2, -3, "left", "top"), (-2, -3, "right", "top")),
-)
+# Where a name may stand: at these distances from its point, in points, and in these directions.
+REACHES = (4, 11, 19, 28)
+DIRECTIONS = np.radians([0, 180, 90, 270, 45, 135, 315, 225])
 
 STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -97,24 +92,33 @@ def scatter(
 
 
 def name_points(axes: Axes, x: NDArray, y: NDArray, names: Sequence[str], **style: Any) -> None:
-    """Put each name on the first side of its point where it is clear of the others, or leave it out.
+    """Name the first points, each in the nearest place that is clear of all points and names, or not at all.
 
     The figure's layout must be final.
     """
     figure = axes.get_figure(root=True)
     assert figure is not None
     figure.draw_without_rendering()
+    pixels, to_data = figure.dpi / 72, axes.transData.inverted().transform
     marks = axes.transData.transform(np.column_stack([x, y]))
-    frame = axes.bbox.padded(6)
     taken: list[Bbox] = []
-    for point, name in zip(zip(x, y, strict=True), names, strict=True):
-        text = axes.annotate(label(name), point, (0, 0), textcoords="offset points", in_layout=False, **style)
-        for right, up, horizontal, vertical in SIDES:
-            text.set(position=(right, up), horizontalalignment=horizontal, verticalalignment=vertical)
-            box = text.get_window_extent()
-            inside = frame.count_contains(box.corners()) == 4
-            if inside and not box.count_overlaps(taken) and not box.padded(1).count_contains(marks):
-                taken.append(box)
+    for mark, name in zip(marks, names, strict=False):
+        text = axes.text(*to_data(mark), label(name), ha="center", va="center", in_layout=False, **style)
+        half = text.get_window_extent().size / 2
+        for reach, angle in product(REACHES, DIRECTIONS):
+            direction = np.array([np.cos(angle), np.sin(angle)])
+            edge = mark + reach * pixels * direction
+            centre = edge + half * np.rint(direction)
+            box = Bbox([centre - half, centre + half])
+            leader = Bbox(np.sort([mark + REACHES[0] * pixels * direction, edge], axis=0))
+            is_inside = axes.bbox.count_contains(box.corners()) == 4
+            is_clear = not (box.count_overlaps(taken) or leader.count_overlaps(taken))
+            if is_inside and is_clear and not box.padded(2.5 * pixels).count_contains(marks):
+                text.set_position(to_data(centre))
+                taken.append(box.padded(pixels / 2))
+                if reach > REACHES[0]:
+                    taken.append(leader.padded(pixels / 4))
+                    axes.add_artist(Line2D(*to_data([mark, edge]).T, color=LIGHT, linewidth=0.5, zorder=0))
                 break
         else:
             text.remove()

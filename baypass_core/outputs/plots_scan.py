@@ -1,6 +1,8 @@
 """Figures about SNPs: Manhattan and QQ plots, XtX against Bayes factors, and the best hits."""
 
 from collections.abc import Sequence
+from os.path import commonprefix
+from string import digits
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,6 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from baypass_core.model.parameters import standardise
 from baypass_core.outputs.plots import (
     ACCENT,
     BLUE,
@@ -67,20 +68,28 @@ class Layout(NamedTuple):
         offsets = lefts - first / 1e6
         x = genome.position / 1e6 + np.repeat(offsets, snps)
         is_dark = np.repeat(np.arange(len(names)) % 2 == 0, snps)
-        ticks = _spaced_ticks(names, lefts + (last - first) / 2e6, widths)
-        title = "Contig" if ticks else f"{len(names):,} contigs, end to end"
+        wide = np.flatnonzero(widths > 0.01 * widths.sum())
+        middles = (lefts + (last - first) / 2e6)[wide]
+        ticks, title = _contig_ticks([names[index] for index in wide], middles, widths.sum())
+        title = title if len(wide) > len(names) / 2 else f"{title}, {len(names):,} in all"
         return cls(x[back], is_dark[back], dict(zip(names, offsets, strict=True)), ticks, title)
 
 
-def _spaced_ticks(names: list[str], middles: NDArray, widths: NDArray) -> dict[float, str]:
-    """Names for the contigs that are wide enough to see, as far as they do not collide."""
-    ticks, free = {}, -np.inf
-    for index in np.flatnonzero(widths > 0.01 * widths.sum()):
-        name = label(names[index], 16)
-        half = (len(name) + 1) / 2 * CHARACTER_WIDTH * widths.sum()
-        if middles[index] - half >= free:
-            ticks[middles[index]], free = name, middles[index] + half
-    return ticks
+def _contig_ticks(names: list[str], middles: NDArray, length: float) -> tuple[dict[float, str], str]:
+    """The names that do not collide, and the axis's title, which takes their common start if room is short."""
+
+    def spaced(start: int) -> dict[float, str]:
+        ticks, free = {}, -np.inf
+        for middle, name in zip(middles, (label(name[start:], 16) for name in names), strict=True):
+            half = (len(name) + 1) / 2 * CHARACTER_WIDTH * length
+            if middle - half >= free:
+                ticks[middle], free = name, middle + half
+        return ticks
+
+    prefix = commonprefix([name[:-1] for name in names]).rstrip(digits)
+    if prefix and len(spaced(0)) < len(names):
+        return spaced(len(prefix)), f"Contig ({label(prefix)}…)"
+    return spaced(0), "Contig"
 
 
 def _marker(colour: str, text: str, shape: str = "o") -> Line2D:
@@ -117,16 +126,16 @@ def manhattan_figure(
     axes.set(
         title=label(outcome.title, 52), xlabel=layout.title, ylabel=MINUS_LOG_P, ylim=(0, top), xmargin=0.01
     )
+    axes.locator_params("y", nbins=6, integer=True, steps=[1, 2, 5, 10])
     if layout.ticks is not None:
         axes.set_xticks(list(layout.ticks), list(layout.ticks.values()))
         axes.tick_params("x", length=0)
     _draw_qq(qq_axes, y, outcome.candidates)
 
-    named = (
-        hits.filter(pl.col("q") <= fdr).drop_nulls("gene").unique("gene", keep="first", maintain_order=True)
-    )
-    if len(named := named.head(NAMED_PEAKS)):
-        snps = named["snp"].to_numpy()
+    passing = hits.filter(pl.col("q") <= fdr)
+    named = passing.drop_nulls("gene").unique("gene", keep="first", maintain_order=True).head(NAMED_PEAKS)
+    if len(named):
+        snps = pl.concat([named, passing])["snp"].to_numpy()
         name_points(axes, layout.x[snps], y[snps], named["gene"].to_list(), fontsize=6, fontstyle="italic")
     return figure
 
@@ -194,9 +203,9 @@ def _draw_hit(axes: Axes, variable: Variable, hit: dict[str, Any], counts: NDArr
     shown = (depth > 0) & np.isfinite(variable.values)
     x, frequency = variable.values[shown], counts[shown, 0] / depth[shown]
     if hit.get("beta") is not None and shown.any():
-        scaled = standardise(variable.values)[shown]
-        line = frequency.mean() + hit["beta"] * (scaled - scaled.mean())
-        axes.plot(np.sort(x), line[x.argsort()], color=BLUE)
+        along = np.linspace(x.min(), x.max())
+        slope = hit["beta"] / np.nanstd(variable.values, ddof=1)
+        axes.plot(along, np.clip(frequency.mean() + slope * (along - x.mean()), 0, 1), color=BLUE)
     if variable.ticks is not None:
         axes.set_xticks(list(variable.ticks), [label(text, 10) for text in variable.ticks.values()])
         if len(variable.ticks) > 3:
@@ -204,7 +213,8 @@ def _draw_hit(axes: Axes, variable: Variable, hit: dict[str, Any], counts: NDArr
         axes.set_xlim(np.nanmin(variable.values) - 0.6, np.nanmax(variable.values) + 0.6)
         for level in np.unique(x):
             members = np.flatnonzero(x == level)
-            x[members] += 0.4 * ((np.arange(len(members)) + 0.5) / len(members) - 0.5)
+            # Steps of the golden ratio spread points evenly, without suggesting a trend.
+            x[members] += 0.4 * ((0.5 + 0.618 * np.arange(len(members))) % 1 - 0.5)
     else:
         axes.locator_params("x", nbins=4)
         axes.set_xmargin(0.08)

@@ -68,15 +68,17 @@ def pca_figure(omega: NDArray, names: Sequence[str], colouring: tuple[str, NDArr
             points = axes.scatter(x, y, 22, colouring[1], cmap="coolwarm", edgecolors=DARK, linewidths=0.4)
         xlabel, ylabel = (f"PC{axis + 1} ({shares[axis]:.0%})" for axis in pair)
         axes.set(xlabel=xlabel, ylabel=ylabel)
-        axes.margins(0.12)
+        axes.margins(0.18)
+        axes.set_aspect("equal", "datalim")
         axes.locator_params(nbins=5)
     if colouring:
         figure.colorbar(points, ax=all_axes[-1], label=label(colouring[0], 40), shrink=0.6, aspect=25)
     for axes, pair in zip(all_axes, pairs, strict=True):
         x, y = coordinates[:, pair].T
         # Where there is no room for all names, outlying populations get theirs first.
-        outlying = np.argsort(-np.hypot(x, y))[:MAX_NAMED_POINTS]
-        name_points(axes, x[outlying], y[outlying], [names[index] for index in outlying], fontsize=6)
+        outlying = np.argsort(-np.hypot(x, y))
+        named = [names[index] for index in outlying[:MAX_NAMED_POINTS]]
+        name_points(axes, x[outlying], y[outlying], named, fontsize=6)
     return figure
 
 

@@ -88,8 +88,12 @@ def _variable(findings: Findings, outcome: Outcome) -> Variable:
         low, high = study.levels.get(name, ["low", "high"])
         groups = study.contrasts[column]
         return Variable(f"{name} (contrast)", np.where(groups == 0, np.nan, groups > 0), {0: low, 1: high})
-    words = dict(zip((0.0, 1.0), study.levels[name], strict=True)) if name in study.levels else None
-    return Variable(name, study.covariates[column], words)
+    values = study.covariates[column]
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) > 2:
+        return Variable(name, values)
+    words = study.levels.get(name, [f"{value:g}" for value in distinct])
+    return Variable(name, (values - distinct[0]) / np.ptp(distinct), dict(enumerate(words)))
 
 
 def _apart(hits: pl.DataFrame, window_size: int | None) -> pl.DataFrame:

@@ -13,9 +13,9 @@ KNOTS = 100
 # The empirical distribution is trusted up to this many null SNPs from the top.
 ANCHOR_RANK = 8
 TAIL_SHARE = 0.08
-# Rare alleles give a statistic few distinct values, and the top ones may differ by Monte Carlo error alone.
-# A normal distribution's top 8% has a mean excess of 0.45 SD, so this floor does not touch a smooth tail.
-MIN_SCALE_PER_SD = 0.35
+# Rare alleles give a statistic few distinct values, so a pattern of counts that the null happens to lack
+# would seem impossible. Below this p, no class's tail has a scale under this share of the largest.
+FAR_P, MIN_FAR_SCALE = 5e-4, 0.5
 # The tail's scale is never taken as better known than from this many values, since its shape is a guess.
 MAX_TAIL_EVIDENCE = 100
 
@@ -40,11 +40,14 @@ class NullCurve(NamedTuple):
     values: NDArray[np.float64]
     surprises: NDArray[np.float64]
     scale: float
+    far_scale: float
     evidence: float
 
     def surprise(self, statistic: NDArray) -> NDArray[np.float64]:
         """Beyond the last knot, an exponential tail averaged over the uncertainty of its scale."""
-        beyond = np.maximum(statistic - self.values[-1], 0) / self.scale
+        excess = np.maximum(statistic - self.values[-1], 0)
+        near = np.minimum(excess, self.scale * max(-np.log(FAR_P) - self.surprises[-1], 0))
+        beyond = near / self.scale + (excess - near) / self.far_scale
         tail = self.evidence * np.log1p(beyond / self.evidence)
         return np.interp(statistic, self.values, self.surprises) + tail
 
@@ -59,15 +62,15 @@ def fit_curves(nulls: list[NDArray]) -> list[NullCurve]:
     excesses = [max(int(TAIL_SHARE * len(null)), ANCHOR_RANK) for null in nulls]
     near = np.array([_mean_excess(null, count) for null, count in zip(nulls, excesses, strict=True)])
     far = np.array([_mean_excess(null, ANCHOR_RANK - 1) for null in nulls])
-    bend = np.mean(far / near)
+    scales = near * np.mean(far / near)
     curves = []
-    for null, count, scale in zip(nulls, excesses, bend * near, strict=True):
+    for null, count, scale in zip(nulls, excesses, scales, strict=True):
         size = len(null)
         ranks = np.concatenate([space(ANCHOR_RANK, size, KNOTS) for space in (np.geomspace, np.linspace)])
         values = np.unique(null[size - np.rint(ranks).astype(int)])
         surprises = -np.log((size - np.searchsorted(null, values)) / (size + 1))
         evidence = min(1 / (1 / count + 1 / (ANCHOR_RANK * len(nulls))), MAX_TAIL_EVIDENCE)
-        curves.append(NullCurve(values, surprises, max(scale, MIN_SCALE_PER_SD * null.std()), evidence))
+        curves.append(NullCurve(values, surprises, scale, max(scale, MIN_FAR_SCALE * scales.max()), evidence))
     return curves
 
 
@@ -139,10 +142,12 @@ class QValues(NamedTuple):
     steps: NDArray[np.float64]
 
     @classmethod
-    def fit(cls, p: NDArray) -> "QValues":
+    def fit(cls, p: NDArray, tests: int | None = None) -> "QValues":
+        """Give `tests` if `p` holds only the smallest of their p-values."""
         ordered = np.sort(p)
-        q = np.minimum.accumulate((ordered * len(p) / np.arange(1, len(p) + 1))[::-1])[::-1]
-        last_of_step = np.append(q[1:] != q[:-1], True)
+        q = np.minimum(ordered * (tests or len(p)) / np.arange(1, len(p) + 1), 1)
+        q = np.minimum.accumulate(q[::-1])[::-1]
+        last_of_step = np.diff(q, append=np.inf) > 0
         return cls(ordered[last_of_step], q[last_of_step])
 
     def of(self, p: NDArray) -> NDArray[np.float64]:

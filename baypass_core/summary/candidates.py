@@ -12,7 +12,8 @@ from baypass_core.store import Store, chunk_snps
 from baypass_core.summary.genes import nearest
 from baypass_core.summary.statistics import Statistic, statistics_in
 
-BEST_KEPT = 500
+# How many of its best SNPs a test keeps for the report, and all tests together.
+BEST_PER_TEST, BEST_IN_ALL = 500, 15_000
 
 
 class Outcome(NamedTuple):
@@ -32,7 +33,8 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, scan: Store, statistic: Statistic, p: NDArray, passes: NDArray[np.bool_]) -> "Outcome":
-        best = np.sort(np.argpartition(p, min(BEST_KEPT, len(p)) - 1)[:BEST_KEPT])
+        kept = min(BEST_PER_TEST, BEST_IN_ALL // len(statistics_in(scan)), len(p))
+        best = np.sort(np.argpartition(p, kept - 1)[:kept])
         best = best[np.argsort(p[best], kind="stable")]
         return cls(
             statistic,

@@ -15,7 +15,7 @@ MAX_RHAT, MIN_ESS = 1.05, 100
 MAX_XTX_ERROR = 0.25
 # Between these Bayes factors, in decibans, an error can change a verdict.
 TELLING_BF, MAX_BF_ERROR = (5, 30), 1.5
-MAX_MEDIAN_SHIFT, MAX_MEDIAN_SPREAD = 1.0, 1.5
+MAX_MEDIAN_SHIFT, MAX_SPREAD = 1.0, 1.75
 MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.1
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
@@ -60,30 +60,28 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
     shares = [outcome.share_below_percent for outcome in outcomes]
     low, high = f"{min(shares):.1%}", f"{max(shares):.1%}"
     share = low if low == high else f"Depending on the test, {low} to {high}"
+    rescalings = np.abs(record["rescalings"])
+    shifts, spreads = np.median(rescalings[..., 0], axis=1), rescalings[..., 1].max(axis=1)
+    widened = f", widened up to {spreads.max():.1f}-fold to fit the genome's bulk" * bool(
+        spreads.max() >= 1.05
+    )
     finding = (
         f"p-values come from {record['null_snps']:,} null SNPs in {record['classes']} classes of frequency "
-        f"and depth. {share} of SNPs have p < 0.01; chance gives 1%."
+        f"and depth{widened}. {share} of SNPs have p < 0.01; chance gives 1%."
     )
+
     noise = 2 / np.sqrt(scan.snps)
-    shifts, spreads = np.median(np.abs(record["rescalings"]), axis=1).T
-    far = [
-        outcome.key
-        for outcome, shift, spread in zip(outcomes, shifts, spreads, strict=True)
-        if shift > MAX_MEDIAN_SHIFT
-        or spread > MAX_MEDIAN_SPREAD
-        or abs(outcome.share_below_half - 0.5) > MAX_IMBALANCE + noise
-    ]
-    crowded = [
-        outcome.key for outcome in outcomes if outcome.share_below_percent > MAX_SHARE_BELOW_PERCENT + noise
-    ]
-    cautions = []
-    if far:
-        cautions.append(f"For {listing(far)}, most SNPs are unlike the model's. Check the pool sizes and Ω.")
-    if crowded:
-        cautions.append(
-            f"For {listing(crowded)}, so many SNPs stand out that they may have shaped Ω and the null. "
-            "Look for large blocks of linkage, and keep them out of fit_snps."
-        )
+    imbalance = np.abs([outcome.share_below_half - 0.5 for outcome in outcomes])
+    faults = {
+        "most SNPs are unlike the model's. Check the pool sizes and Ω.": (shifts > MAX_MEDIAN_SHIFT)
+        | (imbalance > MAX_IMBALANCE + noise),
+        "the null had to be widened so much that true signals may be lost in it. If a large share of these "
+        "SNPs is under selection, compare a run with rescale_null: false.": spreads > MAX_SPREAD,
+        "so many SNPs stand out that they may have shaped Ω and the null. Look for large blocks of linkage, "
+        "and keep them out of fit_snps.": np.array(shares) > MAX_SHARE_BELOW_PERCENT + noise,
+    }
+    keys = np.array([outcome.key for outcome in outcomes])
+    cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]
     return Check("Calibration", finding, " ".join(cautions))
 
 
@@ -110,8 +108,11 @@ def design(confounding: Confounding, names: Sequence[str], populations: int) -> 
     if alike := np.argwhere(np.triu(np.abs(confounding.with_others) > MAX_CORRELATION, 1)).tolist():
         pairs = listing((f"{names[i]} and {names[j]}" for i, j in alike), most=4)
         cautions.append(f"Hits cannot tell these apart: {pairs}.")
-    likeness, name = max(zip(np.nan_to_num(np.abs(confounding.with_axes[:, 0])), names, strict=True))
-    finding = f"The largest correlation with the first axis of structure is {likeness:.2f}, for {name}."
+    likeness = np.nan_to_num(np.abs(confounding.with_axes))
+    row, axis = divmod(int(likeness.argmax()), likeness.shape[1])
+    finding = (
+        f"Closest to structure is {names[row]}, with a correlation of {likeness.max():.2f} with PC{axis + 1}."
+    )
     return Check("Confounding", finding, " ".join(cautions))
 
 

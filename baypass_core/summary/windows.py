@@ -88,7 +88,7 @@ class Windows(NamedTuple):
             bulk = np.quantile(score, BULK_QUANTILES)
             rescaling = Rescaling.between(bulk, ndtri(BULK_QUANTILES), len(score) ** -0.5)
         window_p = np.maximum(np.exp(-rescaling.surprise(score)), SMALLEST_P)
-        q = QValues.fit(window_p).of(window_p) if len(score) else window_p
+        q = QValues.fit(window_p).of(window_p)
         return Regions(self.starts[tested], self.stops[tested], score, self.redundancy[tested], window_p, q)
 
 
@@ -105,7 +105,7 @@ def segment_law(xi: float) -> tuple[float, float]:
 def local_score(p: NDArray, contig: NDArray, linkage: Linkage, xi: float) -> Regions:
     """The segments of highest total −log10 p − ξ (Fariello et al.), each judged by its score per redundancy.
 
-    A segment's p is the chance of one as high anywhere in the genome.
+    A segment's p is the chance that one as high starts at a given SNP, so there are as many tests as SNPs.
     """
     rate, decay = segment_law(xi)
     # Segments that chance gives once in 2,000 SNPs cannot pass a useful false discovery rate.
@@ -113,11 +113,9 @@ def local_score(p: NDArray, contig: NDArray, linkage: Linkage, xi: float) -> Reg
     found = np.array(sorted(maximal_segments(-np.log10(p) - xi, run_starts(contig), floor))).reshape(-1, 3)
     first, stop, score = found[:, 0].astype(np.intp), found[:, 1].astype(np.intp), found[:, 2]
     redundancy = linkage.redundancy(first, stop, np.ones(len(p), dtype=np.float32))
-    expected = np.maximum(len(p) * rate * np.exp(-decay * score / redundancy), SMALLEST_P)
-    # Benjamini and Hochberg's rule, where the expected number of null segments stands for p × tests.
-    shares = expected / max(len(expected), 1)
-    q = np.minimum(QValues.fit(shares).of(shares), 1) if len(shares) else shares
-    return Regions(first, stop, score, redundancy, -np.expm1(-expected), q)
+    # In a genome that was all as linked as the segment, both the score and the SNPs would count for less.
+    segment_p = np.maximum(rate / redundancy * np.exp(-decay * score / redundancy), SMALLEST_P)
+    return Regions(first, stop, score, redundancy, segment_p, QValues.fit(segment_p, len(p)).of(segment_p))
 
 
 def maximal_segments(

@@ -94,6 +94,18 @@ def test_ties_in_the_null_do_not_make_small_p_values():
     assert significance(observed, null)["xtx_p"].min() > 0.01
 
 
+def test_a_rare_allele_with_a_pattern_that_the_null_lacks_is_no_discovery():
+    """Singletons' XtX hardly varies, but is a little higher if it is the usually common allele that is rare."""
+    rng = np.random.default_rng(9)
+    observed, null = draw(20_000, rng), draw(20_000, rng)
+    for arrays in (observed, null):
+        rare = arrays["sample_maf"] < 0.2
+        arrays["sample_maf"][rare], arrays["xtx"][rare] = 0.002, rng.normal(12, 0.2, rare.sum())
+    odd = np.flatnonzero(observed["sample_maf"] < 0.2)[:5]
+    observed["xtx"][odd] = 14.3
+    assert significance(observed, null)["xtx_q"][odd].min() > 0.05
+
+
 def test_blocks_get_the_digits_of_the_whole():
     rng = np.random.default_rng(8)
     observed = draw(3_000, rng, inflation=1.3)

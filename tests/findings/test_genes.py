@@ -18,7 +18,8 @@ GFF = """##gff-version 3
 >1
 ACGT
 """
-GTF = '1\ts\tgene\t101\t200\t.\t+\t.\tgene_id "g1"; gene_name "Adh;1";\n2\ts\tgene\t501\t900\t.\t-\t.\tgene_id "g2";\n'
+GTF = '1\ts\tgene\t101\t200\t.\t+\t.\tgene_id "g1"; gene_name "Adh;1";\n'
+GTF += '2\ts\tgene\t501\t900\t.\t-\t.\tgene_id "g2";\n'
 FORMS = {
     "genes.gff3": GFF.encode(),
     "windows.GFF": GFF.replace("\n", "\r\n").encode("utf-8-sig"),

@@ -1,0 +1,59 @@
+"""The last step on the smallest and the widest studies, with statistics drawn directly."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from baypass_core import store
+from baypass_core.config import Config
+from baypass_core.inputs.study import read_study
+from baypass_core.pipeline.calibrating import calibrate
+from baypass_core.pipeline.reporting import write_findings
+from tests.findings.study import table
+
+
+def drawn(snps, populations, covariates, rng):
+    arrays = {name: rng.random(snps) / 2 for name in ("xtx", "xtx_mcse", "sample_maf", "effective_depth")}
+    if covariates:
+        arrays |= {name: rng.random((snps, covariates)) for name in ("bf_db", "bf_mcse", "beta", "beta_sd")}
+    return arrays | {"standardised": rng.standard_normal((snps, populations))}
+
+
+@pytest.mark.parametrize(
+    ("snps", "populations", "covariates", "contigs"),
+    [(1, 2, 0, 1), (40, 2, 1, 40), pytest.param(30_000, 300, 50, 3_000, marks=pytest.mark.slow)],
+)
+def test_every_shape_gets_a_report_of_modest_size(tmp_path, snps, populations, covariates, contigs):
+    rng = np.random.default_rng(1)
+    names, headings = [f"pop{j}" for j in range(populations)], [f"bio{k}" for k in range(covariates)]
+    columns = {"population": names} | {heading: rng.random(populations) for heading in headings}
+    pl.DataFrame(columns).write_csv(tmp_path / "populations.csv")
+    (tmp_path / "counts.txt").write_text("5 5 " * populations)
+    files = {"genotypes": tmp_path / "counts.txt", "populations": tmp_path / "populations.csv"}
+    config = Config.model_validate(files | {"covariates": headings})
+
+    arrays = drawn(snps, populations, covariates, rng)
+    arrays["xtx"][0] = 100
+    calibration = calibrate(arrays, drawn(1_000, populations, covariates, rng), config)
+    filters = {"min_maf": 0, "min_count": 1, "error_rate": 0, "max_missing": 1}
+    attrs = {
+        "calibration": calibration.summary(),
+        "records": snps,
+        "snps": snps,
+        "dropped": {},
+        "filters": filters,
+    }
+    with store.create(tmp_path / "scan.zarr", attrs) as writer:
+        index, axes = np.arange(snps), rng.normal(0, 0.1, (populations, 3))
+        writer.write(
+            arrays | calibration.significance(arrays) | ({"covariate_id": headings} if headings else {})
+        )
+        writer.write({"row": index + 1, "variant_contig": index % contigs, "variant_position": index + 1})
+        writer.write({"contig_id": [f"scaffold{i}" for i in range(contigs)], "pi_prior": [1, 1]})
+        writer.write({"omega": axes @ axes.T + 0.02 * np.eye(populations)})
+        writer.write({"call_AD": rng.integers(0, 9, (snps, populations, 2))})
+    scan = store.Store(tmp_path / "scan.zarr")
+    write_findings(tmp_path, scan=scan, counts=scan, fitted=scan, study=read_study(config), config=config)
+
+    assert table(tmp_path, "candidates.tsv")["row"][0] == 1
+    assert (tmp_path / "report.html").stat().st_size < 15e6

@@ -1,0 +1,81 @@
+"""Calibration with the real sampler, on data from the model and on data that it did not make."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import comb
+
+from baypass_core.model.simulate import simulate
+from baypass_core.summary.statistics import statistics_in
+from benchmarks import calibration, coalescent
+from benchmarks.trials import run_trial, subsets
+
+SIX = {
+    "covariate": np.array([1.0, 5, 2, 6, 3, 8]),
+    "contrast": np.array([1, -1, 1, -1, 0, 1]),
+    "fit_snps": 3_000,
+}
+OMEGA = 0.05 * np.eye(6) + 0.04 * np.kron(np.eye(2), np.ones((3, 3)))
+
+
+def assert_uniform(scan):
+    """The share below 0.05, within four binomial standard errors of the data and the null together."""
+    for test in statistics_in(scan):
+        for snps in subsets(scan).values():
+            assert np.mean(test.p(scan)[snps] < 0.05) == pytest.approx(0.05, abs=4 * np.sqrt(0.1 / len(snps)))
+        assert (test.q(scan) <= 0.05).sum() <= 2
+
+
+def test_the_simulated_null_alone_fits_filtered_data_from_the_model():
+    rng = np.random.default_rng(1)
+    depths = rng.binomial(40, rng.uniform(0.2, 1, (15_000, 1)), (15_000, 6))
+    counts = simulate(15_000, omega=OMEGA, pi_prior=(0.5, 0.5), depths=depths).counts
+    assert_uniform(run_trial(counts, **SIX, min_maf=0.05).calibrated(rescale_null=False))
+
+
+@pytest.mark.slow
+def test_plain_counts_serve_as_the_null_for_genotype_likelihoods():
+    """Each of 20 chromosomes is read with probability 0.4, and one read in 200 is wrong."""
+    rng = np.random.default_rng(2)
+    truth = simulate(20_000, omega=OMEGA, pi_prior=(1, 1), depths=20).counts[..., 0]
+    seen = rng.binomial(20, 0.4, truth.shape).clip(min=1)
+    first = rng.hypergeometric(truth, 20 - truth, seen)
+    first += rng.binomial(seen - first, 0.005) - rng.binomial(first, 0.005)
+    y = np.arange(21)
+    given_read = {n: np.zeros((n + 1, n + 1)) for n in range(1, 21)}
+    for n, chances in given_read.items():
+        for k in range(n + 1):
+            kept, gained = (
+                stats.binom.pmf(range(k + 1), k, 0.995),
+                stats.binom.pmf(range(n - k + 1), n - k, 0.005),
+            )
+            chances[k] = np.convolve(kept, gained)
+    likelihoods = np.empty((*truth.shape, 21), dtype=np.float32)
+    for n, chances in given_read.items():
+        k = np.arange(n + 1)
+        drawn = comb(y[:, None], k) * comb(20 - y[:, None], n - k)
+        likelihoods[seen == n] = np.log(drawn @ chances).T[first[seen == n]]
+    likelihoods -= likelihoods.max(axis=2, keepdims=True)
+    best = likelihoods.argmax(axis=2)
+    assert_uniform(
+        run_trial(np.stack([best, 20 - best], axis=-1), **SIX, likelihoods=likelihoods).calibrated()
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("min_maf", [0, 0.05])
+@pytest.mark.parametrize("kind", calibration.POOL_SIZES)
+def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(kind, min_maf):
+    scan = calibration.model_trial(kind, min_maf).calibrated()
+    for test in statistics_in(scan):
+        for snps in subsets(scan).values():
+            assert 0.006 <= np.mean(test.p(scan)[snps] < 0.01) <= 0.015
+            assert 0.0005 <= np.mean(test.p(scan)[snps] < 0.001) <= 0.002
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("history", coalescent.HISTORIES)
+def test_neutral_coalescent_data_give_no_discoveries(history):
+    genome = coalescent.neutral_genome(history, calibration.CONTIGS, seed=2)
+    scan = calibration.coalescent_trial(genome, "individuals").calibrated()
+    assert not any((test.q(scan) <= 0.05).any() for test in statistics_in(scan))

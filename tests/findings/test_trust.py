@@ -1,0 +1,71 @@
+"""Each of the report's checks must be able to fail, and must not on a sound run."""
+
+import numpy as np
+import pytest
+
+from baypass_core import store
+from baypass_core.summary import structure, trust
+from baypass_core.summary.candidates import Outcome
+from baypass_core.summary.statistics import statistics_in
+
+SNPS = 5_000
+UNIFORM = (np.arange(SNPS) + 0.5) / SNPS
+
+
+@pytest.fixture
+def cautions(tmp_path):
+    def topics(rescaling=(0.1, 1.1), **changes):
+        column = np.ones((SNPS, 1))
+        arrays = {"rhat": [1.01], "ess": [400], "covariate_id": ["heat"], "beta": 0.1 * column}
+        arrays |= {"xtx": 20 * UNIFORM, "xtx_mcse": np.full(SNPS, 0.2), "xtx_p": UNIFORM}
+        arrays |= {"bf_db": 15 * column, "bf_mcse": 0.3 * column, "bf_p": UNIFORM[:, None]}
+        record = {"null_snps": 10_000, "classes": 1, "rescalings": [[rescaling]] * 2}
+        with store.create(tmp_path / "scan.zarr", {"calibration": record}) as writer:
+            writer.write(arrays | changes)
+        scan = store.Store(tmp_path / "scan.zarr")
+        outcomes = [
+            Outcome.of(scan, test, test.p(scan), test.p(scan) < 0.002) for test in statistics_in(scan)
+        ]
+        checks = [
+            trust.convergence(scan),
+            trust.monte_carlo_error(scan, outcomes),
+            trust.calibration(scan, outcomes),
+        ]
+        checks += trust.effect_limits(scan, outcomes, (-0.3, 0.3))
+        return [check.topic for check in checks if check.caution]
+
+    return topics
+
+
+@pytest.mark.parametrize(
+    ("fault", "topics"),
+    [
+        ({}, []),
+        ({"rhat": [1.2]}, ["Convergence"]),
+        ({"rhat": [np.nan]}, ["Convergence"]),
+        ({"ess": [20]}, ["Convergence"]),
+        ({"xtx_mcse": np.full(SNPS, 3)}, ["Monte Carlo error"]),
+        ({"bf_mcse": np.full((SNPS, 1), 3)}, ["Monte Carlo error"]),
+        ({"xtx_p": UNIFORM**3}, ["Calibration"]),
+        ({"xtx_p": UNIFORM**0.3}, ["Calibration"]),
+        ({"rescaling": (2, 1)}, ["Calibration"]),
+        ({"rescaling": (0, 2)}, ["Calibration"]),
+        ({"beta": np.full((SNPS, 1), -0.29)}, ["Effect sizes"]),
+    ],
+)
+def test_a_fault_raises_its_own_caution(cautions, fault, topics):
+    assert cautions(**fault) == topics
+
+
+def test_confounded_covariates_are_named():
+    omega = 0.01 * np.eye(8) + 0.1 * np.kron(np.eye(2), np.ones((4, 4)))
+    clade, across, other = np.repeat([0.0, 1], 4), np.tile([0.0, 1], 4), np.tile([0.0, 0, 1, 1], 2)
+
+    def caution(**variables):
+        return trust.design(
+            structure.confounding(np.array([*variables.values()]), omega), [*variables], 8
+        ).caution
+
+    assert caution(rain=across, soil=other) == ""
+    assert "Structure masks much of heat," in caution(rain=across, heat=clade)
+    assert "apart: rain and drought" in caution(rain=across, drought=0.1 * other - across)
