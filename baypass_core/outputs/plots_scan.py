@@ -76,7 +76,7 @@ class Layout(NamedTuple):
 
 
 def _contig_ticks(names: list[str], middles: NDArray, length: float) -> tuple[dict[float, str], str]:
-    """The names that do not collide, and the axis's title, which takes their common start if room is short."""
+    """The names that do not collide, and the axis's title, which may take over their common start."""
 
     def spaced(start: int) -> dict[float, str]:
         ticks, free = {}, -np.inf
@@ -86,7 +86,7 @@ def _contig_ticks(names: list[str], middles: NDArray, length: float) -> tuple[di
                 ticks[middle], free = name, middle + half
         return ticks
 
-    prefix = commonprefix([name[:-1] for name in names]).rstrip(digits)
+    prefix = commonprefix([name[:-1] for name in names]).rstrip(digits)  # noqa: RUF071 (no paths)
     if prefix and len(spaced(0)) < len(names):
         return spaced(len(prefix)), f"Contig ({label(prefix)}…)"
     return spaced(0), "Contig"
@@ -222,6 +222,6 @@ def _draw_hit(axes: Axes, variable: Variable, hit: dict[str, Any], counts: NDArr
     place = (
         f"Row {hit['row']:,}" if hit["contig"] is None else f"{label(hit['contig'], 14)}:{hit['position']}"
     )
-    gene = f"{label(hit['gene'], 12)}, " if hit["gene"] else ""
-    axes.set_title(f"{place}\n{gene}q = {hit['q']:.2g}", fontsize=7)
+    gene = f"{'near ' * bool(hit['gene_distance'])}{label(hit['gene'], 20)}\n" if hit["gene"] else ""
+    axes.set_title(f"{gene}{place}\nq = {hit['q']:.2g}", fontsize=7)
     axes.set_xlabel(label(variable.name))

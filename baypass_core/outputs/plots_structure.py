@@ -27,6 +27,11 @@ def _name_ticks(axes: Axes, names: Sequence[str], which: Literal["x", "y"], inch
     axes.tick_params(which, length=0)
 
 
+def _room_for(names: Sequence[str]) -> float:
+    """Inches that these take up as tick labels."""
+    return 0.15 + 0.06 * max(len(label(name)) for name in names)
+
+
 def _heat(axes: Axes, values: NDArray, colours: str, low: float, high: float) -> AxesImage:
     axes.spines[:].set_visible(False)
     return axes.imshow(values, cmap=colours, vmin=low, vmax=high, aspect="auto", interpolation="none")
@@ -34,8 +39,9 @@ def _heat(axes: Axes, values: NDArray, colours: str, low: float, high: float) ->
 
 def omega_figure(omega: NDArray, names: Sequence[str]) -> Figure:
     """The tree beside a heat map of the correlations, in the order of its leaves."""
-    side = float(np.clip(1.6 + 0.13 * len(names), 2.8, 5.6))
-    figure = Figure(figsize=(min(side + 2.2, WIDTH), side + 0.4))
+    margin = _room_for(names)
+    side = float(np.clip(0.16 * len(names), 2.4, (WIDTH - 0.8 - margin) / 1.28))
+    figure = Figure(figsize=(1.28 * side + 0.8 + margin, side + margin))
     left, right = figure.subplots(1, 2, width_ratios=[1, 3.6])
     branches = hierarchy.dendrogram(structure.tree(omega), no_plot=True)
     # scipy puts the leaves at 5, 15, 25 and so on.
@@ -51,7 +57,7 @@ def omega_figure(omega: NDArray, names: Sequence[str]) -> Figure:
     image = _heat(right, shown, "YlGnBu", min(shown.min(), shown.max() - 0.1), shown.max())
     right.set_facecolor("#D9DDE2")
     for which in ("x", "y"):
-        _name_ticks(right, [names[index] for index in order], which, side - 0.8)
+        _name_ticks(right, [names[index] for index in order], which, side)
     figure.colorbar(image, ax=right, label="Correlation in Ω", shrink=0.6, aspect=25, pad=0.02)
     return figure
 
@@ -91,8 +97,9 @@ def confounding_figure(confounding: structure.Confounding, names: Sequence[str])
     if len(names) > 1:
         others = np.where(np.eye(len(names)), np.nan, confounding.with_others)
         values, columns = np.hstack([values, others]), [*columns, *names]
-    width, height = min(0.45 * len(columns), WIDTH - 2), min(0.3 * len(names), WIDTH - 2)
-    figure = Figure(figsize=(width + 2, max(height, 0.9) + 1))
+    margin = _room_for(columns)
+    width, height = (min(size, WIDTH - 1 - margin) for size in (0.45 * len(columns), 0.3 * len(names)))
+    figure = Figure(figsize=(width + 1 + _room_for(names), max(height, 0.8) + margin))
     axes = figure.subplots()
     image = _heat(axes, values, "RdBu_r", -1, 1)
     _name_ticks(axes, columns, "x", width)

@@ -24,7 +24,8 @@ OFFLINE_CHROMIUM = [
 ]
 PROBE = """<script>
 const problems = [];
-for (const type of ["error", "securitypolicyviolation"]) addEventListener(type, (e) => problems.push(e.type), true);
+for (const type of ["error", "securitypolicyviolation"])
+  addEventListener(type, (e) => problems.push(e.type), true);
 const all = (selector) => [...document.querySelectorAll(selector)];
 addEventListener("load", () => {
   const answer = (() => { SCRIPT })();

@@ -95,7 +95,7 @@ def test_ties_in_the_null_do_not_make_small_p_values():
 
 
 def test_a_rare_allele_with_a_pattern_that_the_null_lacks_is_no_discovery():
-    """Singletons' XtX hardly varies, but is a little higher if it is the usually common allele that is rare."""
+    """Singletons' XtX hardly varies, but is a little higher for one of the usually common allele."""
     rng = np.random.default_rng(9)
     observed, null = draw(20_000, rng), draw(20_000, rng)
     for arrays in (observed, null):

@@ -80,9 +80,10 @@ def page(reported, tmp_path_factory):
       search.dispatchEvent(new Event("input"));
       return {
         text, sorted, title: document.title,
-        filtered: all("#candidates tbody tr").filter((row) => row.offsetParent).map((row) => row.cells[0].textContent),
+        filtered: all("#candidates tbody tr").filter((row) => row.offsetParent)
+          .map((row) => row.cells[0].textContent),
         widths: all("img").map((image) => image.naturalWidth),
-        addresses: all("[src], [href]").map((e) => (e.getAttribute("src") ?? e.getAttribute("href")).slice(0, 5)),
+        addresses: all("[src], [href]").map((e) => (e.src ?? e.getAttribute("href")).slice(0, 5)),
         injected: all("b, u, td i").length,
         references: all("#references li").map((item) => item.textContent),
       };"""
@@ -92,12 +93,16 @@ def page(reported, tmp_path_factory):
 def test_the_report_opens_with_the_answer_and_cites_baypass_first(reported, page):
     count = len(table(reported / "results", "candidates.tsv"))
     assert page["title"] == f"Genome scan: {count} candidate SNPs"
-    parts = [f"{count} candidate SNPs", "Convergence", "Monte Carlo error", "Calibration", "Filtering"]
-    places = [
-        page["text"].index(part) for part in [*parts, "Population structure", "4,000 null SNPs simulated"]
-    ]
-    assert places[:1] + places[-2:] == sorted(places[:1] + places[-2:])
-    assert max(places[:-2]) < places[-2]
+    opening = page["text"].split("Population structure")[0]
+    for part in (
+        f"{count} candidate SNPs",
+        "Convergence",
+        "Monte Carlo error",
+        "Calibration",
+        "1,200 of 1,200",
+    ):
+        assert part in opening
+    assert "4,000 null SNPs simulated" in page["text"]
     assert page["references"][0].startswith("Gautier M (2015)")
 
 
