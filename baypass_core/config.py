@@ -1,5 +1,6 @@
 """A run's settings, and messages that say where in the config one is wrong."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -194,3 +195,7 @@ def _key_lines(path: Path) -> dict[tuple[str, ...], int]:
 
     visit(yaml.compose(path.read_bytes()), ())
     return lines
+
+
+if __name__ == "__main__":
+    print(json.dumps(Config.model_json_schema(), indent=2, ensure_ascii=False))

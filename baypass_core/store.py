@@ -216,7 +216,8 @@ class Store:
         try:
             store = _WholeStore(self.path, read_only=True)
             group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=True)
-        except (FileNotFoundError, ValueError) as error:
+            self._arrays = {name: StoredArray(array, self.path) for name, array in group.arrays()}
+        except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             raise StoreError(f"{path} is not a finished store. Delete it and run again.") from error
         self.attrs: dict[str, Any] = dict(group.attrs)
         if self.attrs.get("format_version") != FORMAT_VERSION:
@@ -224,7 +225,6 @@ class Store:
                 f"{path} has format version {self.attrs.get('format_version')}, but baypass-scan "
                 f"{__version__} reads only version {FORMAT_VERSION}. Delete it, or choose another outdir."
             )
-        self._arrays = {name: StoredArray(array, self.path) for name, array in group.arrays()}
 
     def __contains__(self, name: str) -> bool:
         return name in self._arrays

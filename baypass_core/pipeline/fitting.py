@@ -36,8 +36,7 @@ def joint_inclusion(folder: Folder, threads: int) -> None:
 
     recipe = folder.recipe("joint")
     data, rows = _chosen(folder.open("import", recipe), recipe)
-    parameters: dict[str, Any] = folder.open("fit", recipe).read(["omega", "pi_prior"])
-    rates = fit_joint_inclusion(**data, **parameters, rows=rows, threads=threads)
+    rates = fit_joint_inclusion(**data, **folder.shared(recipe), rows=rows, threads=threads)
     with store.create(folder.store_path("joint"), {"fingerprint": recipe["fingerprint"]}) as writer:
         writer.write({"inclusion": rates})
 

@@ -17,10 +17,6 @@ def fingerprint(content: Any) -> str:
     return hashlib.sha256(json.dumps([__version__, content], sort_keys=True).encode()).hexdigest()[:16]
 
 
-def fingerprint_of(recipe: Recipe) -> str:
-    return fingerprint({key: value for key, value in recipe.items() if key != "fingerprint"})
-
-
 def stamp(path: Path) -> list[int]:
     """What changes whenever a file does, even if its date is then set back."""
     status = path.stat()
@@ -79,7 +75,7 @@ class Folder:
 
     def write_recipe(self, stage: str, **recipe: Any) -> str:
         """Record all that a stage depends on, and return its fingerprint."""
-        digest = fingerprint_of(recipe)
+        digest = fingerprint(recipe)
         write_json(self.work / "recipes" / f"{stage}.json", {"fingerprint": digest} | recipe)
         return digest
 
@@ -102,6 +98,17 @@ class Folder:
         if store.attrs.get("fingerprint") != recipe[stage]:
             raise StoreError(f"{store.path} comes from other inputs or settings. Delete it and run again.")
         return store
+
+    def shared(self, recipe: Recipe) -> dict[str, Any]:
+        """The genome-wide estimates that a recipe builds on, as arguments of a sampler."""
+        estimates = self.open("fit", recipe).read(["omega", "pi_prior"])
+        if recipe.get("joint"):
+            estimates["joint_inclusion"] = self.open("joint", recipe)["inclusion"][:]
+        return estimates
+
+    def chunk_fingerprint(self, recipe: Recipe) -> str:
+        """The estimates count by value, as a fit that is repeated on another type of CPU has other digits."""
+        return fingerprint([recipe, [values.tolist() for values in self.shared(recipe).values()]])
 
     def relative(self, path: Path) -> str:
         return str(path.relative_to(self.root))

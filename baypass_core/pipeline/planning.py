@@ -78,9 +78,9 @@ def plan(
     stamps = {str(path): stamp(path) for path in files}
     last = folder.decision("plan") if (folder.work / "plan.json").exists() else {}
     checksums = _checksums(stamps, last)
-    # From here on the recipes no longer serve any earlier request.
-    for marker in folder.work.glob("requests/*"):
-        marker.unlink()
+    # From here on the recipes no longer serve any earlier request, and the results may be a mixture.
+    for marker in [*folder.work.glob("requests/*"), folder.root / "provenance.json"]:
+        remove(marker)
     parts = _write_recipes(folder, config, study, checksums)
     stages = ["import", "fit", *(["joint"] if folder.recipe("scan")["joint"] else [])]
     work = _workload(config, study)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from baypass_core import __version__, store
 from baypass_core.pipeline.calibrating import NEEDED, null_block
-from baypass_core.pipeline.folder import Chunk, Folder, Recipe, fingerprint_of
+from baypass_core.pipeline.folder import Chunk, Folder, Recipe
 from baypass_core.pipeline.progress import Progress
 from baypass_core.store import Store, StoreError, is_per_snp
 from baypass_core.summary.strata import describe
@@ -30,15 +30,13 @@ def compute(root: Path, chunk: Chunk, threads: int, progress: Callable[[int], No
 
     folder = Folder(root)
     recipe = folder.recipe(chunk.stage)
-    if fingerprint_of(recipe) != chunk.fingerprint:
+    if folder.chunk_fingerprint(recipe) != chunk.fingerprint:
         raise StoreError(
             f"chunk {chunk.name} was planned with other settings, or with a version other than {__version__}"
         )
     counts = folder.open("import", recipe)
-    parameters: dict[str, Any] = folder.open("fit", recipe).read(["omega", "pi_prior"])
-    arguments = sampler_arguments(counts, recipe) | parameters
-    if recipe.get("joint"):
-        arguments["joint_inclusion"] = folder.open("joint", recipe)["inclusion"][:]
+    shared = folder.shared(recipe)
+    arguments = sampler_arguments(counts, recipe) | shared
 
     with store.create(folder.chunk_path(chunk), {"chunk": chunk.name}) as writer:
         size = _batch_snps(counts, recipe)
@@ -46,7 +44,7 @@ def compute(root: Path, chunk: Chunk, threads: int, progress: Callable[[int], No
             stop = min(start + size, chunk.stop)
             if chunk.stage == "null":
                 total = folder.decision("split")["null_snps"]
-                batch = null_block(counts, total, start, stop, seed=arguments["seed"], **parameters)
+                batch = null_block(counts, total, start, stop, seed=arguments["seed"], **shared)
             else:
                 batch = counts.read(["row", "call_AD", "call_likelihood"], slice(start, stop))
             data, likelihoods = batch["call_AD"], batch.get("call_likelihood")

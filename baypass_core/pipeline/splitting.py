@@ -44,5 +44,5 @@ def split(folder: Folder, threads: int, request: str) -> None:
 
 
 def _cut(folder: Folder, stage: str, snps: int, size: int) -> list[Chunk]:
-    digest = folder.recipe(stage)["fingerprint"]
+    digest = folder.chunk_fingerprint(folder.recipe(stage))
     return [Chunk(stage, digest, start, min(start + size, snps)) for start in range(0, snps, size)]

@@ -9,11 +9,11 @@ import subprocess
 
 import pytest
 
+from baypass_core import store
 from baypass_core.pipeline.scanning import compute
-from baypass_core.store import StoreError
 from tests.workflow import studies
 from tests.workflow.slurm import wait_for
-from tests.workflow.studies import chunks, digits, real_chunks, run, written
+from tests.workflow.studies import chunks, digits, real_chunks, run
 
 TABLE = "results/scan.tsv.gz"
 
@@ -57,7 +57,7 @@ def test_the_merge_computes_a_damaged_chunk_again(finished, copy, capsys, damage
 
 
 def test_damaged_stores_are_made_again_without_scanning(finished, copy):
-    before = chunks(copy), written(copy, "fit.zarr")
+    before = chunks(copy)
     (copy / "results/counts.zarr/call_AD/c.0.0.0").unlink()
     flip_a_bit(copy / "results/scan.zarr/xtx/c.0")
     terminal = run(copy, "results/scan.zarr")
@@ -65,7 +65,7 @@ def test_damaged_stores_are_made_again_without_scanning(finished, copy):
     assert "scan.zarr is damaged" in terminal
     for name in ("counts.zarr/call_AD/c.0.0.0", "scan.zarr/xtx/c.0"):
         assert (copy / "results" / name).read_bytes() == (finished / "results" / name).read_bytes()
-    assert (chunks(copy), written(copy, "fit.zarr")) == before
+    assert chunks(copy) == before
 
 
 def test_a_store_of_an_unknown_version_is_refused_and_kept(copy):
@@ -79,11 +79,21 @@ def test_a_store_of_an_unknown_version_is_refused_and_kept(copy):
 
 def test_a_job_left_over_from_other_settings_writes_nothing(unscanned):
     left_over = studies.RESULTS.chunks()[0]
-    studies.configure(unscanned, seed=2)
+    studies.configure(unscanned, beta_range=[-0.2, 0.2])
     studies.plan()
-    with pytest.raises(StoreError, match="planned with other settings"):
+    with pytest.raises(store.StoreError, match="planned with other settings"):
         compute(studies.RESULTS.root, left_over, 1)
     assert not chunks(unscanned)
+
+
+def test_chunks_of_one_fit_are_not_used_with_another(copy):
+    """The same recipe can give other digits of Ω on another type of CPU."""
+    before, path = studies.RESULTS.chunks(), copy / "results/fit.zarr"
+    fitted = store.Store(path)
+    with store.create(path, fitted.attrs) as writer:
+        writer.write(fitted.read(fitted) | {"omega": fitted["omega"][:] * 1.001})
+    studies.step("split", request="test")
+    assert set(before).isdisjoint(studies.RESULTS.chunks())
 
 
 def test_sigkill_of_the_whole_run(finished, unscanned):

@@ -56,6 +56,30 @@ def test_bad_input_found_on_a_node_reaches_the_terminal(tmp_path, slurm):
     assert [job["JobState"] for job in slurm.jobs()] == ["FAILED"]
 
 
+def test_chunks_ask_for_a_gpu(unscanned, slurm):
+    """This cluster has none, so sbatch refuses, and Snakemake shows the command."""
+    studies.configure(unscanned, device="cuda", slurm={"partition": "main", "gpu_partition": "short"})
+    options = ["--profile", "slurm", "--retries", "0", *QUICK_POLLS]
+    terminal = studies.run(unscanned, *options, env=slurm.env, succeeds=False)
+    assert re.search(r"sbatch .*rule_scan_chunk.* -p short .*--gpus=1", terminal)
+
+
+@pytest.mark.slow
+def test_jobs_that_outlive_a_killed_run_are_not_repeated(finished, unscanned, slurm):
+    options = ["results/scan.tsv.gz", "--profile", "slurm", *QUICK_POLLS]
+    command = [*studies.COMMAND, "run", "config.yaml", *options]
+    with subprocess.Popen(command, env=slurm.env, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: len(slurm.job_pids()) == len(chunks(finished)))
+        finally:
+            process.kill()
+    wait_for(lambda: not slurm.ask("squeue", "--noheader"))
+    studies.run(unscanned, "--unlock")
+    studies.run(unscanned, *options, env=slurm.env)
+    assert len(jobs_of(slurm, "scan_chunk")) == len(chunks(finished))
+    assert digits(unscanned) == digits(finished)
+
+
 @pytest.mark.slow
 def test_a_whole_run_from_an_empty_folder(finished, tmp_path, slurm):
     studies.write_study(tmp_path)

@@ -16,6 +16,8 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod, Quietness
 
 OUTDIR = str(Path(str(config.get("outdir", "results"))).expanduser())
+if set(OUTDIR) & set("{}"):
+    raise WorkflowError(f"outdir: Snakemake would take the braces in {OUTDIR} for a wildcard")
 WORK = f"{OUTDIR}/work"
 LOGS = f"{OUTDIR}/logs"
 COUNTS, FIT, SCAN = (f"{OUTDIR}/{name}.zarr" for name in ("counts", "fit", "scan"))
@@ -183,7 +185,7 @@ def merged(wildcards):
 def print_outcome():
     page = Path(OUTDIR, "report.html")
     if page.exists() and page.stat().st_mtime > STARTED:
-        print(f"\nThe results are in {OUTDIR}. Start with {page}", file=sys.stderr)
+        print(f"\nDone. Start with {page}", file=sys.stderr)
 
 
 def print_causes():
