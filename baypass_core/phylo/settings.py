@@ -10,8 +10,8 @@ Profiles = Literal["sub", "max"]
 Sampler = Literal["gibbs", "metropolis"]
 
 CHAINS = 4
-MIN_SWEEPS = 1000  # of each chain, after its warm-up
-MAX_SWEEPS = 32_000
+MIN_SWEEPS = 750  # of each chain, after its warm-up
+MAX_SWEEPS = 48_000
 
 
 class _Strict(BaseModel):

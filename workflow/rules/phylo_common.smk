@@ -1,4 +1,4 @@
-"""Helpers of phylo.smk. They pass the config's `phylo` section on as it is, and each job checks it."""
+# Helpers of phylo.smk. They pass the config's `phylo` section on as it is, and each job checks it.
 
 import json
 from pathlib import Path
@@ -10,7 +10,9 @@ def phylo_genes():
     section = config.get("phylo")
     genes = section.get("genes") if isinstance(section, dict) else None
     if not genes or not isinstance(genes, dict):
-        raise WorkflowError("The config lists no genes. Add phylo: {genes: {NAME: {alignment: FILE, tree: FILE}}}")
+        raise WorkflowError(
+            "The config lists no genes. Add phylo: {genes: {NAME: {alignment: FILE, tree: FILE}}}"
+        )
     return {str(name): gene for name, gene in genes.items()}
 
 
