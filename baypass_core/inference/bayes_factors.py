@@ -1,9 +1,9 @@
 """Bayes factors by bridge sampling along a ladder of priors.
 
-Rung λ is the model whose prior on β is the user's range scaled by λ: rung 0 is the null, rung 1 the alternative.
-The log Bayes factor is the sum of the log evidence ratios over the spans between neighbouring rungs, each
-from a pair of chains of its own. Every SNP starts with the single span (0, 1). A span whose chains overlap too
-little is split, and the others get more draws until the standard error is small enough for the value.
+Rung λ is the model whose prior on β is the user's range scaled by λ: rung 0 is the null, and rung 1 the
+alternative. The log Bayes factor is the sum of the log evidence ratios over the spans between neighbouring
+rungs, each from chains of its own. Every SNP starts with the single span (0, 1). A span whose chains overlap
+too little is split, and the others get more draws until the standard error is small enough for the value.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from baypass_core.kernels.state import zeros
 
 DECIBANS = 10 / np.log(10)
 
-# The standard error to reach, in dB, by the value in dB: linear in between, and in proportion from 1,000 dB on.
+# The standard error to reach by the value, both in dB, and linear in between.
 ERROR_TARGETS = ([0.0, 5.0, 1e3, 1e9], [0.65, 0.33, 0.33, 0.33e6])
 # Below this overlap two half spans reach a given error sooner than the whole one does.
 LEAST_OVERLAP = 0.09
@@ -64,7 +64,7 @@ def _spans(test: Any, narrow: Any, wide: Any) -> NDArray[Any]:
 
 
 def _estimates(spans: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each span's log ratio and its squared error, in which disagreement between pairs of chains counts too."""
+    """Each span's log ratio and its squared error, from within the pairs of chains and between them."""
     ratio = spans["ratio"] / spans["draws"]
     within = spans["variance"] / spans["draws"] ** 2
     between = (spans["ratio²"] / spans["draws"] - ratio**2).clip(min=0)
@@ -73,7 +73,7 @@ def _estimates(spans: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.flo
 
 @dataclass(frozen=True)
 class Ladder:
-    """`sampler` holds warm core chains. With `log_odds`, the other covariates may act beside the tested one."""
+    """`sampler` holds warm core chains. With `log_odds`, other covariates may act beside the tested one."""
 
     sampler: Sampler
     covariates: NDArray[np.float64]
@@ -90,7 +90,7 @@ class Ladder:
         """`null_slopes`, the `probe_slopes` of a core chain, save running rung 0 again for each covariate."""
         shape = len(self.sampler), len(self.covariates)
         spans = _spans(np.arange(np.prod(shape)), 0.0, 1.0)
-        if null_slopes is None:
+        if null_slopes is None or null_slopes.shape[1] < self.first_draws * (shape[1] + 1):
             self._add_draws(spans, np.ones(len(spans)))
         else:
             self._first_round(spans, null_slopes)
@@ -125,7 +125,7 @@ class Ladder:
         return np.concatenate([spans[~poor], _spans(test, narrow, middle), _spans(test, middle, wide)])
 
     def _missing_draws(self, spans: NDArray[Any]) -> NDArray[np.float64]:
-        """What each span lacks, in first chains, if draws are shared out in proportion to their SD per draw."""
+        """What each span lacks, in first chains, with draws shared out in proportion to the SD per draw."""
         ratio, variance = _estimates(spans)
         have = spans["draws"] / self.first_draws
         spread = np.sqrt(variance * have)
@@ -163,7 +163,7 @@ class Ladder:
 
     def _first_round(self, spans: NDArray[Any], null_slopes: NDArray[np.float32]) -> None:
         count = len(self.covariates)
-        null = null_slopes.reshape(len(null_slopes), self.first_draws, count + 1, LANES)
+        null = null_slopes.reshape(len(null_slopes), -1, count + 1, LANES)[:, -self.first_draws :]
         for k, z in enumerate(self.covariates):
             narrow = zeros((len(null), self.first_draws, 2, LANES))
             narrow[:, :, 0] = null[:, :, k]

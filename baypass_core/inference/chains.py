@@ -60,7 +60,7 @@ def device_named(name: str) -> ModuleType:
     return gpu
 
 
-def with_parameters(model: Model, precision: NDArray[np.float64], pi_prior: Any) -> Model:
+def with_parameters(model: Model, precision: NDArray[np.floating], pi_prior: Any) -> Model:
     return model._replace(
         precision=np.ascontiguousarray(precision, dtype=np.float32),
         totals=precision.sum(axis=1).astype(np.float32),

@@ -34,7 +34,7 @@ def checked_contrasts(contrasts: ArrayLike | None, populations: int) -> NDArray[
     return table
 
 
-def row_products(rows: NDArray[np.float64], matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+def row_products(rows: NDArray[np.float64], matrix: NDArray[np.floating]) -> NDArray[np.float64]:
     """matrix · row for each row. Unlike one large product, its digits do not depend on the number of rows."""
     return (matrix @ np.ascontiguousarray(rows)[..., None])[..., 0]
 

@@ -54,9 +54,8 @@ def correlations(
         edges = np.cumsum([len(each) for each in weights])
         scratch = zeros((1, 2 * len(whitener), LANES))
         sums = zeros((len(record.deviations), 2 * edges[-1], LANES))
-        correlate(
-            record.deviations, *(np.ascontiguousarray(each, np.float32) for each in weights), sums, scratch
-        )
+        whiten, pearson, spearman, c2 = (np.ascontiguousarray(each, np.float32) for each in weights)
+        correlate(record.deviations, whiten, pearson, spearman, c2, sums, scratch)
         found = unpack(sums, snps).reshape(snps, -1, 2)
         return np.split(
             np.stack([found[..., 0], np.sqrt(found[..., 1].clip(min=0) / draws)]), edges[:-1], axis=2
@@ -79,7 +78,7 @@ def correlations(
 
 
 def _terms(data: Observations, j: int) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
-    """Population j's likelihood as Σ exp(weight) αʸ (1 − α)ⁿ⁻ʸ: the first y, n, and the weights from there on."""
+    """Population j's likelihood as Σ exp(weight) αʸ (1 − α)ⁿ⁻ʸ: the lowest y, n, and the weights."""
     first, second = data.counts[:, j].astype(np.int64).T
     depth, size = first + second, int(data.pool_sizes[j])
     if size:
@@ -96,7 +95,7 @@ def _terms(data: Observations, j: int) -> tuple[NDArray[np.int64], NDArray[np.in
 def deviance(
     record: Record, data: Observations, mean_frequency: NDArray[np.float64]
 ) -> dict[str, NDArray[Any]]:
-    """Each SNP's share of the mean deviance, of the deviance at the mean, and of the log pseudo-marginal likelihood."""
+    """Each SNP's share of the mean deviance, of the deviance at the mean, and of the LPML."""
     draws = record.frequencies.reshape(len(record.frequencies), -1, data.populations, LANES)
     totals = np.zeros((3, len(data)))
     for j in range(data.populations):

@@ -1,4 +1,4 @@
-"""The first pass: Ω and the Beta prior of π from the full core model, with chains that run until they agree."""
+"""The first pass: Ω and the Beta prior of π from the full core model, by chains that run until they agree."""
 
 import math
 from collections.abc import Callable
@@ -100,13 +100,13 @@ class Chain:
             self.omega = np.linalg.inv(self.precision)
 
     def check_not_collapsed(self) -> None:
-        """With few SNPs per population, the model has a second mode: every π at a bound, and Ω huge to make up."""
+        """With few SNPs per population the model has a second mode: every π at a bound, and Ω huge."""
         pi = unpack(self.state.pi, self.snps)
         size = np.median(np.diag(self.omega))
         if self.priors.omega is None and size > 10 and np.mean(pi * (1 - pi)) < self.first_variance / 3:
             raise ConvergenceError(
-                f"Ω ran away to a diagonal of {size:.0f}: {self.snps:,} SNPs are too few for {len(self.omega)} "
-                "populations. Use more SNPs, or give pi_prior or omega"
+                f"Ω ran away to a diagonal of {size:.0f}: {self.snps:,} SNPs are too few for "
+                f"{len(self.omega)} populations. Use more SNPs, or give pi_prior or omega"
             )
 
     def monitored(self) -> list[float]:
@@ -163,8 +163,8 @@ def fit(
     if omega is None:
         if rho < 1 or (not diagonal and len(data) + rho <= data.populations + 3):
             raise InputError(
-                f"Ω cannot be estimated for {data.populations} populations from {len(data)} SNPs with rho = {rho}: "
-                "rho must be at least 1, and SNPs + rho must exceed populations + 3"
+                f"Ω cannot be estimated for {data.populations} populations from {len(data)} SNPs with "
+                f"rho = {rho}: rho must be at least 1, and SNPs + rho must exceed populations + 3"
             )
         names += ["log det Ω", *(f"Ω[{j}, {j}]" for j in range(1, data.populations + 1))]
 
@@ -181,7 +181,7 @@ def fit(
                 chains, pool, names, max_sweeps, MIN_ESS * max(effort, 1), keep_draws, progress
             )
         sweeps = chains[0].sweeps
-    given = {"omega": priors.omega, "pi_prior": priors.pi_prior}
+    given: dict[str, Any] = {"omega": priors.omega, "pi_prior": priors.pi_prior}
     given["precision"] = None if priors.omega is None else np.linalg.inv(priors.omega)
     for name, value in given.items():
         if value is not None:
@@ -198,7 +198,7 @@ def _converge(
     keep_draws: bool,
     progress: Callable[[str], object] | None,
 ) -> dict[str, Any]:
-    """Run stretches that grow with the chain, dropping its first quarter or so, until the rest has converged."""
+    """Run ever longer stretches, dropping the first quarter or so, until the rest has converged."""
     kept: list[list[Stretch]] = []
     sweeps, dropped, state = 0, 0, "too few to judge"
     while sweeps < max_sweeps:
@@ -214,22 +214,24 @@ def _converge(
             np.concatenate([[each.trace for each in stretch] for stretch in kept], axis=1)
         )
         worst, slowest = np.argmax(rhat), np.argmin(ess)
-        state = f"R-hat up to {rhat[worst]:.3f} ({names[worst]}), ESS down to {ess[slowest]:.0f} ({names[slowest]})"
+        state = f"R-hat up to {rhat[worst]:.3f} ({names[worst]}), "
+        state += f"ESS down to {ess[slowest]:.0f} ({names[slowest]})"
         if progress:
             progress(f"{sweeps:,} sweeps: {state}")
         if rhat[worst] < MAX_RHAT and ess[slowest] >= least_ess:
             stretches = [each for stretch in kept for each in stretch]
             return {"rhat": rhat, "ess": ess} | _moments(stretches, CHAINS * (sweeps - dropped))
     raise ConvergenceError(
-        f"the first pass did not converge within max_sweeps = {max_sweeps:,}: {state}, where R-hat must be below "
-        f"{MAX_RHAT} and ESS at least {least_ess:.0f}. Raise max_sweeps, or look for populations with very little data"
+        f"the first pass did not converge within max_sweeps = {max_sweeps:,}: {state}, where R-hat must "
+        f"be below {MAX_RHAT} and ESS at least {least_ess:.0f}. Raise max_sweeps, or look for populations "
+        "with very little data"
     )
 
 
 def _moments(stretches: list[Stretch], draws: int) -> dict[str, Any]:
-    results = {}
+    results: dict[str, Any] = {}
     for name in stretches[0].sums:
-        mean, square = sum(stretch.sums[name] for stretch in stretches) / draws
+        mean, square = np.sum([stretch.sums[name] for stretch in stretches], axis=0) / draws
         results |= {name: (mean + mean.T) / 2, f"{name}_sd": np.sqrt((square - mean**2).clip(min=0))}
     if stretches[0].omegas:
         results["omega_draws"] = np.concatenate([stretch.omegas for stretch in stretches])

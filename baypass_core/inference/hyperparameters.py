@@ -66,7 +66,7 @@ def draw_diagonal_precision(
 def draw_pi_prior(
     shapes: NDArray[np.float64], pi: NDArray[np.float32], random: np.random.Generator
 ) -> NDArray[np.float64]:
-    """(a, b) by Metropolis steps in their logs. Their mean is uniform beforehand, and their sum exponential."""
+    """(a, b) by Metropolis steps in their logs. Beforehand a / (a + b) is uniform and a + b exponential."""
     logs, complement_logs = (float(np.log(values).sum(dtype=np.float64)) for values in (pi, 1 - pi))
 
     def log_density(a: float, b: float) -> float:

@@ -5,7 +5,7 @@ A pool of n chromosomes read c times, r of them showing the first allele, has th
     C(c, r) n⁻ᶜ Σ S(r, k₁) S(c − r, k₀) n! / (n − k₁ − k₀)! α^k₁ (1 − α)^k₀,
 
 where k₁ and k₀ count the distinct chromosomes that were read and S is Stirling's number of the second kind.
-Unlike the pool's own allele count, they tell little more than the reads do, so the chain mixes at any n and c.
+Unlike the pool's own allele count they tell little more than the reads, so the chain mixes at any n and c.
 """
 
 from typing import Any, NamedTuple

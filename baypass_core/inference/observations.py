@@ -26,7 +26,7 @@ class Observations:
 
     @property
     def has_likelihoods(self) -> NDArray[np.bool_]:
-        return ~np.isnan(self.likelihoods[:, :, :1]).all(axis=(0, 2))
+        return np.asarray(~np.isnan(self.likelihoods[:, :, :1]).all(axis=(0, 2)))
 
     @property
     def effective_sizes(self) -> NDArray[np.float64]:

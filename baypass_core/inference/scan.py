@@ -48,6 +48,7 @@ def scan(
     joint_inclusion: ArrayLike | None = None,
     extras: Collection[str] = (),
     effort: float = 1.0,
+    bf_effort: float | None = None,
     device: str = "cpu",
     progress: Callable[[int], object] | None = None,
 ) -> xr.Dataset:
@@ -60,7 +61,9 @@ def scan(
     std: also fit all covariates in one regression.
     joint_inclusion: each covariate's P, for Bayes factors that allow for the other covariates.
     extras: any of "correlations", "pool_counts" and "deviance".
-    effort: 4 halves the Monte Carlo errors. progress: called with the number of SNPs just finished.
+    effort: 4 halves the Monte Carlo errors.
+    bf_effort: the same for `bf_db` and `beta` alone, if different; 0 leaves them out.
+    progress: called with the number of SNPs just finished.
     """
     data = observe(counts, pool_sizes, likelihoods, rows)
     job = Job(
@@ -73,6 +76,7 @@ def scan(
         None if joint_inclusion is None else np.asarray(joint_inclusion, dtype=np.float64),
         frozenset(extras),
         effort,
+        effort if bf_effort is None else bf_effort,
         seed,
         device_named(device),
     )
@@ -116,6 +120,7 @@ class Job:
     joint_inclusion: NDArray[np.float64] | None
     extras: frozenset[str]
     effort: float
+    bf_effort: float
     seed: int
     device: ModuleType
 
@@ -124,8 +129,8 @@ class Job:
             raise InputError(f"beta_range must go from a lower to a higher number, not {self.beta_range}")
         if unknown := self.extras - EXTRAS.keys():
             raise InputError(f"unknown extras {sorted(unknown)}; there are {sorted(EXTRAS)}")
-        if not 0 < self.effort <= 1000:
-            raise InputError(f"effort must be above 0 and at most 1,000, not {self.effort}")
+        if not (0 < self.effort <= 1000 and 0 <= self.bf_effort <= 1000):
+            raise InputError("effort must be above 0, bf_effort at least 0, and neither above 1,000")
         rates = self.joint_inclusion
         if self.std or rates is not None:
             if not len(self.covariates):
@@ -139,7 +144,7 @@ class Job:
 
     @property
     def complete(self) -> NDArray[np.bool_]:
-        return ~np.isnan(self.covariates).any(axis=0)
+        return np.asarray(~np.isnan(self.covariates).any(axis=0))
 
     @property
     def kept(self) -> tuple[str, ...]:
@@ -166,22 +171,27 @@ class Job:
         if "correlations" in self.extras:
             results |= extra.correlations(record, len(data), self.omega, self.covariates, self.contrasts)
 
-        # A covariate is tested on the populations that have it, which under a normal prior means dropping the rest.
-        patterns, pattern_of = np.unique(~np.isnan(self.covariates), axis=0, return_inverse=True)
-        for number, present in enumerate(patterns):
-            z = self.covariates[pattern_of == number][:, present]
-            chains, slopes = (warm, record.probe_slopes) if present.all() else self._core_of(data, present, z)
-            for name, values in (
-                Ladder(chains, z, self.beta_range, self.effort).climb(slopes)._asdict().items()
-            ):
-                results.setdefault(name, np.empty((len(data), len(self.covariates))))[
-                    :, pattern_of == number
-                ] = values
-
+        if self.bf_effort:
+            results |= self._one_at_a_time(data, warm, record.probe_slopes)
         if self.std or self.joint_inclusion is not None:
             results |= self._together(
                 data, warm if self.complete.all() else self._core_of(data, self.complete)[0]
             )
+        return results
+
+    def _one_at_a_time(self, data: Observations, warm: Sampler, null_slopes: NDArray[np.float32]) -> Results:
+        """Each covariate is tested on the populations that have it, with their rows and columns of Ω."""
+        results: Results = {}
+        patterns, pattern_of = np.unique(~np.isnan(self.covariates), axis=0, return_inverse=True)
+        for number, present in enumerate(patterns):
+            z = self.covariates[pattern_of == number][:, present]
+            chains, slopes = (warm, null_slopes) if present.all() else self._core_of(data, present, z)
+            for name, values in (
+                Ladder(chains, z, self.beta_range, self.bf_effort).climb(slopes)._asdict().items()
+            ):
+                results.setdefault(name, np.empty((len(data), len(self.covariates))))[
+                    :, pattern_of == number
+                ] = values
         return results
 
     def _core(
@@ -212,7 +222,8 @@ class Job:
 
     def _together(self, data: Observations, warm: Sampler) -> Results:
         """The models that hold all covariates at once, on the populations that have them all."""
-        present, results = self.complete, {}
+        results: Results = {}
+        present = self.complete
         z = self.covariates[:, present]
         if self.joint_inclusion is not None:
             joint = Ladder(warm, z, self.beta_range, self.effort, logit(self.joint_inclusion)).climb()

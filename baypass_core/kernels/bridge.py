@@ -1,7 +1,7 @@
 """The ratio of two models' evidence from draws under both (Meng and Wong 1996).
 
 The models differ only in the range of β's uniform prior. Given α* and π, β integrates out in closed form, so
-each draw has a log ratio ℓ of the two models' densities. With equally many draws, the estimate is the root c of
+each draw has a log ratio ℓ of the two models' densities. With equally many draws, the estimate c solves
 
     mean over the narrow model of sigmoid(ℓ − c) = mean over the wide model of sigmoid(c − ℓ).
 

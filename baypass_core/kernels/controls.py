@@ -27,7 +27,7 @@ RIDGE = 1e-3
 
 @inlined
 def damped_score(x: Floats, pull: Floats, first: Floats, second: Floats, sd: Floats) -> tuple[Floats, Floats]:
-    """A weight w(x), and w ∂log p + ∂w, for a cell whose prior given the others has SD `sd` and slope −`pull`.
+    """A weight w(x), and w ∂log p + ∂w, for a cell whose conditional prior has SD `sd` and slope −`pull`.
 
     w is the prior's share of the cell's precision. It vanishes at a boundary where the likelihood does,
     which keeps w ∂log p bounded, and grows back quickly beyond one where the likelihood is flat.
@@ -91,7 +91,7 @@ def add_controls(sums: Rows, terms: Rows, batch: int) -> None:
 
 @inlined
 def regress_without(sums: Rows, fold: int, draws: int) -> Rows:
-    """The coefficients of XtX on the controls over the other folds, by a Cholesky solve with a slight ridge."""
+    """XtX's coefficients on the controls over the other folds, by a Cholesky solve with a slight ridge."""
     products = after(sums, BATCHES * TERMS)
     factor = after(products, FOLDS * TERMS * TERMS)
     solution = after(factor, TERMS * TERMS)

@@ -14,11 +14,13 @@ from baypass_core.kernels.arithmetic import (
 )
 from baypass_core.kernels.compiler import inlined, subroutine
 from baypass_core.kernels.frequency import LOGISTIC_SCALE, log_likelihood_change
-from baypass_core.kernels.lanes import Floats, after, full, sqrt, where
+from baypass_core.kernels.lanes import Floats, Scalar, after, full, sqrt, where
 from baypass_core.kernels.random import stride, uniform
 from baypass_core.kernels.state import Chains, Model, Work, multiply
 
 GAUSS_SEIDEL_ROUNDS = 8
+# A population with one allele is mostly beyond the boundary, where its sample says nothing.
+MONOMORPHIC_SHARE = 0.2
 
 
 @subroutine
@@ -32,8 +34,7 @@ def prepare_effect(model: Model, chain: Chains, work: Work, k: int) -> None:
     direction, sizes = after(work.direction, k * populations), work.trial
     multiply(model.precision, z, tilt)
     for j in range(populations):
-        # A population with one allele is often beyond the boundary, where its sample says nothing.
-        share = where(minimum(chain.first[j], chain.second[j]) > 0.0, 1.0, 0.2)
+        share = where(minimum(chain.first[j], chain.second[j]) > 0.0, 1.0, MONOMORPHIC_SHARE)
         sizes[j] = share * (chain.first[j] + chain.second[j])
         direction[j] = z[j]
     for _ in range(GAUSS_SEIDEL_ROUNDS):
@@ -89,7 +90,7 @@ def update_effect_holding_frequencies(model: Model, chain: Chains, work: Work, k
 
 @subroutine
 def update_effect_with_frequencies(
-    model: Model, chain: Chains, work: Work, k: int, jump: bool, rate: float
+    model: Model, chain: Chains, work: Work, k: int, jump: bool, rate: Scalar
 ) -> None:
     """Step β and carry α* along v. A `jump` takes the effect out of the model, or draws it from its prior."""
     beta, low, high = chain.beta[k], chain.low[k], chain.high[k]

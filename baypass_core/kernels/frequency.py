@@ -11,7 +11,7 @@ from baypass_core.kernels.arithmetic import (
     minimum,
 )
 from baypass_core.kernels.compiler import inlined
-from baypass_core.kernels.lanes import Floats, Rows, sqrt, where
+from baypass_core.kernels.lanes import Floats, Rows, Scalar, sqrt, where
 from baypass_core.kernels.random import uniform
 
 # The scale of the logistic law that is closest to a standard normal one.
@@ -34,7 +34,7 @@ def log_likelihood_change(new: Floats, old: Floats, first: Floats, second: Float
 def fit_conditional(
     mean: Floats, precision: Floats, root: Floats, near: Floats, far: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Mode, left rate and right rate of a two-piece logistic close to N(x; mean, 1 / precision) xⁿᵉᵃʳ (1 − x)ᶠᵃʳ.
+    """Mode and both rates of a two-piece logistic close to N(x; mean, 1 / precision) xⁿᵉᵃʳ (1 − x)ᶠᵃʳ.
 
     The mass must lie nearer 0 than 1. Then (1 − x)ᶠᵃʳ is close to a Gaussian factor and the mode solves a
     quadratic. With `near` = 0 the likelihood is flat below zero, so the density has a kink there.
@@ -74,7 +74,7 @@ def update_frequency(
     root: Floats,
     first: Floats,
     second: Floats,
-    scatter: float,
+    scatter: Scalar,
     stream: Rows,
 ) -> Floats:
     """One Metropolis-Hastings step for α*, whose prior given the other populations is N(mean, 1 / precision).

@@ -23,6 +23,7 @@ Floats: TypeAlias = Any  # float32 in each lane; Python numbers mix in without w
 Words: TypeAlias = Any  # uint32 in each lane
 Flags: TypeAlias = Any  # a truth value in each lane
 Rows: TypeAlias = Any
+Scalar: TypeAlias = Any  # one number for all lanes
 
 ELEMENTS = {types.float32: ir.FloatType(), types.uint32: ir.IntType(32), types.boolean: ir.IntType(1)}
 FUSE = ("contract",)  # the only liberty taken with IEEE arithmetic: fused multiply-adds
@@ -195,7 +196,7 @@ def look_up(_: Any, table: Any, index: Any) -> Any:
 
 @intrinsic
 def rows(_: Any, array: Any, place: Any) -> Any:
-    """The rows of a contiguous (blocks, rows, LANES) array at `(block,)`, or of one lane at `(block, lane)`."""
+    """The rows of a contiguous (blocks, rows, LANES) array at `(block,)` or at `(block, lane)`."""
     kind = RowsType(LanesType(array.dtype, LANES if len(place) == 1 else 1))
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -16,7 +16,7 @@ from baypass_core.kernels.controls import (
     evaluate_controls,
 )
 from baypass_core.kernels.effects import regression
-from baypass_core.kernels.lanes import Floats, Rows, after, rows, sqrt, where
+from baypass_core.kernels.lanes import Floats, Rows, Scalar, after, rows, sqrt, where
 from baypass_core.kernels.state import Chains, Model, Work, chains_at, work_at, work_rows
 from baypass_core.kernels.sweep import prepare, sweep
 
@@ -49,7 +49,7 @@ def scratch_rows(populations: int, effects: int) -> int:
 
 
 @inlined
-def add_moments(moments: Rows, row: int, value: Floats, share: float) -> None:
+def add_moments(moments: Rows, row: int, value: Floats, share: Scalar) -> None:
     """Welford's update, where `share` is one over the number of draws so far."""
     surprise = value - moments[row]
     moments[row] += share * surprise
@@ -58,7 +58,7 @@ def add_moments(moments: Rows, row: int, value: Floats, share: float) -> None:
 
 @subroutine
 def summarise(
-    model: Model, chain: Chains, work: Work, summary: Rows, cells: Rows, batch: int, share: float
+    model: Model, chain: Chains, work: Work, summary: Rows, cells: Rows, batch: int, share: Scalar
 ) -> None:
     populations = len(model.totals)
     typical, terms = work.rest, after(work.rest, populations + 2)
@@ -75,7 +75,7 @@ def summarise(
 
 
 @inlined
-def count_copies(model: Model, chain: Chains, copies: Rows, share: float) -> None:
+def count_copies(model: Model, chain: Chains, copies: Rows, share: Scalar) -> None:
     """Beyond the k₁ + k₀ chromosomes that were read, each carries the first allele with probability α."""
     for j in range(len(model.hidden)):
         if model.hidden[j]:
@@ -90,7 +90,7 @@ def count_copies(model: Model, chain: Chains, copies: Rows, share: float) -> Non
 
 
 @inlined
-def note_typical(model: Model, chain: Chains, work: Work, share: float) -> None:
+def note_typical(model: Model, chain: Chains, work: Work, share: Scalar) -> None:
     """Running means of Λd, π and XtX, about which the control variates are built."""
     populations, typical, pi = len(model.totals), work.rest, chain.pi[0]
     xtx = work.deviation[0] * work.pull[0]

@@ -50,6 +50,7 @@ class Work(NamedTuple):
     pull: Rows  # Λd
     trial: Rows
     trial_pull: Rows
+    overshoot: Rows
     weight: Rows  # of the current latent counts
     tilt: Rows  # KJ of Λz
     direction: Rows  # KJ of v, the way α* follows β
@@ -67,20 +68,21 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]
 
 def work_rows(populations: int, effects: int) -> int:
     """The rows that `Work` takes before `rest`."""
-    return (5 + 3 * effects) * populations
+    return (6 + 3 * effects) * populations
 
 
 @inlined
 def work_at(model: Model, scratch: NDArray[np.float32], place: tuple[int, ...]) -> Work:
     start, j = rows(scratch, place), len(model.totals)
     block = model.effects * j
-    tilt = after(start, 5 * j)
+    tilt = after(start, 6 * j)
     return Work(
         start,
         after(start, j),
         after(start, 2 * j),
         after(start, 3 * j),
         after(start, 4 * j),
+        after(start, 5 * j),
         tilt,
         after(tilt, block),
         after(tilt, 2 * block),

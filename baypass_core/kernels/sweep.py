@@ -14,7 +14,7 @@ from baypass_core.kernels.effects import (
     update_effect_with_frequencies,
 )
 from baypass_core.kernels.frequency import update_frequency
-from baypass_core.kernels.lanes import sqrt
+from baypass_core.kernels.lanes import Scalar, sqrt
 from baypass_core.kernels.latent import log_weight, update_latent_counts
 from baypass_core.kernels.state import Chains, Model, Work, multiply
 
@@ -31,7 +31,7 @@ def prepare(model: Model, chain: Chains, work: Work) -> None:
 
 
 @subroutine
-def update_frequencies(model: Model, chain: Chains, work: Work, scatter: float) -> None:
+def update_frequencies(model: Model, chain: Chains, work: Work, scatter: Scalar) -> None:
     """Update each population's α* in turn. Leaves d and Λd fresh, free of the other updates' rounding."""
     populations, pi = len(model.totals), chain.pi[0]
     for j in range(populations):
@@ -60,12 +60,13 @@ def update_frequencies(model: Model, chain: Chains, work: Work, scatter: float) 
 
 
 @inlined
-def sweep(model: Model, chain: Chains, work: Work, number: int, scatter: float, rate: float) -> None:
+def sweep(model: Model, chain: Chains, work: Work, number: int, scatter: Scalar, rate: Scalar) -> None:
     """Sweep `number`, counted from zero. Step sizes adapt at `rate`."""
     odd = number % 2 == 1
     update_latent_counts(model, chain, work, odd)
     update_frequencies(model, chain, work, scatter)
-    update_pi_holding_likelihood(model, chain, work, rate)
+    # A strong effect is pinned by the data and cannot scale with s, so π sometimes moves without it.
+    update_pi_holding_likelihood(model, chain, work, number % 4 > 0 and model.effects > 0, rate)
     update_pi_holding_prior(model, chain, work, rate)
     for k in range(model.effects):
         update_effect_holding_frequencies(model, chain, work, k)

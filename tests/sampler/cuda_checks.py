@@ -39,7 +39,7 @@ def ptx():
 
     from baypass_core.kernels import gpu
 
-    # numba-cuda asks the current device which architecture device functions are for, even when it cross-compiles.
+    # numba-cuda asks the current device for its architecture, even when it cross-compiles.
     cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
 
     from baypass_core.inference.chains import start

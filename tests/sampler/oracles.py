@@ -14,7 +14,7 @@ DECIBANS = 10 / np.log(10)
 
 
 def log_likelihood(alpha, first, second, pool_size=0, likelihoods=None):
-    """Of one cell. A pool's count, or that behind genotype likelihoods, is summed out as the paper defines it."""
+    """Of one cell. A pool's count, or that behind genotype likelihoods, is summed out."""
     if likelihoods is not None:
         size, weights = first + second, likelihoods[: first + second + 1]
     elif pool_size:
@@ -39,7 +39,7 @@ def cell_curves(counts, pool_sizes=None, likelihoods=None, points=900):
 
 
 def particle_filter(curves, omega, pi_prior, effects, random, particles=100_000):
-    """Log evidence and posterior moments. `effects` (particles, K) are draws from β's prior, with z (K, J)."""
+    """Log evidence and posterior moments. `effects`: β (particles, K) from its prior, and z (K, J)."""
     grid, logs = curves
     beta, z = effects
     law = stats.beta(*pi_prior)
@@ -81,8 +81,9 @@ def quadrature(curves, variances, pi_prior, z, beta_range=(-0.3, 0.3)):
     """
     grid, logs = curves
     middle, width = (grid[1:] + grid[:-1]) / 2, np.diff(grid)
-    pi = expit(np.linspace(logit(BOUND), -logit(BOUND), 110))
-    prior = stats.beta.logpdf(pi, *pi_prior) + np.log(pi * (1 - pi) * np.r_[0.5, np.ones(len(pi) - 2), 0.5])
+    steps = np.linspace(-1, 1, 140) * np.arcsinh(-logit(BOUND))
+    pi, widths = expit(np.sinh(steps)), np.cosh(steps) * np.r_[0.5, np.ones(len(steps) - 2), 0.5]
+    prior = stats.beta.logpdf(pi, *pi_prior) + np.log(pi * (1 - pi) * widths)
     edges = np.linspace(*beta_range, 6001)
     betas = (edges[1:] + edges[:-1]) / 2
     evidence = np.tile(prior[:, None], (1, len(betas) + 1))

@@ -1,4 +1,4 @@
-"""The public data sets with BayPass's estimates of Ω and (a, b), and the converged values that hold for them."""
+"""The public data sets with BayPass's estimates of Ω and (a, b), and the converged values for them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from baypass_core import scan
+
 RUNS = {"sunflower": "core", "hgdp": "core_s1", "cichlid": "is", "littorina": "is"}
+XTX_LIMITS = {"sunflower": 0.3, "hgdp": 0.6, "cichlid": 0.075, "littorina": 0.3}
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,24 @@ class Reference:
 
     def converged(self, statistic):
         return pl.read_csv(self.folder / f"converged_{statistic}.tsv", separator="\t")
+
+    def xtx_errors(self, **settings):
+        """A scan of the rows that have converged values: its errors in XtX, and the scan itself."""
+        truth = self.converged("xtx")
+        result = scan(self.counts[truth["row"].to_numpy() - 1], **self.fixed, **settings)
+        return result.xtx.values - truth["xtx"].to_numpy(), result
+
+    def bayes_factors(self, repeats=4, **settings):
+        """The converged values by column, and ours as (repeats, rows) from independent chains."""
+        truth = self.converged("bf")
+        columns = [self.covariates.columns.index(name) for name in truth["covariate"]]
+        counts = np.tile(self.counts[truth["row"].to_numpy() - 1], (repeats, 1, 1))
+        result = scan(counts, **self.fixed, covariates=self.covariates.to_numpy().T, **settings)
+        found = {
+            name: result[name].values.reshape(repeats, len(truth), -1)[:, range(len(truth)), columns]
+            for name in ("bf_db", "bf_mcse", "beta", "beta_sd")
+        }
+        return {column.name: column.to_numpy() for column in truth}, found
 
 
 def rms(values):

@@ -6,42 +6,28 @@ from scipy.linalg import eigvalsh
 
 from baypass_core import fit, scan
 from baypass_core.errors import ConvergenceError
-from tests.sampler.reference import RUNS, Reference, rms
-
-REPEATS = 4
+from tests.sampler.reference import RUNS, XTX_LIMITS, Reference, rms
 
 
-@pytest.mark.parametrize(
-    ("name", "limit"), [("sunflower", 0.3), ("littorina", 0.3), ("hgdp", 0.6), ("cichlid", 0.075)]
-)
-def test_xtx_and_its_standard_error(shared_data, name, limit):
+@pytest.mark.parametrize("name", RUNS)
+def test_xtx_and_its_standard_error(shared_data, name):
     data = Reference(shared_data / name)
-    truth = data.converged("xtx")
-    counts = data.counts[truth["row"].to_numpy() - 1]
-    result, again = (scan(counts, **data.fixed, seed=seed) for seed in (1, 2))
-    assert rms(result.xtx - truth["xtx"].to_numpy()) < limit
-    assert rms(result.pi - truth["pi"].to_numpy()) < 0.02
-    assert 0.8 < rms(result.xtx - again.xtx) / np.sqrt(2) / rms(result.xtx_mcse) < 1.25
+    (error, result), (other_error, _) = (data.xtx_errors(seed=seed) for seed in (1, 2))
+    assert rms(error) < XTX_LIMITS[name]
+    assert rms(result.pi - data.converged("xtx")["pi"].to_numpy()) < 0.02
+    assert 0.8 < rms(error - other_error) / np.sqrt(2) / rms(result.xtx_mcse) < 1.25
 
 
 @pytest.mark.parametrize("name", RUNS)
 def test_bayes_factors_and_their_standard_errors(shared_data, name):
-    data = Reference(shared_data / name)
-    truth = data.converged("bf")
-    columns = [data.covariates.columns.index(covariate) for covariate in truth["covariate"]]
-    counts = np.tile(data.counts[truth["row"].to_numpy() - 1], (REPEATS, 1, 1))
-    result = scan(counts, **data.fixed, covariates=data.covariates.to_numpy().T)
-
-    def found(statistic):
-        return result[statistic].values.reshape(REPEATS, len(truth), -1)[:, range(len(truth)), columns]
-
-    error, strong = found("bf_db") - truth["bf_db"].to_numpy(), truth["bf_db"].to_numpy() >= 5
+    truth, found = Reference(shared_data / name).bayes_factors()
+    error, strong = found["bf_db"] - truth["bf_db"], truth["bf_db"] >= 5
     assert rms(error[:, strong]) < 0.5
     assert rms(error[:, ~strong]) < 1
     assert np.abs(error).max() < 3
-    assert 0.75 < rms(found("bf_db").std(axis=0, ddof=1)) / rms(found("bf_mcse")) < 1.3
-    assert rms((found("beta") - truth["beta"].to_numpy()) / truth["beta_sd"].to_numpy()) < 0.2
-    assert rms(np.log(found("beta_sd") / truth["beta_sd"].to_numpy())) < 0.2
+    assert 0.75 < rms(found["bf_db"].std(axis=0, ddof=1)) / rms(found["bf_mcse"]) < 1.3
+    assert rms((found["beta"] - truth["beta"]) / truth["beta_sd"]) < 0.2
+    assert rms(np.log(found["beta_sd"] / truth["beta_sd"])) < 0.2
 
 
 @pytest.mark.slow
