@@ -22,6 +22,10 @@ from baypass_core.summary.standardised import scaled_statistics
 
 Arrays = dict[str, NDArray]
 
+# A scan's default chain is enough for means. The columns of posterior SDs need about 1,000 draws to be as
+# precise as BayPass's. STD draws twice as many by itself, and under AUX more would slow the Bayes factors.
+CORE_EFFORT, STD_EFFORT, AUX_EFFORT = 6, 3, 1
+
 
 def run(flags: Flags, command: str, progress: Progress) -> None:
     started = time.monotonic()
@@ -39,6 +43,8 @@ def run(flags: Flags, command: str, progress: Progress) -> None:
         say("n_baypass {}: {:,} SNPs in {} populations".format(__version__, *inputs.counts.shape))
         if flags.without_effect:
             say(f"Accepted without effect, as this sampler needs no tuning: {' '.join(flags.without_effect)}")
+        if flags.effort > 1:
+            say(f"-nval and -thin: chains are {flags.effort:g} times the default length")
         fitted = _fit(flags, inputs, progress, say)
         arrays = _scan(flags, inputs, fitted, progress, say)
         _write(flags, inputs, fitted, arrays, files)
@@ -107,7 +113,9 @@ def _scan(
             *["pool_counts"] * (inputs.pool_sizes is not None),
             *["deviance"] * (likelihoods is None),
         ],
-        effort=flags.effort,
+        effort=flags.effort
+        * (AUX_EFFORT if flags.auxmodel else STD_EFFORT if flags.covmcmc else CORE_EFFORT),
+        bf_effort=0 if flags.covmcmc or joint_inclusion is not None else flags.effort,
         progress=lambda snps: progress.advance(task, snps),
         **model,
     )

@@ -10,6 +10,8 @@ from baypass_core.model.parameters import BETA_RANGE, INCLUSION_PRIOR
 Shapes = tuple[PositiveFloat, PositiveFloat]
 
 DEFAULT_DRAWS, DEFAULT_THIN = 1000, 20
+# By then the Monte Carlo errors are a tenth of the default ones.
+MAX_EFFORT = 100.0
 
 UNSUPPORTED = {
     **dict.fromkeys(["tauB0", "esttaubeta"], "β has a uniform prior here; see -minbeta and -maxbeta"),
@@ -59,22 +61,22 @@ class Flags(Tuning):
     nicholsonprior: bool = Field(False, description="A diagonal Ω")
     setpibetapar: bool = Field(False, description="Fix the Beta prior of π at -betapiprior")
     betapiprior: Shapes = Field((1.0, 1.0), description="Shapes of that prior")
-    minbeta: float = Field(BETA_RANGE[0], description="Lower end of β's uniform prior")
-    maxbeta: float = Field(BETA_RANGE[1], description="Upper end of β's uniform prior")
+    minbeta: float = Field(BETA_RANGE[0], gt=-1000, description="Lower end of β's uniform prior")
+    maxbeta: float = Field(BETA_RANGE[1], lt=1000, description="Upper end of β's uniform prior")
     covmcmc: bool = Field(False, description="The STD model")
     auxmodel: bool = Field(False, description="The AUX model")
     auxPbetaprior: Shapes = Field(INCLUSION_PRIOR, description="Beta prior of AUX's P")
-    isingbeta: float = Field(0.0, description="Strength of AUX's Ising prior")
+    isingbeta: float = Field(0.0, ge=-10, le=10, description="Strength of AUX's Ising prior")
     nval: PositiveInt = Field(DEFAULT_DRAWS, description="More than the default raises the precision")
     thin: PositiveInt = Field(DEFAULT_THIN, description="More than the default raises the precision")
     nthreads: PositiveInt | None = Field(None, description="Threads; by default one for each available core")
-    seed: NonNegativeInt = Field(5001, description="Seed of the random numbers")
+    seed: NonNegativeInt = Field(5001, lt=2**63, description="Seed of the random numbers")
     print_omega_samples: bool = Field(False, description="Write the draws of Ω to omegasamples.out")
 
     @property
     def effort(self) -> float:
         """How many times BayPass's default chain was asked for. A shorter one would save only seconds."""
-        return max(1.0, self.nval / DEFAULT_DRAWS * max(1.0, self.thin / DEFAULT_THIN))
+        return min(max(1.0, self.nval / DEFAULT_DRAWS * max(1.0, self.thin / DEFAULT_THIN)), MAX_EFFORT)
 
     @property
     def without_effect(self) -> list[str]:

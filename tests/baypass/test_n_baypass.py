@@ -84,9 +84,9 @@ def test_covariates_are_scaled_unless_that_is_turned_off(counts, flags):
     tables, files = n_baypass(f"-gfile counts {FIXED} -efile wide {flags}")
     options = {"scale_covariates": False, "beta_range": (-0.1, 0.2)} if flags else {}
     expected = library(counts, covariates=3 * COVARIATES[:1] + 1, **options)
-    assert tables["summary_betai_reg.out"]["Beta_is"] == pytest.approx(
-        expected["beta"].values[:, 0], abs=0.01
-    )
+    gap = tables["summary_betai_reg.out"]["Beta_is"] - expected["beta"].values[:, 0]
+    # Each of the two means is worth at least 50 independent draws.
+    assert np.sqrt(np.mean((gap / expected["beta_sd"].values[:, 0]) ** 2)) < np.sqrt(2 / 50)
     assert ("covariate.std" in files) == (not flags)
 
 

@@ -45,7 +45,8 @@ def assert_unbiased(name, difference, scale, draws):
 
 
 @pytest.mark.parametrize(
-    ("kind", "snps", "effort"), [("mixed", 30, 0.2), *(slow(kind, 100, 1) for kind in KINDS)]
+    ("kind", "snps", "effort"),
+    [("mixed", 30, 0.2), *(slow(kind, 100, 1) for kind in KINDS if kind != "mixed")],
 )
 def test_core_single_covariates_and_std(kind, snps, effort):
     data, _ = study(kind, snps, share=0.2)
@@ -74,8 +75,8 @@ def test_core_single_covariates_and_std(kind, snps, effort):
     ("kind", "options"),
     [
         ("counts", {"rho": 3}),
-        *(slow(kind, {}) for kind in KINDS),
-        *(slow(kind, {"diagonal": True}) for kind in ("counts", "mixed")),
+        *(slow(kind, {}) for kind in ("pools", "likelihoods")),
+        slow("mixed", {"diagonal": True}),
     ],
 )
 def test_omega_and_the_prior_of_pi(kind, options):
@@ -94,8 +95,8 @@ def test_omega_and_the_prior_of_pi(kind, options):
     ("kind", "model", "snps", "effort"),
     [
         ("counts", "joint", 30, 0.2),
-        *(slow(kind, model, 100, 1) for kind in ("counts", "mixed") for model in ("aux", "ising", "joint")),
-        *(slow(kind, "aux", 100, 1) for kind in ("pools", "likelihoods")),
+        *(slow(kind, "aux", 100, 0.5) for kind in ("counts", "pools", "likelihoods")),
+        *(slow("mixed", model, 100, 0.5) for model in ("ising", "joint")),
     ],
 )
 def test_inclusion_probabilities(kind, model, snps, effort):

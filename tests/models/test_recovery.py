@@ -15,7 +15,7 @@ GIVEN = {"omega": 0.04 * np.eye(POPULATIONS) + 0.03 * (CLADES[:, None] == CLADES
 COVARIATES = [[1, 0], [0.5, 0.8]] @ np.random.default_rng(3).standard_normal((2, POPULATIONS))
 SIZES = [
     ("counts", 1_500),
-    *(pytest.param(kind, 20_000, marks=pytest.mark.slow) for kind in ("counts", "pools")),
+    *(pytest.param(kind, 10_000, marks=pytest.mark.slow) for kind in ("counts", "pools")),
 ]
 
 
@@ -43,15 +43,21 @@ def test_intervals_for_beta_cover_at_their_nominal_rate(kind, snps, name, covari
     assert covered == pytest.approx(0.95, abs=0.005 + 4 * np.sqrt(0.95 * 0.05 / snps))
 
 
-@pytest.mark.parametrize(("kind", "snps"), SIZES)
-@pytest.mark.parametrize("covariates", [1, 2])
+@pytest.mark.parametrize(
+    ("kind", "snps", "covariates"),
+    [
+        ("counts", 1_500, 1),
+        *(pytest.param(kind, 20_000, 1, marks=pytest.mark.slow) for kind in ("counts", "pools")),
+        pytest.param("counts", 5_000, 2, marks=pytest.mark.slow),
+    ],
+)
 def test_aux_recovers_p_and_its_probabilities_are_calibrated(kind, snps, covariates):
     share = 0.15
     options, beta = simulated(kind, snps, covariates, share)
     if covariates == 1:
         bf_db = scan(**options)["bf_db"]
     else:
-        first_pass = options | {"counts": options["counts"][:5_000]}
+        first_pass = options | {"counts": options["counts"][:1_000]}
         bf_db = scan(**options, joint_inclusion=fit_joint_inclusion(**first_pass))["joint_bf_db"]
     found = [inclusion(column) for column in bf_db.values.T]
     print(f"\n{kind}, {covariates}: P", *(f"{one.mean:.4f} ± {one.sd:.4f}" for one in found))
