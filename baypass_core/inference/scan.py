@@ -100,7 +100,7 @@ def scan(
 def labelled(arrays: Results, **attributes: Any) -> xr.Dataset:
     return xr.Dataset(
         {
-            name: (ARRAYS[name].dimensions, values, {"long_name": ARRAYS[name].meaning})
+            name: (ARRAYS[name].dimensions, values, {"description": ARRAYS[name].meaning})
             for name, values in arrays.items()
         },
         attrs=attributes,

@@ -112,7 +112,7 @@ def test_against_particle_filter(name):
 )
 def test_strong_signals_against_quadrature(first, depth, drift, pi_prior):
     counts = cells(first, depth)
-    exact = quadrature(cell_curves(counts), np.full(4, drift), pi_prior, Z)
+    exact = quadrature(cell_curves(counts, points=max(900, depth // 3)), np.full(4, drift), pi_prior, Z)
     result = scan(
         np.tile(counts, (16, 1, 1)), omega=drift * np.eye(4), pi_prior=pi_prior, covariates=Z, threads=1
     )

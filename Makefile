@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# SLURM jobs and the tests' subprocesses find their programs on PATH.
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: run test lint validate
+
+# Scan the bundled example; the answer is in results/report.html.
+run: .venv/installed
+	$(BIN)/snakemake
+
+test: lint
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The longer statistical checks.
+validate: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m slow
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable .
+	touch $@
+
+# With the extra named by the stem: dev or cuda.
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
+	touch $@ .venv/installed

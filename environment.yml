@@ -1,0 +1,11 @@
+# From the clone: conda env create -f environment.yml && conda activate baypass-scan
+name: baypass-scan
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - .
