@@ -100,8 +100,11 @@ def fit_joint_inclusion(
 
     It starts from the covariates one at a time, then updates each P given the others.
     """
-    rates = None
-    for _ in range(1 + JOINT_ROUNDS):
-        factors = scan(counts, joint_inclusion=rates, **settings)["bf_db" if rates is None else "joint_bf_db"]
-        rates = np.array([inclusion(column, prior=prior).mean for column in factors.values.T])
-    return np.asarray(rates)
+
+    def rates_from(factors: Any) -> NDArray[np.float64]:
+        return np.array([inclusion(column, prior=prior).mean for column in factors.values.T])
+
+    rates = rates_from(scan(counts, **settings).bf_db)
+    for _ in range(JOINT_ROUNDS):
+        rates = rates_from(scan(counts, joint_inclusion=rates, **settings | {"bf_effort": 0}).joint_bf_db)
+    return rates
