@@ -89,7 +89,7 @@ def rate_plot(sites: pl.DataFrame, reference: str | None) -> Figure:
     axes.step(places, rate, where="mid", color=BLUE, lw=0.6, label="Posterior mean")
     axes.axhline(1, color=DARK, linestyle="--", label="Average site")
     axes.set_xlabel("Alignment column" if reference is None else f"Position in {reference}")
-    axes.set_ylabel("Relative rate (low is conserved)")
+    axes.set_ylabel("Rate (low is conserved)")
     axes.set_ylim(bottom=0)
     axes.margins(x=0.005)
     axes.locator_params(axis="x", integer=True)
