@@ -133,6 +133,15 @@ def test_workers_on_slurm(finished, unscanned, slurm, tmp_path):
 
 
 @pytest.mark.slow
+def test_workers_on_slurm_beside_the_slurm_profile(finished, unscanned, slurm):
+    studies.configure(unscanned, dask={"cluster": "slurm", "workers": 2, "interface": "lo"})
+    studies.run(unscanned, "results/scan.tsv.gz", "--profile", "slurm", env=slurm.env)
+    names = sorted(job.get("Comment", job["JobName"]) for job in slurm.jobs())
+    assert names == ["baypass-scan", "baypass-scan", "rule_merge", "rule_tables"]
+    assert digits(unscanned) == digits(finished)
+
+
+@pytest.mark.slow
 def test_cancelled_workers_end_the_step_instead_of_hanging_it(unscanned, slurm, tmp_path):
     command = dask_step(unscanned, cluster="slurm", workers=1, interface="lo")
     with started(command, tmp_path / "log", slurm.env) as process:

@@ -9,7 +9,11 @@ from scipy.linalg import eigh
 from tests.workflow import studies
 
 STUDIES = {
-    "sunflower": {"genotypes": "counts.txt", "positions": "positions.txt", "covariates": ["sample_size"]},
+    "sunflower": {
+        "genotypes": "counts.txt",
+        "positions": "positions.txt",
+        "covariates": ["coverage", "NO3-N"],
+    },
     "littorina": {"genotypes": "reads.txt", "covariates": ["ecotype"], "contrasts": ["ecotype"]},
 }
 BAYPASS_OMEGA = {"sunflower": "core_mat_omega.out", "littorina": "is_mat_omega.out"}

@@ -113,6 +113,7 @@ def test_a_changed_setting_reaches_a_named_target_without_snakemakes_records(cop
     ("line", "option", "message"),
     [
         ("1 2 3 4 5 6 7 8 9 10 11 -12\n", "seed=1", r"counts\.txt, line 601: .*-12"),
+        ("", "positions=nowhere.tsv", r"Error: nowhere\.tsv: cannot be read"),
         ("", "sede=1", "unknown key sede; did you mean seed"),
     ],
 )

@@ -26,6 +26,7 @@ WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_m
 # Given a plain name, Snakemake would call conda even when it is told not to use it.
 ENVIRONMENT = lambda wildcards: "baypass-scan" if WITH_CONDA else None
 RUN_STEP = "{params.command:q} 2>&1 | tee {log:q} >&2"
+IS_MODULE = not workflow.modifier.is_main_snakefile()
 STARTED = time.time()
 ON_DASK = "dask" in config or "dask" in workflow.resource_settings.overwrite_resource_scopes
 
@@ -74,7 +75,9 @@ def user_files(wildcards=None):
     files = [Path(name).expanduser() for name in named_files(config)]
     plink = [Path(str(file).removesuffix(".gz")) for file in files if ".bed" in file.suffixes]
     beside = [other for file in plink for other in (file.with_suffix(".bim"), file.with_suffix(".fam"))]
-    return [str(file) for file in files + [other for other in beside if other.exists()]]
+    # In a module another rule may make them. Otherwise `plan` has the better words for a missing file.
+    awaited = files if IS_MODULE else []
+    return [str(file) for file in files + beside if file in awaited or file.exists()]
 
 
 def last_disturbed(store):
