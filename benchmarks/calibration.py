@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.model.parameters import standardise
+from baypass_core.model.parameters import FIT_SNPS, standardise
 from baypass_core.model.simulate import simulate
 from baypass_core.summary.linkage import Linkage, unit_vectors
 from baypass_core.summary.statistics import Statistic, statistics_in
@@ -22,6 +22,7 @@ from benchmarks.coalescent import CHROMOSOMES, DEMES, HISTORIES, HITCHHIKING_REA
 from benchmarks.trials import Trial, run_trial, subsets
 
 FDR = 0.05
+QUICK_FIT_SNPS = 10_000
 MODEL_SNPS = 120_000
 CONTIGS, PLANTED_CONTIGS = 40, 20
 # Half gradient and half noise, so that it is partly confounded with the chain and with the tree.
@@ -43,13 +44,24 @@ def model_trial(kind: str, min_maf: float, snps: int = MODEL_SNPS) -> Trial:
     data = simulate(
         snps, omega=omega, pi_prior=(0.5, 0.5), depths=depths, pool_sizes=POOL_SIZES[kind], seed=rng
     )
-    return run_trial(data.counts, COVARIATE, CONTRAST, pool_sizes=POOL_SIZES[kind], min_maf=min_maf)
+    return run_trial(
+        data.counts,
+        COVARIATE,
+        CONTRAST,
+        pool_sizes=POOL_SIZES[kind],
+        min_maf=min_maf,
+        fit_snps=QUICK_FIT_SNPS,
+    )
 
 
-def coalescent_trial(genome: Genome, kind: str) -> Trial:
+def coalescent_trial(genome: Genome, kind: str, fit_snps: int = FIT_SNPS) -> Trial:
     sample = coalescent.sequence_pools if kind == "pools" else coalescent.count_individuals
     return run_trial(
-        sample(genome, np.random.default_rng(1)), COVARIATE, CONTRAST, pool_sizes=POOL_SIZES[kind]
+        sample(genome, np.random.default_rng(1)),
+        COVARIATE,
+        CONTRAST,
+        pool_sizes=POOL_SIZES[kind],
+        fit_snps=fit_snps,
     )
 
 
@@ -107,7 +119,7 @@ def planted() -> Iterator[list[str]]:
     for history, kind in product(HISTORIES, POOL_SIZES):
         genome = coalescent.neutral_genome(history, PLANTED_CONTIGS, seed=3)
         genome, targets = coalescent.plant_clines(genome, EFFECT * COVARIATE, np.random.default_rng(3))
-        trial = coalescent_trial(genome, kind)
+        trial = coalescent_trial(genome, kind, QUICK_FIT_SNPS)
         scan, contig, position = trial.calibrated(), genome.contig[trial.kept], genome.position[trial.kept]
         site = np.full(PLANTED_CONTIGS, -np.inf)
         site[genome.contig[targets]] = genome.position[targets]

@@ -12,7 +12,7 @@ from baypass_core import store
 from baypass_core.inference.fit import fit
 from baypass_core.inference.scan import scan
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
-from baypass_core.model.parameters import spread
+from baypass_core.model.parameters import FIT_SNPS, spread
 from baypass_core.pipeline.calibrating import calibrate, null_block, null_snps
 from baypass_core.pipeline.scanning import arrays_of
 from baypass_core.summary.settings import SummarySettings
@@ -37,7 +37,7 @@ def run_trial(
     pool_sizes: NDArray | None = None,
     likelihoods: NDArray | None = None,
     min_maf: float = 0,
-    fit_snps: int = 30_000,
+    fit_snps: int = FIT_SNPS,
 ) -> Trial:
     rules = AlleleRules(min_maf=min_maf)
     kept = np.flatnonzero(keeps_alleles(counts, pool_sizes, rules))

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
+from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.store import Store
 from baypass_core.summary.calibration import Calibrated, QValues
 from baypass_core.summary.null import simulate_like
 from baypass_core.summary.settings import SummarySettings
 from baypass_core.summary.statistics import VALUE_ARRAYS, Arrays, Statistic, statistics_in
-from baypass_core.summary.strata import Strata, equivalent_counts
+from baypass_core.summary.strata import Strata
 
 NEEDED = ("sample_maf", "effective_depth", *VALUE_ARRAYS.values())
 

@@ -8,32 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
+
 MIN_NULL_PER_CLASS = 800
 MAX_DEPTH_CLASSES = 5
 MAX_FREQUENCY_CLASSES = 10
-
-
-def equivalent_counts(counts: NDArray, likelihoods: NDArray | None) -> NDArray:
-    """Replace each cell that has genotype likelihoods by the plain counts that they are worth.
-
-    Under a flat prior the frequency's posterior is a mixture of Beta(y + 1, n − y + 1) over the possible y.
-    The counts returned give a single Beta with the same mean and variance.
-    """
-    if likelihoods is None:
-        return counts
-    counts = counts.copy()
-    y = np.arange(likelihoods.shape[2])
-    for population in np.flatnonzero(~np.isnan(likelihoods[:, :, 0]).all(axis=0)):
-        n = counts[:, population].sum(axis=1)
-        weights = np.nan_to_num(np.exp(likelihoods[:, population], dtype=np.float64))
-        weights[n == 0, 0] = 1
-        weights /= weights.sum(axis=1, keepdims=True)
-        mean = weights @ (y + 1) / (n + 2)
-        variance = weights @ ((y + 1) * (y + 2)) / ((n + 2) * (n + 3)) - mean**2
-        total = np.rint(mean * (1 - mean) / variance - 3).clip(0, n)
-        first = np.rint(mean * (total + 2) - 1).clip(0, total)
-        counts[:, population] = np.stack([first, total - first], axis=1)
-    return counts
 
 
 def describe(
@@ -42,9 +21,7 @@ def describe(
     """The arrays `sample_maf` and `effective_depth` for counts (SNPs, populations, 2)."""
     counts = equivalent_counts(counts, likelihoods)
     depth = counts[..., 0] + counts[..., 1]
-    # c reads of a pool of n are as informative as cn / (c + n − 1) chromosomes (Kolaczkowski et al. 2011).
-    sizes = np.zeros(1) if pool_sizes is None else np.asarray(pool_sizes)
-    worth = np.where(sizes > 0, sizes / np.maximum(depth + sizes - 1, 1), 1)
+    worth = worth_of_a_read(depth, pool_sizes)
     first, second = ((worth * counts[..., allele]).sum(axis=1) for allele in (0, 1))
     return {
         "sample_maf": (np.minimum(first, second) / np.maximum(first + second, 1)).astype(np.float32),

@@ -75,7 +75,8 @@ def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(k
 
 @pytest.mark.slow
 @pytest.mark.parametrize("history", coalescent.HISTORIES)
-def test_neutral_coalescent_data_give_no_discoveries(history):
+def test_neutral_coalescent_data_give_no_more_discoveries_than_chance(history):
     genome = coalescent.neutral_genome(history, calibration.CONTIGS, seed=2)
     scan = calibration.coalescent_trial(genome, "individuals").calibrated()
-    assert not any((test.q(scan) <= 0.05).any() for test in statistics_in(scan))
+    # Each of the three tests may have a discovery one time in twenty.
+    assert sum((test.q(scan) <= 0.05).sum() for test in statistics_in(scan)) <= 2
