@@ -17,7 +17,7 @@ from baypass_core.inference.scan import scan
 from baypass_core.kernels.ising import backward, forward
 from baypass_core.model.parameters import INCLUSION_PRIOR
 
-GRID_POINTS = 64
+GRID_POINTS, MOST_GRID_POINTS = 64, 1000
 NEGLIGIBLE = 25.0  # nats below the posterior's peak
 # A larger Bayes factor says no more about P or the neighbours, so its excess is only added to its own odds.
 LARGEST_DB = 1000.0
@@ -41,11 +41,13 @@ def _grid(
         points = np.linspace(low, high, size)
         values = np.array([log_density(point) for point in points])
         first, last = np.flatnonzero(values > values.max() - NEGLIGIBLE)[[0, -1]]
-        if size > GRID_POINTS // 2:
+        # The trapezoid rule is all but exact once the step is below the SD of every peak that matters.
+        sharpest = np.max(-np.diff(values, 2)[values[1:-1] > values.max() - NEGLIGIBLE / 3], initial=0)
+        if size >= MOST_GRID_POINTS or (size > GRID_POINTS // 2 and sharpest < 1):
             return points, values
         low, high = points[max(first - 1, 0)], points[min(last + 1, size - 1)]
         if last - first > size // 4:
-            size = max(GRID_POINTS, round(2 * (high - low)))
+            size = max(2 * size, round(2 * (high - low)))
 
 
 def inclusion(

@@ -24,13 +24,14 @@ DECIBANS = 10 / np.log(10)
 ERROR_TARGETS = ([0.0, 5.0, 1e3, 1e9], [0.65, 0.33, 0.33, 0.33e6])
 # Below this overlap two half spans reach a given error sooner than the whole one does.
 LEAST_OVERLAP = 0.09
-SHORTEST_SPAN = 1e-5
+# As a share of the wide rung: float32 cannot tell closer ones apart.
+SHORTEST_SPAN = 1e-4
 # A span's chains are this many times the first ones in length; beyond the last they run side by side.
 LENGTHS = (1, 3, 12)
 MOST_DRAWS = 400  # of one span, in first chains
 # An error from short chains is itself rough, so draws grow at most this much before it is looked at again.
 MOST_GROWTH = 5
-MOST_ROUNDS = 30
+MOST_ROUNDS = 60
 DRAWS_PER_LAUNCH = 2**21
 
 SPAN = np.dtype(
@@ -68,7 +69,9 @@ def _estimates(spans: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.flo
     ratio = spans["ratio"] / spans["draws"]
     within = spans["variance"] / spans["draws"] ** 2
     between = (spans["ratio²"] / spans["draws"] - ratio**2).clip(min=0)
-    return ratio, (4 * within + between) / (3 + spans["pairs"])
+    variance = (4 * within + between) / (3 + spans["pairs"])
+    # Chains that do not meet say nothing about their ratio, nor about its error.
+    return ratio, np.where(spans["overlap"] < 1e-3 * spans["draws"], ratio**2 + 1, variance)
 
 
 @dataclass(frozen=True)
@@ -115,11 +118,11 @@ class Ladder:
     def _split_poor(self, spans: NDArray[Any]) -> NDArray[Any]:
         """Cut halfway between the narrow rung and where β was found under the wide one."""
         poor = spans["overlap"] < LEAST_OVERLAP * spans["draws"]
-        poor &= spans["wide"] - spans["narrow"] > SHORTEST_SPAN
+        poor &= spans["wide"] - spans["narrow"] > SHORTEST_SPAN * spans["wide"]
         test, narrow, wide, beta, square, draws = (
             spans[name][poor] for name in ("test", "narrow", "wide", "β", "β²", "draws")
         )
-        end = np.abs(np.where(beta < 0, *self.beta_range)).clip(min=SHORTEST_SPAN)
+        end = np.abs(np.where(beta < 0, *self.beta_range)).clip(min=1e-30)
         share = (np.sqrt(square / draws) / end - narrow) / (wide - narrow)
         middle = narrow + (wide - narrow) * np.clip(share / 2, 0.1, 0.5)
         return np.concatenate([spans[~poor], _spans(test, narrow, middle), _spans(test, middle, wide)])

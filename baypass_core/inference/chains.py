@@ -23,6 +23,7 @@ from baypass_core.model.parameters import PI_BOUND
 
 # How far the proposal for α* strays from the mirror image of the current value, as a share of all quantiles.
 SCATTER = np.float32(0.25)
+SMALL_SAMPLE, SLOW_SHARE, MOST_SLOW_DIRECTIONS = 10, 0.04, 32
 
 
 def pack(values: NDArray[Any]) -> NDArray[Any]:
@@ -60,10 +61,35 @@ def device_named(name: str) -> ModuleType:
     return gpu
 
 
+def slow_directions(precision: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Directions u, each with Λu, that updating one population at a time explores slowly.
+
+    It covers the share u′(Λ + N)u / u′diag(Λ + N)u of the way in a sweep; N is that of small samples.
+    """
+    own = np.diag(precision) + SMALL_SAMPLE
+    if SMALL_SAMPLE / own.max() > SLOW_SHARE:
+        return np.empty((0, 2, len(own)))
+    shares, vectors = np.linalg.eigh(
+        (precision + SMALL_SAMPLE * np.eye(len(own))) / np.sqrt(np.outer(own, own))
+    )
+    directions = vectors.T[shares < SLOW_SHARE][:MOST_SLOW_DIRECTIONS] / np.sqrt(own)
+    return np.stack([directions, directions @ precision], axis=1)
+
+
+def independent_axes(
+    covariates: NDArray[np.floating], precision: NDArray[np.floating], width: float
+) -> NDArray[Any]:
+    """Lower triangular combinations of β that are about uncorrelated, however alike the covariates are."""
+    centred = covariates - covariates.mean(axis=1, keepdims=True)
+    root = np.linalg.cholesky(centred @ precision @ centred.T + 12 / width**2 * np.eye(len(centred)))
+    return np.tril(np.linalg.inv(root / np.diag(root)))
+
+
 def with_parameters(model: Model, precision: NDArray[np.floating], pi_prior: Any) -> Model:
     return model._replace(
         precision=np.ascontiguousarray(precision, dtype=np.float32),
         totals=precision.sum(axis=1).astype(np.float32),
+        slow=np.ascontiguousarray(slow_directions(precision), dtype=np.float32),
         a=np.float32(pi_prior[0]),
         b=np.float32(pi_prior[1]),
     )
@@ -92,6 +118,12 @@ class Sampler:
         z = np.asarray(covariates, dtype=np.float32)
         shape = len(self), z.shape[-2]
         low, high, log_odds = (np.broadcast_to(values, shape) for values in (low, high, log_odds))
+        together = z.ndim == 2 and certain == len(z)
+        axes = (
+            independent_axes(z.astype(float), self.model.precision, np.ptp([low[0], high[0]]))
+            if together
+            else np.eye(shape[1])
+        )
         chains = self.chains._replace(
             beta=np.where(np.arange(shape[1]) < certain, np.clip(0.0, low, high), 0.0),
             beta_steps=np.zeros(shape),
@@ -100,7 +132,11 @@ class Sampler:
             log_odds=log_odds,
             covariates=np.broadcast_to(z, (*shape, z.shape[-1])).reshape(len(self), -1),
         )
-        return replace(self, model=self.model._replace(effects=shape[1], certain=certain), chains=chains)
+        return replace(
+            self,
+            model=self.model._replace(axes=axes.astype(np.float32, order="C"), certain=certain),
+            chains=chains,
+        )
 
     def packed(self, *stream: ArrayLike) -> Chains:
         """The chains in lanes, with random numbers that depend only on the seed, the row and `stream`."""
@@ -118,7 +154,7 @@ class Sampler:
         populations = len(self.model.totals)
         probes = np.empty((0, populations)) if probes is None else probes
         heights = {
-            "beta": 2 * self.model.effects,
+            "beta": 2 * len(self.model.axes),
             "summary": 6,
             "cells": 4 * populations,
             "copies": 2 * populations,
@@ -166,5 +202,7 @@ def start(
         strides=latent.strides.reshape(len(data), -1),
         **dict.fromkeys(("beta", "beta_steps", "low", "high", "log_odds", "covariates"), none),
     )
-    model = Model(none, none, np.float32(1), np.float32(1), hidden, latent.weights, effects=0, certain=0)
+    model = Model(
+        none, none, none, np.float32(1), np.float32(1), hidden, latent.weights, axes=none[:0], certain=0
+    )
     return Sampler(with_parameters(model, precision, pi_prior), chains, data.rows, seed, device)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.model.parameters import MAX_COUNT, MAX_POOL_SIZE, MAX_POPULATIONS, check_omega
+from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,10 @@ class Observations:
     @property
     def effective_sizes(self) -> NDArray[np.float64]:
         """The number of chromosomes that would say as much about the frequency as each cell does."""
-        depth = self.counts.sum(axis=2)
-        return depth / (1 + (depth - 1) / np.where(self.pool_sizes > 0, self.pool_sizes, np.inf)).clip(min=1)
+        depth = equivalent_counts(self.counts, self.likelihoods if self.likelihoods.size else None).sum(
+            axis=2
+        )
+        return depth * worth_of_a_read(depth, self.pool_sizes)
 
     def take(self, snps: Any = slice(None), populations: Any = slice(None)) -> "Observations":
         return Observations(
@@ -72,11 +75,13 @@ def observe(
         raise InputError(f"likelihoods must be shaped ({snps}, {populations}, copies), not {table.shape}")
 
     data = Observations(counts, sizes, table.astype(np.float32, copy=False), keys)
-    uncertain = data.has_likelihoods
-    if (sizes[uncertain] > 0).any() or (counts[:, uncertain].sum(axis=2) >= table.shape[2]).any():
-        raise InputError(
-            "a population with likelihoods cannot be a pool, and needs one for each possible count"
-        )
+    for j in np.flatnonzero(data.has_likelihoods):
+        given = np.isfinite(table[:, j]).cumprod(axis=1).sum(axis=1)
+        if sizes[j] or (given <= counts[:, j].sum(axis=1)).any():
+            raise InputError(
+                f"population {j + 1} has likelihoods, so it cannot be a pool, "
+                "and needs a finite one for every possible count of every SNP"
+            )
     return data
 
 

@@ -127,6 +127,12 @@ class Job:
     def __post_init__(self) -> None:
         if not -1e3 < self.beta_range[0] < self.beta_range[1] < 1e3:
             raise InputError(f"beta_range must go from a lower to a higher number, not {self.beta_range}")
+        for number, z in enumerate(self.covariates, start=1):
+            if (
+                np.ptp(self.beta_range) * np.nanstd(z) < 1e-5
+                or np.abs(self.beta_range).max() * np.nanmax(np.abs(z)) > 1e4
+            ):
+                raise InputError(f"covariate {number} is on a scale far from that of beta_range; scale it")
         if unknown := self.extras - EXTRAS.keys():
             raise InputError(f"unknown extras {sorted(unknown)}; there are {sorted(EXTRAS)}")
         if not (0 < self.effort <= 1000 and 0 <= self.bf_effort <= 1000):

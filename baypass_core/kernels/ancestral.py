@@ -16,11 +16,16 @@ def adapt(step: Floats, accepted: Flags, rate: Scalar) -> Floats:
 
 
 @inlined
+def within_bounds(pi: Floats) -> Flags:
+    return (pi > PI_BOUND) & (pi < 1.0 - PI_BOUND)
+
+
+@inlined
 def propose(pi: Floats, step: Floats, stream: Rows) -> tuple[Floats, Flags]:
     """A symmetric step in logit π, and whether it stays within bounds; if not, π itself."""
     odds = pi * exp(step * stride(stream))
     new = odds / (1.0 - pi + odds)
-    inside = (new > PI_BOUND) & (new < 1.0 - PI_BOUND)
+    inside = within_bounds(new)
     return where(inside, new, pi), inside
 
 
@@ -42,7 +47,7 @@ def update_pi_holding_likelihood(
     spread follows s.
     """
     populations, start, overshoot, scaled = len(model.totals), chain.pi[0], work.overshoot, work.trial
-    effects = model.effects if with_effects else 0
+    effects = len(model.axes) if with_effects else 0
     for j in range(populations):
         x = chain.frequency[j]
         effect = x - work.deviation[j] - start

@@ -26,7 +26,7 @@ def sample_blocks(
 
 def sample(model: Model, plan: Plan, chains: Chains, record: Record) -> None:
     sample_blocks(
-        model, plan, chains, record, zeros((1, scratch_rows(len(model.totals), model.effects), LANES))
+        model, plan, chains, record, zeros((1, scratch_rows(len(model.totals), len(model.axes)), LANES))
     )
 
 

@@ -1,51 +1,66 @@
 """The two updates of a covariate's effect β, and of whether it is in the model at all."""
 
-from baypass_core.kernels.ancestral import adapt
+from baypass_core.kernels.ancestral import adapt, log_prior_change, within_bounds
 from baypass_core.kernels.arithmetic import (
+    IMPOSSIBLE,
     clip,
     dot,
     log,
     log_mean_ratio,
     log_ratio,
     magnitude,
-    minimum,
     sigmoid,
     weighted_sum,
 )
 from baypass_core.kernels.compiler import inlined, subroutine
-from baypass_core.kernels.frequency import LOGISTIC_SCALE, log_likelihood_change
+from baypass_core.kernels.frequency import LOGISTIC_SCALE, informative_size, log_likelihood_change
 from baypass_core.kernels.lanes import Floats, Scalar, after, full, sqrt, where
-from baypass_core.kernels.random import stride, uniform
+from baypass_core.kernels.random import BEST_STRIDE, stride, uniform
 from baypass_core.kernels.state import Chains, Model, Work, multiply
 
 GAUSS_SEIDEL_ROUNDS = 8
-# A population with one allele is mostly beyond the boundary, where its sample says nothing.
-MONOMORPHIC_SHARE = 0.2
 
 
 @subroutine
 def prepare_effect(model: Model, chain: Chains, work: Work, k: int) -> None:
-    """Find how far α* follows β in the posterior: v = (Λ + N)⁻¹ Λz, with N the sample sizes.
+    """Work out what follows a step along the k-th axis of β, and a first size for that step.
 
-    Were the likelihood Gaussian, moves along v would sample β with α* integrated out. Any v is exact.
+    π gives way by the covariates' mean, so the prior mean of α* moves by a centred vector w. α* follows by
+    v = (Λ + N)⁻¹ Λw, with N the sample sizes: under a Gaussian likelihood, moves along v would sample β
+    with α* integrated out. Any v is exact.
     """
-    populations = len(model.totals)
-    z, tilt = after(chain.covariates, k * populations), after(work.tilt, k * populations)
-    direction, sizes = after(work.direction, k * populations), work.trial
-    multiply(model.precision, z, tilt)
+    populations, pi = len(model.totals), chain.pi[0]
+    at, drift = k * populations, full(pi, 0.0)
+    direction, slip, bend = after(work.direction, at), after(work.slip, at), after(work.bend, at)
+    moved, pull = work.trial, work.trial_pull
+    multiply(model.precision, after(chain.covariates, at), after(work.tilt, at))
     for j in range(populations):
-        share = where(minimum(chain.first[j], chain.second[j]) > 0.0, 1.0, MONOMORPHIC_SHARE)
-        sizes[j] = share * (chain.first[j] + chain.second[j])
-        direction[j] = z[j]
+        moved[j] = 0.0
+        for m in range(k + 1):
+            moved[j] += model.axes[k, m] * chain.covariates[m * populations + j]
+        drift -= moved[j] * (1.0 / populations)
+    for j in range(populations):
+        direction[j] = moved[j] = moved[j] + drift
+    multiply(model.precision, moved, pull)
+
     for _ in range(GAUSS_SEIDEL_ROUNDS):
         for j in range(populations):
+            size = informative_size(chain.first[j], chain.second[j])
             residual = (
-                tilt[j] - weighted_sum(model.precision[j], direction, populations) - sizes[j] * direction[j]
+                pull[j] - weighted_sum(model.precision[j], direction, populations) - size * direction[j]
             )
-            direction[j] += residual / (model.precision[j, j] + sizes[j])
+            direction[j] += residual / (model.precision[j, j] + size)
     for j in range(populations):
-        work.trial[j] = direction[j] - z[j]
-    multiply(model.precision, work.trial, after(work.bend, k * populations))
+        slip[j] = direction[j] - moved[j]
+    multiply(model.precision, slip, bend)
+    work.drift[k] = drift
+
+    # Along v the precision of β is w′Λ(w − v) / s², beside the prior's 12 / width².
+    precision, width = (
+        magnitude(dot(moved, bend, populations)) / (pi * (1.0 - pi)),
+        chain.high[k] - chain.low[k],
+    )
+    chain.beta_steps[k] = BEST_STRIDE * width / sqrt(12.0 + width * width * precision)
 
 
 @inlined
@@ -92,38 +107,42 @@ def update_effect_holding_frequencies(model: Model, chain: Chains, work: Work, k
 def update_effect_with_frequencies(
     model: Model, chain: Chains, work: Work, k: int, jump: bool, rate: Scalar
 ) -> None:
-    """Step β and carry α* along v. A `jump` takes the effect out of the model, or draws it from its prior."""
-    beta, low, high = chain.beta[k], chain.low[k], chain.high[k]
+    """Step along the k-th axis of β, and carry α* along. A `jump` takes β out, or draws it from its prior."""
+    beta, pi = chain.beta[k], chain.pi[0]
     left_out = (beta == 0.0) & (full(beta, k) >= model.certain)
     if jump:
-        new = where(left_out, low + (high - low) * uniform(chain.random), 0.0)
-        gain = where(left_out, chain.log_odds[k], -chain.log_odds[k])
+        fresh = chain.low[k] + (chain.high[k] - chain.low[k]) * uniform(chain.random)
+        shift, gain = where(left_out, fresh, -beta), where(left_out, chain.log_odds[k], -chain.log_odds[k])
     else:
-        new = beta + chain.beta_steps[k] * stride(chain.random)
-        gain = where(left_out | (new <= low) | (new >= high), -1e30, 0.0)
+        shift, gain = chain.beta_steps[k] * stride(chain.random), where(left_out, IMPOSSIBLE, 0.0)
+        for m in range(k + 1):
+            if model.axes[k, m] != 0.0:
+                new = chain.beta[m] + shift * model.axes[k, m]
+                gain += where((new < chain.low[m]) | (new > chain.high[m]), IMPOSSIBLE, 0.0)
 
-    populations, shift = len(model.totals), new - beta
-    z, direction = after(chain.covariates, k * populations), after(work.direction, k * populations)
-    bend, quadratic = after(work.bend, k * populations), full(beta, 0.0)
+    populations, at = len(model.totals), k * len(model.totals)
+    direction, slip, bend = after(work.direction, at), after(work.slip, at), after(work.bend, at)
+    dd = change = full(beta, 0.0)
     for j in range(populations):
         work.trial[j] = chain.frequency[j] + shift * direction[j]
         gain += log_likelihood_change(work.trial[j], chain.frequency[j], chain.first[j], chain.second[j])
-        quadratic += (direction[j] - z[j]) * (work.pull[j] + 0.5 * shift * bend[j])
+        dd += work.deviation[j] * work.pull[j]
+        change += slip[j] * (work.pull[j] + 0.5 * shift * bend[j])
 
-    accepted = log(uniform(chain.random)) < gain - shift * quadratic / (chain.pi[0] * (1.0 - chain.pi[0]))
-    chain.beta[k], shift = where(accepted, new, beta), where(accepted, shift, 0.0)
+    new_pi = pi + shift * work.drift[k]
+    inside = within_bounds(new_pi)
+    new_pi = where(inside, new_pi, pi)
+    scale, new_scale = 1.0 / (pi * (1.0 - pi)), 1.0 / (new_pi * (1.0 - new_pi))
+    gain += log_prior_change(model, new_pi, pi, -1.0 - 0.5 * populations)
+    gain -= shift * change * new_scale + 0.5 * dd * (new_scale - scale)
+
+    accepted = inside & (log(uniform(chain.random)) < gain)
+    chain.pi[0], shift = where(accepted, new_pi, pi), where(accepted, shift, 0.0)
+    for m in range(k + 1):
+        chain.beta[m] += shift * model.axes[k, m]
     if not jump:
         chain.beta_steps[k] = where(left_out, chain.beta_steps[k], adapt(chain.beta_steps[k], accepted, rate))
     for j in range(populations):
         chain.frequency[j] = where(accepted, work.trial[j], chain.frequency[j])
-        work.deviation[j] += shift * (direction[j] - z[j])
+        work.deviation[j] += shift * slip[j]
         work.pull[j] += shift * bend[j]
-
-
-@subroutine
-def first_step(model: Model, chain: Chains, work: Work, k: int) -> Floats:
-    """A step of about two posterior SDs of β: its precision along v is z′Λ(z − v) / s²."""
-    populations, pi = len(model.totals), chain.pi[0]
-    precision = -dot(after(chain.covariates, k * populations), after(work.bend, k * populations), populations)
-    width = chain.high[k] - chain.low[k]
-    return 2.0 * width / sqrt(12.0 + width * width * magnitude(precision) / (pi * (1.0 - pi)))

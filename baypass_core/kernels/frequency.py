@@ -19,6 +19,12 @@ LOGISTIC_SCALE = 0.58
 
 
 @inlined
+def informative_size(first: Floats, second: Floats) -> Floats:
+    """For sizing steps. A population with one allele is mostly past the boundary, where it says nothing."""
+    return where(minimum(first, second) > 0.0, 1.0, 0.2) * (first + second)
+
+
+@inlined
 def log_share_change(new: Floats, old: Floats) -> Floats:
     """What one observed copy of an allele adds to the log likelihood when its frequency moves."""
     return log_ratio(clip(new, TINY, 1.0), clip(old, TINY, 1.0)) - IMPOSSIBLE * minimum(new, 0.0)

@@ -70,7 +70,7 @@ def _launch(kernel: Any, blocks: int, arguments: tuple[Any, ...], results: list[
 
 
 def sample(model: Model, plan: Plan, chains: Chains, record: Record) -> None:
-    shape = len(chains.pi), scratch_rows(len(model.totals), model.effects), LANES
+    shape = len(chains.pi), scratch_rows(len(model.totals), len(model.axes)), LANES
     scratch = (np.empty if numba.config.ENABLE_CUDASIM else cuda.device_array)(shape, np.float32)
     _launch(sample_threads, len(scratch), (model, plan, chains, record, scratch), [*chains, *record])
 

@@ -107,7 +107,7 @@ def keep_draw(
     model: Model, plan: Plan, chain: Chains, work: Work, record: Record, place: tuple[int, ...], draw: int
 ) -> None:
     populations, probes, share = len(model.totals), len(plan.probes), np.float32(1.0) / np.float32(draw + 1)
-    for k in range(model.effects):
+    for k in range(len(model.axes)):
         add_moments(rows(record.beta, place), 2 * k, chain.beta[k], share)
     if record.summary.shape[1]:
         batch = draw * BATCHES // plan.draws

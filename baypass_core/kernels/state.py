@@ -17,11 +17,12 @@ from baypass_core.kernels.lanes import Rows, after, rows
 class Model(NamedTuple):
     precision: NDArray[np.float32]  # Λ
     totals: NDArray[np.float32]  # Λ1
+    slow: NDArray[np.float32]  # (directions, 2, J): u along which α* mixes slowly, and Λu
     a: np.float32
     b: np.float32
     hidden: NDArray[np.bool_]  # populations whose allele counts are latent
     weights: NDArray[np.float32]  # the log weights of latent counts; see latent.py
-    effects: int  # K
+    axes: NDArray[np.float32]  # (K, K): the combinations of β that move together
     certain: int  # this many leading effects are always in the model
 
 
@@ -53,8 +54,10 @@ class Work(NamedTuple):
     overshoot: Rows
     weight: Rows  # of the current latent counts
     tilt: Rows  # KJ of Λz
-    direction: Rows  # KJ of v, the way α* follows β
-    bend: Rows  # KJ of Λ(v − z)
+    direction: Rows  # KJ: how α* follows a step along each axis of β
+    slip: Rows  # KJ: how d changes with it
+    bend: Rows  # KJ: how Λd does
+    drift: Rows  # K: how π does
     rest: Rows  # for the caller
 
 
@@ -68,13 +71,13 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]
 
 def work_rows(populations: int, effects: int) -> int:
     """The rows that `Work` takes before `rest`."""
-    return (6 + 3 * effects) * populations
+    return (6 + 4 * effects) * populations + effects
 
 
 @inlined
 def work_at(model: Model, scratch: NDArray[np.float32], place: tuple[int, ...]) -> Work:
     start, j = rows(scratch, place), len(model.totals)
-    block = model.effects * j
+    block = len(model.axes) * j
     tilt = after(start, 6 * j)
     return Work(
         start,
@@ -87,6 +90,8 @@ def work_at(model: Model, scratch: NDArray[np.float32], place: tuple[int, ...]) 
         after(tilt, block),
         after(tilt, 2 * block),
         after(tilt, 3 * block),
+        after(tilt, 4 * block),
+        after(tilt, 4 * block + len(model.axes)),
     )
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from baypass_core.kernels.ancestral import update_pi_holding_likelihood, update_pi_holding_prior
 from baypass_core.kernels.arithmetic import weighted_sum
+from baypass_core.kernels.clusters import update_clusters
 from baypass_core.kernels.compiler import inlined, subroutine
 from baypass_core.kernels.effects import (
-    first_step,
     prepare_effect,
     update_effect_holding_frequencies,
     update_effect_with_frequencies,
@@ -25,9 +25,8 @@ def prepare(model: Model, chain: Chains, work: Work) -> None:
     for j in range(len(model.hidden)):
         if model.hidden[j]:
             work.weight[j] = log_weight(model, chain, j, chain.first[j], chain.second[j])
-    for k in range(model.effects):
+    for k in range(len(model.axes)):
         prepare_effect(model, chain, work, k)
-        chain.beta_steps[k] = first_step(model, chain, work, k)
 
 
 @subroutine
@@ -36,7 +35,7 @@ def update_frequencies(model: Model, chain: Chains, work: Work, scatter: Scalar)
     populations, pi = len(model.totals), chain.pi[0]
     for j in range(populations):
         work.deviation[j] = chain.frequency[j] - pi
-        for k in range(model.effects):
+        for k in range(len(model.axes)):
             work.deviation[j] -= chain.beta[k] * chain.covariates[k * populations + j]
 
     scale = 1.0 / (pi * (1.0 - pi))
@@ -65,9 +64,10 @@ def sweep(model: Model, chain: Chains, work: Work, number: int, scatter: Scalar,
     odd = number % 2 == 1
     update_latent_counts(model, chain, work, odd)
     update_frequencies(model, chain, work, scatter)
+    update_clusters(model, chain, work)
     # A strong effect is pinned by the data and cannot scale with s, so π sometimes moves without it.
-    update_pi_holding_likelihood(model, chain, work, number % 4 > 0 and model.effects > 0, rate)
+    update_pi_holding_likelihood(model, chain, work, number % 4 > 0 and len(model.axes) > 0, rate)
     update_pi_holding_prior(model, chain, work, rate)
-    for k in range(model.effects):
+    for k in range(len(model.axes)):
         update_effect_holding_frequencies(model, chain, work, k)
         update_effect_with_frequencies(model, chain, work, k, odd and k >= model.certain, rate)

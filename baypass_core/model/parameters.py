@@ -16,6 +16,8 @@ MAX_COVARIATES = 1_000
 MAX_POOL_SIZE = 10_000
 # Beyond this, float32 no longer resolves the likelihood of a cell.
 MAX_COUNT = 1_000_000
+# Nor a population whose variance is this many times what is left of it given the others.
+MAX_INFLATION = 1e5
 
 FIT_SNPS = 30_000
 
@@ -45,6 +47,9 @@ def check_omega(matrix: ArrayLike) -> NDArray[np.float64]:
     eigenvalues = np.linalg.eigvalsh(omega)
     if eigenvalues[0] <= 1e-10 * abs(eigenvalues[-1]):
         raise InputError(f"Ω is not positive definite: its smallest eigenvalue is {eigenvalues[0]:.3g}")
+    inflation = np.diag(omega) * np.diag(np.linalg.inv(omega))
+    if inflation.max() > MAX_INFLATION:
+        raise InputError(f"Ω is all but singular: population {inflation.argmax() + 1} duplicates others")
     return omega
 
 

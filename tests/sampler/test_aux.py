@@ -40,3 +40,16 @@ def test_a_narrow_posterior_of_p_is_resolved():
     found = inclusion(bf_db)
     assert found.mean == pytest.approx(a / (a + b), rel=1e-5)
     assert found.sd == pytest.approx(np.sqrt(a * b / (a + b + 1)) / (a + b), rel=1e-3)
+
+
+def test_a_peak_beside_the_priors_plateau_is_resolved():
+    random = np.random.default_rng(0)
+    factors = np.exp(random.standard_normal(20_000) + (random.random(20_000) < 0.04) - 0.5)
+    rates = np.linspace(1e-5, 0.12, 800)
+    logs = np.array([np.log1p(rate * (factors - 1)).sum() for rate in rates]) + 0.98 * np.log1p(-rates)
+    # The prior's mass between the midpoints of the grid, which is singular at zero.
+    weights = np.exp(logs - logs.max()) * np.diff(np.r_[0, (rates[1:] + rates[:-1]) / 2, 0.12] ** 0.02)
+    mean = np.average(rates, weights=weights)
+    found = inclusion(DECIBANS * np.log(factors))
+    assert found.mean == pytest.approx(mean, rel=0.01)
+    assert found.sd == pytest.approx(np.sqrt(np.average((rates - mean) ** 2, weights=weights)), rel=0.01)

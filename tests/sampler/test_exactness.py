@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 
 from baypass_core import scan
 from baypass_core.model.parameters import standardise
-from tests.sampler.oracles import DECIBANS, cell_curves, particle_filter, quadrature
+from tests.sampler.oracles import DECIBANS, cell_curves, log_likelihood, particle_filter, quadrature
 
 COPIES = 64
 FILTERS = 6
@@ -37,6 +37,10 @@ CASES = {
     "monomorphic": {"counts": cells([30, 30, 30, 30], 30), "pi_prior": (0.4, 0.3)},
     "fixed populations": {"counts": cells([0, 24, 7, 24], 24), "omega": 8 * OMEGA},
     "missing cells": {"counts": cells([0, 9, 0, 2], [0, 10, 0, 12])},
+    "populations that are near copies": {
+        "counts": cells([4, 8, 14, 10], 20),
+        "omega": 0.05 * np.kron(np.eye(2), np.ones((2, 2))) + 1e-6 * np.eye(4),
+    },
     "two populations": {"counts": cells([3, 14], 30), "omega": OMEGA[:2, :2]},
     "depth 10,000": {"counts": cells([3100, 4400], 10_000), "omega": OMEGA[:2, :2]},
     "pools as deep as large": {"counts": cells([0, 11, 3, 30], 50), "pool_sizes": [50] * 4},
@@ -129,6 +133,59 @@ def test_one_sided_range_of_beta():
     )
     assert result.bf_db.mean() == pytest.approx(exact["bf_db"], abs=0.3)
     assert result.beta.mean() == pytest.approx(exact["beta"], abs=0.002)
+
+
+def test_a_covariate_that_is_not_centred():
+    case, z = {"counts": cells([5, 12, 8, 15], 20), "omega": OMEGA, "pi_prior": (1.0, 1.5)}, Z[None] + 6
+    result = scan_copies(**case, covariates=z, scale_covariates=False)
+    null, effect = filters(case, z[:0], 1), filters(case, z, 2)
+    assert_same_mean(result.bf_db[:, 0], DECIBANS * (effect["log_evidence"] - null["log_evidence"]), 0.05)
+    assert_same_mean(result.beta, effect["beta"], 1e-3)
+    assert result.bf_db.std() < 1.3 * result.bf_mcse.mean()
+
+
+def test_a_prior_ten_times_too_wide_costs_ten_decibans():
+    settings = {"omega": 0.001 * np.eye(4), "pi_prior": (1, 1), "scale_covariates": False, "threads": 1}
+    counts = np.tile(cells([2, 22, 10, 35], 40), (8, 1, 1))
+    wide, wider = (scan(counts, covariates=scale * Z, **settings).bf_db.mean() for scale in (10, 10_000))
+    assert wide - wider == pytest.approx(30, abs=0.6)
+
+
+def test_std_mixes_when_covariates_are_nearly_the_same():
+    random = np.random.default_rng(1)
+    z = standardise(random.standard_normal((2, 20)))
+    counts = cells(random.binomial(60, np.clip(0.5 + 0.12 * z[0] + random.normal(0, 0.08, 20), 0, 1)), 60)
+    result = scan_copies(
+        counts,
+        omega=0.03 * np.eye(20),
+        pi_prior=(1, 1),
+        covariates=[z[0], z[0] + 0.14 * z[1]],
+        std=True,
+        bf_effort=0,
+    )
+    assert (result.std_beta.std("variants") < 0.14 * result.std_beta_sd.mean("variants")).all()
+
+
+@pytest.mark.parametrize("depth", [40, 900, 1_000_000])
+def test_deviance_at_the_mean_of_pools_likelihoods_and_counts(depth):
+    counts, sizes = cells([0, 7, depth * 9 // 10, 4], [8, 12, depth, 10]), [0, 0, 100, 0]
+    table = likelihood_table(counts)
+    result = scan(
+        counts[None],
+        omega=OMEGA,
+        pi_prior=(1, 1),
+        pool_sizes=sizes,
+        likelihoods=table[None],
+        extras=["deviance"],
+    )
+    exact = sum(
+        log_likelihood(
+            result.frequency.values[:, j].astype(float), *counts[j], sizes[j], table[j] if j < 2 else None
+        )
+        for j in range(4)
+    )
+    assert result.deviance_at_mean.values == pytest.approx(-2 * exact, rel=1e-4)
+    assert 0 < (result.deviance - result.deviance_at_mean).item() < 4
 
 
 def test_std_and_joint_aux_against_particle_filter():

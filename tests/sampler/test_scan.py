@@ -113,6 +113,7 @@ def test_any_valid_input_gives_finite_results(data):
         pool_sizes=data.draw(st.lists(st.sampled_from([0, 2, 100]), min_size=3, max_size=3)),
         covariates=[1, 2, 4],
         contrasts=[1, -1, 0],
+        extras=["correlations", "pool_counts", "deviance"],
         effort=0.1,
         threads=1,
     )
@@ -131,6 +132,9 @@ def test_any_valid_input_gives_finite_results(data):
         ({"omega": np.eye(5)}, "Ω has 5 rows"),
         ({"omega": np.tri(6)}, "not symmetric"),
         ({"omega": np.ones((6, 6))}, "not positive definite"),
+        ({"omega": np.ones((6, 6)) + 1e-8 * np.eye(6)}, "all but singular"),
+        ({"covariates": np.arange(6) * 1e6, "scale_covariates": False}, "scale it"),
+        ({"likelihoods": np.where(np.arange(3)[:, None, None], np.zeros((3, 6, 31)), np.nan)}, "every SNP"),
         ({"pi_prior": (0, 1)}, "two positive numbers"),
         ({"covariates": [2] * 6}, "at least two values"),
         ({"contrasts": [1, 1, 0, 0, 0, 0]}, "both −1 and 1"),
