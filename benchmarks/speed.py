@@ -27,7 +27,6 @@ from tests.sampler.reference import RUNS, Reference, rms
 PEER_ROWS = {"sunflower": 200, "hgdp": 64, "cichlid": 800, "littorina": 128}
 OUR_ROWS = 8192
 SHORT_CHAIN = ["-npilot", 10, "-pilotlength", 100, "-burnin", 1000, "-nval", 250, "-thin", 20]
-FIT_ROWS = 2400
 
 
 def spread_rows(counts: NDArray[Any], wanted: int) -> NDArray[Any]:
@@ -123,12 +122,12 @@ def covariates(peer: Peer, folder: Path) -> None:
         )
 
 
-def first_pass(peer: Peer, folder: Path) -> None:
-    print(f"The first pass on at most {FIT_ROWS} SNPs: median ESS of Ω's diagonal and log determinant.")
+def first_pass(peer: Peer, folder: Path, names: tuple[str, ...] = ("sunflower", "hgdp")) -> None:
+    print("The first pass on all SNPs: median ESS of Ω's diagonal and log determinant.")
     print("data       BayPass s    ESS  ours s    ESS  ratio of ESS per second")
-    for name in ("sunflower", "hgdp"):
+    for name in names:
         data = Reference(folder / name)
-        counts = spread_rows(data.counts, FIT_ROWS)
+        counts = data.counts
         ours, fitted = timed(lambda: fit(counts, threads=1))  # noqa: B023
         theirs = peer.run(data, counts, "-print_omega_samples", fixed=False)
         draws = np.loadtxt(peer.folder / "run_omegasamples.out").reshape(-1, *fitted.omega.shape)

@@ -73,7 +73,7 @@ class Chain:
         self.model, self.state = sampler.model, sampler.packed(Stream.FIT, number)
         self.first_variance = np.mean(sampler.chains.pi * (1 - sampler.chains.pi))
         self.scratch = zeros((1, work_rows(data.populations, 0), LANES))
-        self.deviations = zeros(self.state.frequency.shape)
+        self.deviations = zeros((data.populations, len(self.state.pi), LANES))
 
     def step(self) -> None:
         rate = 3 / (self.sweeps + 8) if self.sweeps < ADAPTING_SWEEPS else 0.0
@@ -82,13 +82,11 @@ class Chain:
             self.model, self.state, self.scratch, self.deviations, self.sweeps, SCATTER, np.float32(rate)
         )
         self.sweeps += 1
-        if self.priors.pi_prior is None:
+        # a and b mix ten times faster than Ω.
+        if self.priors.pi_prior is None and (self.priors.omega is not None or self.sweeps % 4 == 0):
             self.shapes = draw_pi_prior(self.shapes, unpack(self.state.pi, self.snps), self.random)
         if self.priors.omega is None:
-            self.deviations[-1, :, (self.snps - 1) % LANES + 1 :] = 0
-            flat = (
-                self.deviations.transpose(1, 0, 2).astype(np.float64, order="C").reshape(len(self.omega), -1)
-            )
+            flat = self.deviations.reshape(len(self.omega), -1)[:, : self.snps].astype(np.float64)
             if self.priors.diagonal:
                 self.precision = draw_diagonal_precision(
                     self.precision, (flat**2).sum(axis=1), self.snps, self.random

@@ -51,11 +51,14 @@ def sweep_once(
     scatter: np.float32,
     rate: np.float32,
 ) -> None:
-    """One sweep of the core model for a caller that updates Ω in between. Fills `deviations` with d / s."""
+    """One sweep of the core model for a caller that updates Ω in between.
+
+    Fills `deviations` (J, blocks, LANES) with d / s.
+    """
     for block in range(len(chains.pi)):
         chain, work = chains_at(chains, (block,)), work_at(model, scratch, (0,))
         prepare(model, chain, work)
         sweep(model, chain, work, number, scatter, rate)
         root = 1.0 / sqrt(chain.pi[0] * (1.0 - chain.pi[0]))
         for j in range(len(model.totals)):
-            rows(deviations, (block,))[j] = work.deviation[j] * root
+            rows(deviations, (j,))[block] = work.deviation[j] * root
