@@ -26,8 +26,8 @@ from baypass_core.outputs.plots import (
     scatter,
 )
 from baypass_core.store import Store
-from baypass_core.summary.candidates import Outcome
 from baypass_core.summary.genome import Genome
+from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.windows import run_starts
 
 MANHATTAN_CELLS = (1400, 300)

@@ -25,6 +25,7 @@ UNREPORTED_SETTINGS = {"outdir", "chunk_size", "slurm", "dask", "phylo"}
 def write_report(
     path: Path,
     findings: Findings,
+    hits: pl.DataFrame,
     *,
     counts: Store,
     fitted: Store,
@@ -32,7 +33,7 @@ def write_report(
     offsets: pl.DataFrame | None,
     figures: dict[str, Path],
 ) -> None:
-    passing = findings.hits.filter(pl.col("q") <= findings.fdr)
+    passing = hits.filter(pl.col("q") <= findings.fdr)
     settings = config.model_dump(mode="json", exclude=UNREPORTED_SETTINGS)
     page = (
         _templates()
@@ -46,7 +47,7 @@ def write_report(
             candidates=int(findings.is_candidate.sum()),
             tests=_tests(findings),
             checks=_checks(findings, counts, fitted, config),
-            hits=(passing.head(MAX_ROWS) if len(passing) else findings.hits.head(CLOSEST_SHOWN)).to_dicts(),
+            hits=(passing.head(MAX_ROWS) if len(passing) else hits.head(CLOSEST_SHOWN)).to_dicts(),
             regions=findings.regions.sort("q", "p", maintain_order=True).head(MAX_ROWS).to_dicts(),
             variables=_variables(findings),
             offsets=None if offsets is None else offsets.to_dicts(),

@@ -12,8 +12,8 @@ from baypass_core.outputs import plots, plots_scan, plots_structure
 from baypass_core.outputs.plots_scan import Layout, Variable
 from baypass_core.store import Store
 from baypass_core.summary import structure
-from baypass_core.summary.candidates import Outcome
 from baypass_core.summary.findings import Findings
+from baypass_core.summary.outcomes import Outcome
 
 # These keep the report's size and its time bounded, however many covariates there are.
 MAX_MANHATTAN_PLOTS = 30
@@ -25,20 +25,21 @@ HIT_SPACING = 3
 
 
 def save_figures(
-    findings: Findings, counts: Store, offsets: pl.DataFrame | None, folder: Path
+    findings: Findings, hits: pl.DataFrame, counts: Store, offsets: pl.DataFrame | None, folder: Path
 ) -> dict[str, Path]:
     """Fill a new folder. Returns each PNG under the figure's name, or a Manhattan plot's under its test's."""
     folder.mkdir()
     with plots.house_style():
         saved = {
-            name: plots.save(figure, folder, name) for name, figure in _overviews(findings, counts, offsets)
+            name: plots.save(figure, folder, name)
+            for name, figure in _overviews(findings, hits, counts, offsets)
         }
         scan = findings.scan
         layout = Layout.along(findings.genome) if findings.genome else Layout.by_row(scan["row"][:])
         for outcome in findings.leading(MAX_MANHATTAN_PLOTS):
-            regions, hits = (table.filter(test=outcome.key) for table in (findings.regions, findings.hits))
+            regions, best = (table.filter(test=outcome.key) for table in (findings.regions, hits))
             figure = plots_scan.manhattan_figure(
-                outcome.statistic.p(scan), outcome, layout, regions, hits, findings.fdr
+                outcome.statistic.p(scan), outcome, layout, regions, best, findings.fdr
             )
             saved[outcome.key] = plots.save(figure, folder, _manhattan_name(outcome, scan))
     return saved
@@ -52,7 +53,7 @@ def _manhattan_name(outcome: Outcome, scan: Store) -> str:
 
 
 def _overviews(
-    findings: Findings, counts: Store, offsets: pl.DataFrame | None
+    findings: Findings, hits: pl.DataFrame, counts: Store, offsets: pl.DataFrame | None
 ) -> Iterator[tuple[str, Figure]]:
     omega, names = findings.scan["omega"][:], findings.study.populations
     yield "omega", plots_structure.omega_figure(omega, names)
@@ -68,7 +69,7 @@ def _overviews(
     if covariates:
         yield "xtx_against_bf", plots_scan.xtx_against_bf_figure(findings.scan, covariates, findings.fdr)
     rows = [
-        (_variable(findings, outcome), _apart(findings.hits.filter(test=outcome.key), findings.window_size))
+        (_variable(findings, outcome), _apart(hits.filter(test=outcome.key), findings.window_size))
         for outcome in findings.leading(MAX_HIT_ROWS)
     ]
     yield "best_hits", plots_scan.best_hits_figure([*rows[1:], rows[0]], counts, findings.fdr)

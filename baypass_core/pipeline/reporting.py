@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -11,9 +10,9 @@ from baypass_core.config import Config
 from baypass_core.errors import InputError
 from baypass_core.inputs.formats import COUNTS
 from baypass_core.inputs.study import Study
+from baypass_core.outputs.candidates import best_hits, candidate_tables
 from baypass_core.outputs.tables import write_tsv
 from baypass_core.store import Store, published
-from baypass_core.summary.candidates import candidate_tables
 from baypass_core.summary.findings import Findings
 from baypass_core.summary.genes import check_contigs, read_genes
 from baypass_core.summary.offset import genetic_offset, read_change
@@ -45,8 +44,7 @@ def write_findings(
         genes = read_genes(config.annotation)
         check_contigs(genes, scan["contig_id"][:].tolist(), config.annotation)
     findings = Findings.gather(scan, study, config, genes)
-    candidates = candidate_tables(scan, np.flatnonzero(findings.is_candidate), config.fdr, genes)
-    write_tsv(candidates, outdir / "candidates.tsv")
+    write_tsv(candidate_tables(findings), outdir / "candidates.tsv")
     write_tsv(findings.regions, outdir / "windows.tsv")
 
     offsets: pl.DataFrame | None = None
@@ -54,11 +52,13 @@ def write_findings(
         offsets = genetic_offset(_effects(findings), read_change(config.future_covariates, study), study)
         write_tsv(offsets, outdir / "genetic_offset.tsv")
 
+    hits = best_hits(findings)
     with published(outdir / "figures") as folder:
-        figures = save_figures(findings, counts, offsets, folder)
+        figures = save_figures(findings, hits, counts, offsets, folder)
         write_report(
             outdir / "report.html",
             findings,
+            hits,
             counts=counts,
             fitted=fitted,
             config=config,

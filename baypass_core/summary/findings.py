@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from baypass_core.inputs.study import Study
 from baypass_core.store import Store
 from baypass_core.summary import structure
-from baypass_core.summary.candidates import Outcome, best_hits
 from baypass_core.summary.genes import overlapping
 from baypass_core.summary.genome import REGION_SCHEMA, Genome, RegionFinder
+from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.settings import SummarySettings
 from baypass_core.summary.statistics import statistics_in
 
@@ -22,7 +22,7 @@ class Findings:
     scan: Store
     study: Study
     fdr: float
-    # The last three are None without positions or an annotation.
+    # These three are None without an annotation, or without positions.
     genes: pl.DataFrame | None
     genome: Genome | None
     window_size: int | None
@@ -66,10 +66,6 @@ class Findings:
             is_associated,
             regions,
         )
-
-    @cached_property
-    def hits(self) -> pl.DataFrame:
-        return best_hits(self.scan, self.outcomes, self.genes)
 
     @cached_property
     def variables(self) -> dict[str, NDArray[np.float64]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from baypass_core.inputs.text import listing
 from baypass_core.store import Store
-from baypass_core.summary.candidates import Outcome
+from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.structure import Confounding
 
 MAX_RHAT, MIN_ESS = 1.05, 100

@@ -5,7 +5,7 @@ import pytest
 
 from baypass_core import store
 from baypass_core.summary import structure, trust
-from baypass_core.summary.candidates import Outcome
+from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.statistics import statistics_in
 
 SNPS = 5_000
