@@ -46,7 +46,7 @@ def omega_figure(omega: NDArray, names: Sequence[str]) -> Figure:
     branches = hierarchy.dendrogram(structure.tree(omega), no_plot=True)
     # scipy puts the leaves at 5, 15, 25 and so on.
     left.plot(np.transpose(branches["dcoord"]), np.transpose(branches["icoord"]) / 10 - 0.5, color=DARK)
-    left.set(ylim=(len(names) - 0.5, -0.5), yticks=[], xlabel="1 − correlation")
+    left.set(ylim=(len(names) - 0.5, -0.5), yticks=[], xlabel="1 − r")
     left.set_xlim(left.get_xlim()[1], 0)
     left.spines["left"].set_visible(False)
 
@@ -58,7 +58,7 @@ def omega_figure(omega: NDArray, names: Sequence[str]) -> Figure:
     right.set_facecolor("#D9DDE2")
     for which in ("x", "y"):
         _name_ticks(right, [names[index] for index in order], which, side)
-    figure.colorbar(image, ax=right, label="Correlation in Ω", shrink=0.6, aspect=25, pad=0.02)
+    figure.colorbar(image, ax=right, label="Correlation r in Ω", shrink=0.6, aspect=25, pad=0.02)
     return figure
 
 

@@ -30,10 +30,8 @@ def save_figures(
     """Fill a new folder. Returns each PNG under the figure's name, or a Manhattan plot's under its test's."""
     folder.mkdir()
     with plots.house_style():
-        saved = {
-            name: plots.save(figure, folder, name)
-            for name, figure in _overviews(findings, hits, counts, offsets)
-        }
+        overviews = _overviews(findings, hits, counts, offsets)
+        saved = {name: plots.save(figure, folder, name) for name, figure in overviews}
         scan = findings.scan
         layout = Layout.along(findings.genome) if findings.genome else Layout.by_row(scan["row"][:])
         for outcome in findings.leading(MAX_MANHATTAN_PLOTS):
