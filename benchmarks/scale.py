@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py SCRATCH [CASE ...]
 
-The case 10m runs every step but abridges the scan itself. It needs about 25 GB in SCRATCH.
+The case 10m runs every step but abridges the scan itself. It needs about 12 GB in SCRATCH.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 import yaml
 
-from baypass_core.model.simulate import simulate
+from baypass_core import fit, scan, simulate
 
 
 class Case(NamedTuple):
@@ -82,11 +82,19 @@ def measure(folder: Path, case: Case) -> pl.DataFrame:
     )
 
 
+def compile_kernels() -> None:
+    """Fill numba's cache, so that the first case does not pay for it."""
+    counts = simulate(200, omega=0.1 * np.eye(4)).counts
+    fitted = fit(counts)
+    scan(counts, omega=fitted.omega, pi_prior=fitted.pi_prior, covariates=[range(4)], extras=["correlations"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
     arguments = parser.parse_args()
+    compile_kernels()
     totals = {}
     for name in arguments.cases:
         folder = arguments.scratch.resolve() / name
