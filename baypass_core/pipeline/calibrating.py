@@ -105,13 +105,18 @@ class Calibration:
 
 def calibrate(observed: Arrays, null: Arrays, settings: SummarySettings) -> Calibration:
     """Compare the scan with that of the null SNPs, one test at a time."""
-    strata = Strata.of_null(null["sample_maf"][:], null["effective_depth"][:])
+    maf = null["sample_maf"][:]
+    strata = Strata.of_null(maf, null["effective_depth"][:])
     members, null_members = _members(strata, observed), _members(strata, null)
+    frequencies = np.array([np.median(maf[own]) for own in null_members])
     tests = {}
     for statistic in statistics_in(observed):
         real, simulated = statistic.evidence(observed), statistic.evidence(null)
         calibrated = Calibrated.fit(
-            [real[own] for own in members], [simulated[own] for own in null_members], settings.rescale_null
+            [real[own] for own in members],
+            [simulated[own] for own in null_members],
+            frequencies,
+            settings.rescale_null,
         )
         tests[statistic] = calibrated, QValues.fit(calibrated.p(real, members))
     return Calibration(strata, sum(map(len, null_members)), tests)

@@ -11,19 +11,22 @@ from scipy.special import log_ndtr, ndtri, ndtri_exp
 
 KNOTS = 100
 # The empirical distribution is trusted up to this many null SNPs from the top.
-ANCHOR_RANK = 8
+ANCHOR_RANK = 3
 TAIL_SHARE = 0.08
+BEND_SNPS, BEND_CLASSES = 7, 10
 # Rare alleles give a statistic few distinct values, so a pattern of counts that the null happens to lack
 # would seem impossible. Below this p, no class's tail has a scale under this share of the largest.
 FAR_P, MIN_FAR_SCALE = 5e-4, 0.5
 # The tail's scale is never taken as better known than from this many values, since its shape is a guess.
 MAX_TAIL_EVIDENCE = 100
 
-# The bulk: low enough that a few per cent of true signals hardly move it.
-BULK_QUANTILES = np.array([0.5, 0.85])
-BULK_SPAN = float(np.ptp(ndtri(BULK_QUANTILES)))
-# Standard errors, times √n, of a standard normal sample's median and of its span between the two quantiles.
-SHIFT_ERROR, SPAN_ERROR = 1.25, 1.52
+# The first two are low enough that a few per cent of true signals hardly move them. The third is used only
+# where it is lower than they predict, which signals cannot bring about.
+BULK_QUANTILES = np.array([0.5, 0.85, 0.95])
+BULK_SPAN = float(ndtri(BULK_QUANTILES[1]))
+# Standard errors, times √n, in a standard normal sample: of the first, of its distance to the second, and
+# of the third.
+SHIFT_ERROR, SPAN_ERROR, UPPER_ERROR = 1.25, 1.52, 2.11
 MIN_BULK = 30
 
 SMALLEST_P = np.finfo(np.float64).tiny
@@ -52,24 +55,26 @@ class NullCurve(NamedTuple):
         return np.interp(statistic, self.values, self.surprises) + tail
 
 
-def fit_curves(nulls: list[NDArray]) -> list[NullCurve]:
-    """One curve per class.
+def fit_curves(nulls: list[NDArray], frequencies: NDArray) -> list[NullCurve]:
+    """One curve per class; `frequencies` holds each class's typical allele frequency.
 
-    Each class has its own tail scale, from its top 8%. Further out, XtX's tail steepens and a contrast's
-    flattens. No class has the SNPs to measure that, but all together do.
+    Each class has its own tail scale, from its top 8%. Further out a tail bends: for rare alleles it steepens,
+    and for less rare ones it may flatten. No class has the SNPs to measure that, but several alike do.
     """
     nulls = [np.sort(null).astype(np.float64) for null in nulls]
-    excesses = [max(int(TAIL_SHARE * len(null)), ANCHOR_RANK) for null in nulls]
+    excesses = [max(int(TAIL_SHARE * len(null)), BEND_SNPS) for null in nulls]
     near = np.array([_mean_excess(null, count) for null, count in zip(nulls, excesses, strict=True)])
-    far = np.array([_mean_excess(null, ANCHOR_RANK - 1) for null in nulls])
-    scales = near * np.mean(far / near)
+    bends = np.array([_mean_excess(null, BEND_SNPS) for null in nulls]) / near
+    place = np.argsort(np.argsort(frequencies, kind="stable"))
+    alike = np.argsort(np.abs(place[:, None] - place), kind="stable")[:, :BEND_CLASSES]
+    scales = near * bends[alike].mean(axis=1)
     curves = []
     for null, count, scale in zip(nulls, excesses, scales, strict=True):
         size = len(null)
         ranks = np.concatenate([space(ANCHOR_RANK, size, KNOTS) for space in (np.geomspace, np.linspace)])
         values = np.unique(null[size - np.rint(ranks).astype(int)])
         surprises = -np.log((size - np.searchsorted(null, values)) / (size + 1))
-        evidence = min(1 / (1 / count + 1 / (ANCHOR_RANK * len(nulls))), MAX_TAIL_EVIDENCE)
+        evidence = min(1 / (1 / count + 1 / (BEND_SNPS * alike.shape[1])), MAX_TAIL_EVIDENCE)
         curves.append(NullCurve(values, surprises, scale, max(scale, MIN_FAR_SCALE * scales.max()), evidence))
     return curves
 
@@ -88,11 +93,14 @@ class Rescaling(NamedTuple):
     def between(cls, observed: NDArray, expected: NDArray, error: float) -> "Rescaling":
         """From normal scores at BULK_QUANTILES; `error` is 1/√n, or its like for two samples.
 
-        A bulk narrower than expected does not narrow the null: in coalescent data the tail does not follow.
+        A bulk narrower than expected moves the null but does not narrow it: in coalescent data the far tail
+        does not follow.
         """
-        shift = _beyond_noise(observed[0] - expected[0], SHIFT_ERROR * error)
-        wider = _beyond_noise(np.ptp(observed) - np.ptp(expected), SPAN_ERROR * error)
-        return cls(shift, 1 + max(wider, 0) / BULK_SPAN)
+        median, high, _ = observed - expected
+        shift = _beyond_noise(median, SHIFT_ERROR * error)
+        spread = 1 + max(_beyond_noise(high - median, SPAN_ERROR * error), 0) / BULK_SPAN
+        overshoot = _beyond_noise(shift + spread * expected[2] - observed[2], UPPER_ERROR * error)
+        return cls(shift - max(overshoot, 0), spread)
 
     def surprise(self, score: NDArray) -> NDArray[np.float64]:
         return -log_ndtr((self.shift - score) / self.spread)
@@ -110,9 +118,11 @@ class Calibrated(NamedTuple):
     rescalings: list[Rescaling]
 
     @classmethod
-    def fit(cls, observed: list[NDArray], nulls: list[NDArray], rescale: bool) -> "Calibrated":
+    def fit(
+        cls, observed: list[NDArray], nulls: list[NDArray], frequencies: NDArray, rescale: bool
+    ) -> "Calibrated":
         """From the statistic at the real and at the null SNPs of each class."""
-        curves = fit_curves(nulls)
+        curves = fit_curves(nulls, frequencies)
         return cls(
             curves,
             [

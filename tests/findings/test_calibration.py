@@ -45,7 +45,11 @@ def test_the_fitted_tail_is_honest_a_thousand_times_beyond_the_null(law):
     """Averaged over null samples, the true chance of p < 1e-6 must not be much above 1e-6, nor far below."""
     rng = np.random.default_rng(2)
     grid = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000)
-    curves = [curve for _ in range(20) for curve in fit_curves(list(law.rvs((25, 1_000), random_state=rng)))]
+    curves = [
+        curve
+        for _ in range(20)
+        for curve in fit_curves(list(law.rvs((25, 1_000), random_state=rng)), np.arange(25))
+    ]
     thresholds = [np.interp(np.log(1e6), curve.surprise(grid), grid) for curve in curves]
     assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
 
@@ -75,6 +79,12 @@ def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
     rescaled = significance(observed, null)
     assert (rescaled["xtx_q"] < 0.05).sum() <= 2
     assert np.mean(rescaled["xtx_p"] < 0.01) == pytest.approx(0.01, rel=0.4)
+
+
+def test_rescaling_gives_back_the_power_lost_to_too_wide_a_null():
+    rng = np.random.default_rng(10)
+    p = significance(draw(100_000, rng), draw(50_000, rng, inflation=1.3))["xtx_p"]
+    assert np.mean(p < 0.01) == pytest.approx(0.01, rel=0.4)
 
 
 def test_rescaling_leaves_true_signals_to_be_found():
