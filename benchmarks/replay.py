@@ -1,10 +1,12 @@
 """Replay published BayPass runs with n_baypass, and compare the files as R reads them.
 
-    python benchmarks/replay.py DATA [RUN ...]
+    python benchmarks/replay.py DATA [RUN ...] [--seeds-of G_BAYPASS]
 
 DATA has a folder per data set, with BayPass's outputs in its `baypass/`. RUN is, say, sunflower/core.
+--seeds-of instead compares two seeds of BayPass with each other, on the first rows and with Ω given.
 """
 
+import argparse
 import gzip
 import resource
 import subprocess
@@ -35,6 +37,7 @@ OLDER_LAYOUTS["summary_betai.out"] = ["cichlid"]
 KEYS = ("MRK", "POP", "COVARIABLE", "CONTRAST", "I", "J")
 # The published hgdp run had one more row, with a negative count.
 HGDP_ROWS = 2334
+SEED_ROWS = 100
 
 READ_TABLE = """
 arguments <- commandArgs(TRUE)
@@ -126,8 +129,48 @@ def replay(data: Path, run: str, scratch: Path) -> bool:
     return alike
 
 
-if __name__ == "__main__":
-    print("BayPass's values are in brackets.")
+def two_seeds(data: Path, run: str, scratch: Path, program: Path) -> None:
+    study, prefix = run.split("/")
+    _, counts, *flags = RUNS[run].split()
+    (scratch / "rows").write_text("".join((data / study / counts).read_text().splitlines(True)[:SEED_ROWS]))
+    if "-omegafile" not in flags:
+        flags += ["-omegafile", f"baypass/{prefix}_mat_omega.out"]
+    for seed in "12":
+        command = [
+            program,
+            "-gfile",
+            scratch / "rows",
+            *flags,
+            "-seed",
+            seed,
+            "-outprefix",
+            scratch / f"{study}{seed}",
+        ]
+        subprocess.run(command, cwd=data / study, check=True, stdout=subprocess.PIPE)
+    print(f"\n{run}")
+    for path in sorted(scratch.glob(f"{study}1_summary_*")):
+        other = path.with_name(path.name.replace("1_", "2_", 1))
+        print(
+            f"  {path.name.split('_', 1)[1]}: {agreement(read(path, np.inf), read(other, np.inf))}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("runs", nargs="*", default=list(RUNS))
+    parser.add_argument("--seeds-of", type=Path)
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        results = [replay(Path(sys.argv[1]), run, Path(folder)) for run in sys.argv[2:] or RUNS]
-    sys.exit(not all(results))
+        if given.seeds_of:
+            for run in given.runs:
+                two_seeds(given.data, run, Path(folder), given.seeds_of.resolve())
+            return
+        print("BayPass's values are in brackets.")
+        alike = [replay(given.data, run, Path(folder)) for run in given.runs]
+    sys.exit(not all(alike))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,7 @@
 """Small simulated studies of every kind of data."""
 
 import numpy as np
+import pytest
 from scipy import stats
 
 from baypass_core.inputs.likelihoods import combine
@@ -18,6 +19,10 @@ PI_PRIOR = np.array([2.0, 1.5])
 COVARIATES = np.array([[0.3, -1.2, 0.8, 1.5, -0.4, -0.9], [1.0, 0.2, -0.7, 0.9, -1.3, 0.4]])
 CONTRASTS = np.array([[1, -1, 1, 0, -1, 1]])
 INDIVIDUALS, COVERAGE, ERROR = 12, 2.0, 0.01
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def study(kind, snps, share=0.0, seed=1, covariates=COVARIATES):

@@ -8,16 +8,12 @@ from baypass_core.inference.aux import fit_joint_inclusion, inclusion
 from baypass_core.inference.fit import fit
 from baypass_core.inference.scan import scan
 from baypass_core.model.textbook.analysis import analyse
-from tests.models.studies import CONTRASTS, COVARIATES, KINDS, OMEGA, PI_PRIOR, study
+from tests.models.studies import CONTRASTS, COVARIATES, KINDS, OMEGA, PI_PRIOR, slow, study
 
 GIVEN = {"omega": OMEGA, "pi_prior": PI_PRIOR}
 EXTRAS = ("correlations", "pool_counts", "deviance")
 # With it P stays away from 0, where the paper's chain for δ would stall on so few SNPs.
 PRIOR = (2.0, 8.0)
-
-
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def assert_within_errors(fast, paper, name, error):

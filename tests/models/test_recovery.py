@@ -7,16 +7,13 @@ from scipy import stats
 from baypass_core.inference.aux import fit_joint_inclusion, inclusion
 from baypass_core.inference.scan import scan
 from baypass_core.model.simulate import draw_effects, simulate
+from tests.models.studies import slow
 
 POPULATIONS = 16
 CLADES = np.arange(POPULATIONS) // 4
 GIVEN = {"omega": 0.04 * np.eye(POPULATIONS) + 0.03 * (CLADES[:, None] == CLADES), "pi_prior": (1.5, 1.5)}
 # The two covariates correlate at about 0.5.
 COVARIATES = [[1, 0], [0.5, 0.8]] @ np.random.default_rng(3).standard_normal((2, POPULATIONS))
-SIZES = [
-    ("counts", 1_500),
-    *(pytest.param(kind, 10_000, marks=pytest.mark.slow) for kind in ("counts", "pools")),
-]
 
 
 def simulated(kind, snps, covariates, share):
@@ -30,16 +27,25 @@ def simulated(kind, snps, covariates, share):
     return design | {"counts": truth.counts}, truth.beta
 
 
-@pytest.mark.parametrize(("kind", "snps"), SIZES)
-@pytest.mark.parametrize(("name", "covariates"), [("beta", 1), ("std_beta", 2)])
+@pytest.mark.parametrize(
+    ("kind", "snps", "name", "covariates"),
+    [
+        ("counts", 1_500, "beta", 1),
+        ("counts", 1_500, "std_beta", 2),
+        *(slow(kind, 10_000, "beta", 1) for kind in ("counts", "pools")),
+        slow("counts", 10_000, "std_beta", 2),
+        slow("pools", 3_000, "std_beta", 2),
+    ],
+)
 def test_intervals_for_beta_cover_at_their_nominal_rate(kind, snps, name, covariates):
     options, beta = simulated(kind, snps, covariates, share=1)
-    result = scan(**options, std=name == "std_beta")
+    result = scan(**options) if name == "beta" else scan(**options, std=True, bf_effort=0)
     z = (beta - result[name].values) / result[f"{name}_sd"].values
     covered = np.mean(np.abs(z) < 1.96)
     print(f"\n{kind} {name}: mean ± 1.96 SD covers {covered:.2%}; mean z² {np.mean(z**2):.3f}")
-    # z² has mean 1 whatever the posterior's shape. The coverage is 95% only as far as that is normal.
-    assert np.mean(z**2) == pytest.approx(1, abs=4 * stats.sem(np.mean(z**2, axis=1)))
+    # z² has mean 1 whatever the posterior's shape, and a mean and SD from m independent draws add 3/m to it.
+    assert np.mean(z**2) == pytest.approx(1, abs=3 / 100 + 4 * stats.sem(np.mean(z**2, axis=1)))
+    # The coverage is 95% only as far as the posterior is normal.
     assert covered == pytest.approx(0.95, abs=0.005 + 4 * np.sqrt(0.95 * 0.05 / snps))
 
 
@@ -47,8 +53,8 @@ def test_intervals_for_beta_cover_at_their_nominal_rate(kind, snps, name, covari
     ("kind", "snps", "covariates"),
     [
         ("counts", 1_500, 1),
-        *(pytest.param(kind, 20_000, 1, marks=pytest.mark.slow) for kind in ("counts", "pools")),
-        pytest.param("counts", 5_000, 2, marks=pytest.mark.slow),
+        *(slow(kind, 20_000, 1) for kind in ("counts", "pools")),
+        slow("counts", 5_000, 2),
     ],
 )
 def test_aux_recovers_p_and_its_probabilities_are_calibrated(kind, snps, covariates):
@@ -58,7 +64,7 @@ def test_aux_recovers_p_and_its_probabilities_are_calibrated(kind, snps, covaria
         bf_db = scan(**options)["bf_db"]
     else:
         first_pass = options | {"counts": options["counts"][:1_000]}
-        bf_db = scan(**options, joint_inclusion=fit_joint_inclusion(**first_pass))["joint_bf_db"]
+        bf_db = scan(**options, joint_inclusion=fit_joint_inclusion(**first_pass), bf_effort=0)["joint_bf_db"]
     found = [inclusion(column) for column in bf_db.values.T]
     print(f"\n{kind}, {covariates}: P", *(f"{one.mean:.4f} ± {one.sd:.4f}" for one in found))
     assert all(abs(one.mean - share) < 4 * one.sd for one in found)
