@@ -22,7 +22,8 @@ NEGLIGIBLE = 25.0  # nats below the posterior's peak
 # A larger Bayes factor says no more about P or the neighbours, so its excess is only added to its own odds.
 LARGEST_DB = 1000.0
 MAX_ISING = 20.0
-JOINT_ROUNDS = 2
+# The other covariates' rates need only be right to a factor that moves their odds by a deciban or two.
+SETTLED, MOST_JOINT_ROUNDS, JOINT_EFFORT = 1.5, 4, 1 / 3
 
 
 class Inclusion(NamedTuple):
@@ -106,7 +107,11 @@ def fit_joint_inclusion(
     def rates_from(factors: Any) -> NDArray[np.float64]:
         return np.array([inclusion(column, prior=prior).mean for column in factors.values.T])
 
+    settings["effort"] = settings.get("effort", 1.0) * JOINT_EFFORT
     rates = rates_from(scan(counts, **settings).bf_db)
-    for _ in range(JOINT_ROUNDS):
+    for _ in range(MOST_JOINT_ROUNDS):
+        before = rates
         rates = rates_from(scan(counts, joint_inclusion=rates, **settings | {"bf_effort": 0}).joint_bf_db)
+        if np.abs(np.log(rates / before)).max() < np.log(SETTLED):
+            break
     return rates

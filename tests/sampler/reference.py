@@ -56,7 +56,7 @@ class Reference:
     def xtx_errors(self, **settings):
         """A scan of the rows that have converged values: its errors in XtX, and the scan itself."""
         truth = self.converged("xtx")
-        result = scan(self.counts[truth["row"].to_numpy() - 1], **self.fixed, **settings)
+        result = scan(self.counts[truth["row"].to_numpy() - 1], **self.fixed | settings)
         return result.xtx.values - truth["xtx"].to_numpy(), result
 
     def bayes_factors(self, repeats=4, **settings):
