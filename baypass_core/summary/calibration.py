@@ -58,8 +58,8 @@ class NullCurve(NamedTuple):
 def fit_curves(nulls: list[NDArray], frequencies: NDArray) -> list[NullCurve]:
     """One curve per class; `frequencies` holds each class's typical allele frequency.
 
-    Each class has its own tail scale, from its top 8%. Further out a tail bends: for rare alleles it steepens,
-    and for less rare ones it may flatten. No class has the SNPs to measure that, but several alike do.
+    Each class has its own tail scale, from its top 8%. Further out a tail bends: for rare alleles it
+    steepens, and for others it may flatten. No class has the SNPs to measure that, but several alike do.
     """
     nulls = [np.sort(null).astype(np.float64) for null in nulls]
     excesses = [max(int(TAIL_SHARE * len(null)), BEND_SNPS) for null in nulls]
