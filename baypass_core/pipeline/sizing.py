@@ -14,6 +14,8 @@ USUAL_CHUNKS = 400
 MAX_CHUNKS = 10_000
 MAX_THREADS = 8
 FIT_THREADS = 4
+# What a SNP costs in the first pass, with its several long chains, beside its one chain in the scan.
+FIT_CHAINS_WORTH = 50
 # A GPU takes seconds for what takes a core an hour, so its jobs are sized by the data that they move.
 GPU_CHUNK_CELLS = 200_000_000
 
@@ -50,7 +52,7 @@ class Workload(NamedTuple):
     @property
     def chain_seconds(self) -> float:
         """CPU time of one SNP's chain. Products with Ω grow with the square of the populations."""
-        per_population = 8e-6 * (1 + self.populations / 200) * (2 if self.pools or self.copies else 1)
+        per_population = 4e-6 * (1 + self.populations / 200) * (2 if self.pools or self.copies else 1)
         return per_population * self.populations * self.effort
 
     @property
@@ -79,7 +81,7 @@ def import_need(file_bytes: int) -> Need:
 def before_split(file_bytes: list[int], work: Workload, fit_snps: int, paper: bool) -> dict[str, Need]:
     """The needs of the steps that come before the number of SNPs is known."""
     counts_mb = fit_snps * work.populations * (200 + 8 * work.copies) / 1e6
-    chains = fit_snps * work.chain_seconds * 4 * FIT_THREADS
+    chains = fit_snps * work.chain_seconds * FIT_CHAINS_WORTH
     return {
         "import": import_need(max(file_bytes)),
         "counts": import_need(sum(file_bytes) // 4),

@@ -3,7 +3,6 @@
 import atexit
 import json
 import os
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -46,7 +45,8 @@ def abridged(scan: Callable[..., Any]) -> Callable[..., Any]:
 
 @atexit.register
 def record() -> None:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not getrusage's, which a process inherits from the one that started it.
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     with Path(os.environ["SCALE_RECORDS"]).open("a") as file:
         print(
             json.dumps({"step": step, "cpu": time.process_time(), "sampling": sampling, "peak_mb": peak}),
