@@ -39,7 +39,7 @@ COVARIATE = standardise(
     standardise(np.arange(DEMES)) + standardise(np.random.default_rng(0).normal(size=DEMES))
 )
 CONTRAST = np.where(np.median(COVARIATE) < COVARIATE, 1, -1)
-EFFECT = 0.2
+EFFECTS = (0.3, 0.2)
 POOL_SIZES = {"individuals": None, "pools": np.full(DEMES, CHROMOSOMES)}
 
 
@@ -124,10 +124,19 @@ def neutral() -> Iterator[list[str]]:
 
 
 def planted() -> Iterator[list[str]]:
-    yield ["History", "Data", "As candidates", "By local score", "By WZA", "Candidates", "Far from a cline"]
-    for history, kind in product(HISTORIES, POOL_SIZES):
+    yield [
+        "Effect",
+        "History",
+        "Data",
+        "As candidates",
+        "By local score",
+        "By WZA",
+        "Candidates",
+        "Far from a cline",
+    ]
+    for effect, kind, history in product(EFFECTS, POOL_SIZES, HISTORIES):
         genome = coalescent.neutral_genome(history, PLANTED_CONTIGS, seed=3)
-        genome, targets = coalescent.plant_clines(genome, EFFECT * COVARIATE, np.random.default_rng(3))
+        genome, targets = coalescent.plant_clines(genome, effect * COVARIATE, np.random.default_rng(3))
         trial = coalescent_trial(genome, kind, QUICK_FIT_SNPS)
         scan, contig, position = trial.calibrated(), genome.contig[trial.kept], genome.position[trial.kept]
         site = np.full(PLANTED_CONTIGS, -np.inf)
@@ -139,7 +148,7 @@ def planted() -> Iterator[list[str]]:
             hit = [passes, *(covered(found, len(contig)) for found in both)]
             found = [f"{len(np.unique(contig[mask & is_near])) / len(targets):.0%}" for mask in hit]
             cells.append([*found, str(passes.sum()), str((passes & ~is_near).sum())])
-        yield [history, kind, *map(" / ".join, zip(*cells, strict=True))]
+        yield [str(effect), history, kind, *map(" / ".join, zip(*cells, strict=True))]
 
 
 def cost() -> Iterator[list[str]]:
@@ -168,7 +177,6 @@ def covered(regions: Regions, snps: int) -> NDArray[np.bool_]:
 
 
 if __name__ == "__main__":
-    for number, row in enumerate(
-        {"model": model, "neutral": neutral, "planted": planted, "cost": cost}[sys.argv[1]]()
-    ):
+    tables = {table.__name__: table for table in (model, neutral, planted, cost)}
+    for number, row in enumerate(tables[sys.argv[1]]()):
         print("|", " | ".join(row), "|" + ("\n|" + "---|" * len(row)) * (number == 0), flush=True)

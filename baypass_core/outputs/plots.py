@@ -103,8 +103,8 @@ def name_points(axes: Axes, x: NDArray, y: NDArray, names: Sequence[str], **styl
     marks = axes.transData.transform(np.column_stack([x, y]))
     taken: list[Bbox] = []
     for mark, name in zip(marks, names, strict=False):
-        text = axes.text(*to_data(mark), label(name), ha="center", va="center", in_layout=False, **style)
-        half = text.get_window_extent().size / 2
+        text = axes.text(0, 0, label(name), ha="center", va="center", in_layout=False, **style)
+        half = np.divide(text.get_window_extent().size, 2)
         for reach, angle in product(REACHES, DIRECTIONS):
             direction = np.array([np.cos(angle), np.sin(angle)])
             edge = mark + reach * pixels * direction
@@ -114,7 +114,7 @@ def name_points(axes: Axes, x: NDArray, y: NDArray, names: Sequence[str], **styl
             is_inside = axes.bbox.count_contains(box.corners()) == 4
             is_clear = not (box.count_overlaps(taken) or leader.count_overlaps(taken))
             if is_inside and is_clear and not box.padded(2.5 * pixels).count_contains(marks):
-                text.set_position(to_data(centre))
+                text.set_position(tuple(to_data(centre)))
                 taken.append(box.padded(pixels / 2))
                 if reach > REACHES[0]:
                     taken.append(leader.padded(pixels / 4))
