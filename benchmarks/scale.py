@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py SCRATCH [CASE ...]
 
-The case 10m runs every step but abridges the scan itself. It needs about 12 GB in SCRATCH.
+The case 10m is given Ω and abridges the scan, to time all the rest. It needs about 12 GB in SCRATCH.
 """
 
 import argparse
@@ -63,6 +63,9 @@ def write_study(folder: Path, case: Case) -> None:
     config = {"genotypes": "counts.txt", "positions": "positions.tsv", "populations": "populations.tsv"}
     # The few SNPs of the wide cases would otherwise be outnumbered by their null SNPs.
     config |= {"null_snps": 1000} if case.snps < 100_000 else {}
+    if case.abridged:
+        np.savetxt(folder / "omega.txt", omega)
+        config |= {"omega": "omega.txt", "pi_prior": [1, 1]}
     (folder / "config.yaml").write_text(yaml.safe_dump(config | {"covariates": names}))
 
 
