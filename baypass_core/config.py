@@ -122,7 +122,20 @@ class _IdleKey(ValueError):
 
 
 def load_config(path: Path) -> Config:
-    return parse_config(read_settings(path), [path])
+    config = parse_config(read_settings(path), [path])
+    for file in _paths(config.model_dump(exclude={"outdir"})):
+        if not file.exists() and (path.parent / file).exists():
+            cause = f"is not in the working directory, where relative paths start. Run from {path.parent}"
+            raise InputError(cause, file)
+    return config
+
+
+def _paths(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _paths(inner)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -160,6 +173,11 @@ def parse_config(settings: Mapping[str, Any], files: Sequence[Path] = ()) -> Con
 
 def _explained(fault: Any, keys: tuple[str, ...], cause: Exception | None) -> str:
     if fault["type"] == "extra_forbidden":
+        fields = Config.model_fields.items()
+        for section in (
+            name for name, field in fields if keys[-1] in getattr(field.annotation, "model_fields", ())
+        ):
+            return f"unknown key {'.'.join(keys)}; it belongs under {section}"
         alike = [key for key in get_close_matches(keys[-1].lower(), _known_keys()) if key != keys[-1]]
         return f"unknown key {'.'.join(keys)}" + (f"; did you mean {alike[0]}?" if alike else "")
     name = ".".join(key for key in keys if key in _known_keys())

@@ -1,5 +1,5 @@
 # The bundled example. For your own study, only `genotypes` and `populations` are needed.
-# Relative paths start at the folder that you run from. docs/config.md describes every key.
+# Relative paths start at the folder that you run from. The manual's page on the config has every key.
 
 # A VCF, BCF, sync or PLINK .bed file, or BayPass counts; a list for one file per chromosome.
 genotypes: example/counts.txt

@@ -37,6 +37,10 @@ def _genotypes(settings: "Config", study: "Study") -> Iterator[str]:
         tally = sorted(Counter(block.reasons.tolist()).items())
         found = ", ".join(f"{count:,} {Reason(reason).name.lower()}" for reason, count in tally)
         yield f"The first {len(block.reasons):,} records, before depth and frequency filters: {found}"
+        if Reason.KEPT not in block.reasons:
+            yield "None of them is kept. Unless that is meant, check the filters and the contigs' names."
+    if not study.samples and not study.pool_sizes.all():
+        yield "Allele counts are taken to be chromosomes. If they are reads of a pool, give its pool_size."
 
 
 def _populations(study: "Study") -> Iterator[str]:

@@ -125,6 +125,9 @@ def _introduce(study: Study) -> None:
             [f"{len(study.populations)} {kind}", *(f"{k}: {listing(v)}" for k, v in tests.items() if v)]
         )
     )
+    if study.pool_sizes.any() and not study.pool_sizes.all():
+        others = np.array(study.populations)[study.pool_sizes == 0]
+        say(f"Not pools, as they have no pool_size: {listing(others)}")
     for why, names in study.left_out.items():
         say(f"Left out, {why}: {listing(names)}")
 

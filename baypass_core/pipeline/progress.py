@@ -7,6 +7,8 @@ from collections.abc import Callable
 from baypass_core.pipeline.folder import Folder
 
 SECONDS_BETWEEN_LINES = 20
+# Before then, or the end of a chunk, starting up or compiling would distort the pace.
+SECONDS_TO_SETTLE = 90
 
 
 def say(text: str) -> None:
@@ -59,6 +61,7 @@ class Progress:
         # Chunks of an earlier run say nothing about this one's pace.
         recent = self._in_hand + sum(snps for finished, snps in found if finished >= self._started)
         line = f"Scanned {done / total:.0%} ({len(found)} of {len(self._chunks)} chunks)"
-        if recent and done < total:
-            line += f", about {duration((self._last_line - self._started) * (total - done) / recent)} left"
+        elapsed = self._last_line - self._started
+        if recent and done < total and (recent > self._in_hand or elapsed > SECONDS_TO_SETTLE):
+            line += f", about {duration(elapsed * (total - done) / recent)} left"
         say(line)

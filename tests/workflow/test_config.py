@@ -98,3 +98,14 @@ def test_the_workflow_watches_every_file_that_a_config_can_name():
 def test_every_key_is_documented():
     page = (REPOSITORY / "docs/config.md").read_text()
     assert [key for key in Config.model_fields if f"`{key}`" not in page] == []
+
+
+def test_a_misplaced_key_and_a_wrong_folder_get_hints(tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text("genotypes: only_here.txt\npopulations: p.tsv\nmin_maf: 0.05\n")
+    with pytest.raises(InputError, match="min_maf; it belongs under filters"):
+        load_config(config)
+    config.write_text("genotypes: only_here.txt\npopulations: p.tsv\n")
+    (tmp_path / "only_here.txt").touch()
+    with pytest.raises(InputError, match=f"Run from {tmp_path}"):
+        load_config(config)

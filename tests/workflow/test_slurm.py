@@ -62,6 +62,7 @@ def test_chunks_ask_for_a_gpu(unscanned, slurm):
     options = ["--profile", "slurm", "--retries", "0", *QUICK_POLLS]
     terminal = studies.run(unscanned, *options, env=slurm.env, succeeds=False)
     assert re.search(r"sbatch .*rule_scan_chunk.* -p short .*--gpus=1", terminal)
+    assert "sbatch: error:" in "\n".join(terminal.splitlines()[-8:])
 
 
 @pytest.mark.slow

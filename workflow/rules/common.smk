@@ -191,11 +191,12 @@ def print_outcome():
         print(f"\nDone. Start with {page}", file=sys.stderr)
 
 
-def print_causes():
+def print_causes(snakemake_logs):
     """End with why jobs failed, which on a cluster would otherwise stand only in their logs."""
     logs = [log for log in sorted(Path(LOGS).rglob("*.log")) if log.stat().st_mtime > STARTED]
     found = [
         re.search(r"^(Error:|Traceback).*", log.read_text(errors="replace"), re.M | re.S) for log in logs
     ]
+    found += [re.search(r"sbatch: error: .*", Path(log).read_text()) for log in snakemake_logs]
     for cause in dict.fromkeys(match.group().strip() for match in found if match):
         print(f"\n{cause}", file=sys.stderr)
