@@ -111,7 +111,7 @@ def fit_joint_inclusion(
     rates = rates_from(scan(counts, **settings).bf_db)
     for _ in range(MOST_JOINT_ROUNDS):
         before = rates
-        rates = rates_from(scan(counts, joint_inclusion=rates, **settings | {"bf_effort": 0}).joint_bf_db)
+        rates = rates_from(scan(counts, joint_inclusion=rates, bf_effort=0, **settings).joint_bf_db)
         if np.abs(np.log(rates / before)).max() < np.log(SETTLED):
             break
     return rates
