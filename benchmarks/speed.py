@@ -122,10 +122,10 @@ def covariates(peer: Peer, folder: Path) -> None:
         )
 
 
-def first_pass(peer: Peer, folder: Path, names: tuple[str, ...] = ("sunflower", "hgdp")) -> None:
+def first_pass(peer: Peer, folder: Path) -> None:
     print("The first pass on all SNPs: median ESS of Ω's diagonal and log determinant.")
     print("data       BayPass s    ESS  ours s    ESS  ratio of ESS per second")
-    for name in names:
+    for name in ("sunflower", "hgdp"):
         data = Reference(folder / name)
         counts = data.counts
         ours, fitted = timed(lambda: fit(counts, threads=1))  # noqa: B023
