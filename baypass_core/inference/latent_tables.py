@@ -64,7 +64,7 @@ def _spread(weights: NDArray[Any], start: Any, k: Any, least: Any, most: Any) ->
 
 def _pools(reads: NDArray[np.integer], sizes: NDArray[np.int64]) -> Latent:
     distinct = np.flatnonzero(np.bincount(reads.ravel()))
-    unseen = -gammaln(np.arange(max(sizes.max(), 2) + 1) + 1.0)
+    unseen = -gammaln(np.arange(max(int(sizes.max()), 2) + 1) + 1.0)
     rows = [unseen, *log_stirling_rows(distinct, int(sizes.max()))]
     weights = np.concatenate(rows).clip(min=IMPOSSIBLE)
     starts = np.cumsum([len(row) for row in rows])[np.searchsorted(distinct, reads)]

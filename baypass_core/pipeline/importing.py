@@ -102,7 +102,7 @@ def _depth_limits(
     def resolve(limit: int | Quantile) -> NDArray[np.int64]:
         if isinstance(limit, int):
             return np.full(populations, limit)
-        shares = (histogram.cumsum() / max(histogram.sum(), 1) for histogram in histograms)
+        shares = (histogram.cumsum() / max(int(histogram.sum()), 1) for histogram in histograms)
         return np.array([np.searchsorted(share, limit.quantile) for share in shares])
 
     return [None if limit is None else resolve(limit) for limit in limits]
