@@ -1,33 +1,20 @@
 """The scan: given Ω and the prior of π, every SNP is a problem of its own."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_ndtr, logit
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from baypass_core.errors import InputError
-from baypass_core.inference import extras as extra
-from baypass_core.inference.bayes_factors import Ladder
-from baypass_core.inference.chains import Sampler, device_named, start, thread_count
-from baypass_core.inference.design import checked_contrasts, checked_covariates, contrast_scores, row_products
-from baypass_core.inference.observations import Observations, checked_omega, checked_pi_prior, observe
-from baypass_core.inference.posterior import Posterior, Stream, draws_for, sample_posterior
-from baypass_core.kernels.lanes import LANES
-from baypass_core.kernels.sampling import Record
+from baypass_core.inference.chains import device_named, thread_count
+from baypass_core.inference.design import checked_contrasts, checked_covariates
+from baypass_core.inference.job import Job, Results
+from baypass_core.inference.observations import checked_omega, checked_pi_prior, observe
 from baypass_core.model.arrays import ARRAYS
 from baypass_core.model.parameters import BETA_RANGE
-
-Results = dict[str, NDArray[Any]]
-
-# What each extra needs the chain to keep.
-EXTRAS = {"correlations": "deviations", "pool_counts": "copies", "deviance": "frequencies"}
 
 
 def scan(
@@ -105,149 +92,3 @@ def labelled(arrays: Results, **attributes: Any) -> xr.Dataset:
         },
         attrs=attributes,
     )
-
-
-@dataclass(frozen=True)
-class Job:
-    """The settings of a scan, applied to one batch of SNPs at a time."""
-
-    omega: NDArray[np.float64]
-    pi_prior: NDArray[np.float64]
-    covariates: NDArray[np.float64]
-    contrasts: NDArray[np.float64]
-    beta_range: tuple[float, float]
-    std: bool
-    joint_inclusion: NDArray[np.float64] | None
-    extras: frozenset[str]
-    effort: float
-    bf_effort: float
-    seed: int
-    device: ModuleType
-
-    def __post_init__(self) -> None:
-        if not -1e3 < self.beta_range[0] < self.beta_range[1] < 1e3:
-            raise InputError(f"beta_range must go from a lower to a higher number, not {self.beta_range}")
-        for number, z in enumerate(self.covariates, start=1):
-            if (
-                np.ptp(self.beta_range) * np.nanstd(z) < 1e-5
-                or np.abs(self.beta_range).max() * np.nanmax(np.abs(z)) > 1e4
-            ):
-                raise InputError(f"covariate {number} is on a scale far from that of beta_range; scale it")
-        if unknown := self.extras - EXTRAS.keys():
-            raise InputError(f"unknown extras {sorted(unknown)}; there are {sorted(EXTRAS)}")
-        if not (0 < self.effort <= 1000 and 0 <= self.bf_effort <= 1000):
-            raise InputError("effort must be above 0, bf_effort at least 0, and neither above 1,000")
-        rates = self.joint_inclusion
-        if self.std or rates is not None:
-            if not len(self.covariates):
-                raise InputError("the STD and joint AUX models need covariates")
-            if self.complete.sum() < 2:
-                raise InputError("fitting covariates together needs two populations that have all of them")
-        if rates is not None and (
-            rates.shape != (len(self.covariates),) or not ((rates > 0) & (rates < 1)).all()
-        ):
-            raise InputError("joint_inclusion must hold one probability per covariate, above 0 and below 1")
-
-    @property
-    def complete(self) -> NDArray[np.bool_]:
-        return np.asarray(~np.isnan(self.covariates).any(axis=0))
-
-    @property
-    def kept(self) -> tuple[str, ...]:
-        return tuple(EXTRAS[name] for name in sorted(self.extras))
-
-    def batches(self, snps: int, workers: int) -> Iterator[slice]:
-        """Equal batches that fit the device's memory, in a number that keeps every worker busy."""
-        populations, covariates = len(self.omega), len(self.covariates)
-        traced = len(self.extras - {"pool_counts"}) * populations * (1 + self.std)
-        floats = draws_for(self.effort) * (covariates + traced + 6) + populations * (
-            60 + 2 * covariates * self.std
-        )
-        largest = np.clip(self.device.BATCH_FLOATS // floats, LANES, self.device.BATCH_SNPS)
-        count = workers * -(-snps // (largest * workers))
-        size = LANES * -(-snps // (count * LANES))
-        return (slice(at, at + size) for at in range(0, snps, size))
-
-    def run(self, data: Observations) -> Results:
-        everywhere = ~np.isnan(self.covariates).any(axis=1)
-        posterior, record, warm = self._core(data, self.omega, self.covariates[everywhere], self.kept)
-        results = self._describe(data, self.omega, posterior, record)
-        if len(self.contrasts):
-            results["contrast"] = contrast_scores(data, self.omega, self.contrasts, posterior)
-        if "correlations" in self.extras:
-            results |= extra.correlations(record, len(data), self.omega, self.covariates, self.contrasts)
-
-        if self.bf_effort:
-            results |= self._one_at_a_time(data, warm, record.probe_slopes)
-        if self.std or self.joint_inclusion is not None:
-            results |= self._together(
-                data, warm if self.complete.all() else self._core_of(data, self.complete)[0]
-            )
-        return results
-
-    def _one_at_a_time(self, data: Observations, warm: Sampler, null_slopes: NDArray[np.float32]) -> Results:
-        """Each covariate is tested on the populations that have it, with their rows and columns of Ω."""
-        results: Results = {}
-        patterns, pattern_of = np.unique(~np.isnan(self.covariates), axis=0, return_inverse=True)
-        for number, present in enumerate(patterns):
-            z = self.covariates[pattern_of == number][:, present]
-            chains, slopes = (warm, null_slopes) if present.all() else self._core_of(data, present, z)
-            for name, values in (
-                Ladder(chains, z, self.beta_range, self.bf_effort).climb(slopes)._asdict().items()
-            ):
-                results.setdefault(name, np.empty((len(data), len(self.covariates))))[
-                    :, pattern_of == number
-                ] = values
-        return results
-
-    def _core(
-        self, data: Observations, omega: NDArray[np.float64], probes: Any, kept: tuple[str, ...] = ()
-    ) -> tuple[Posterior, Record, Sampler]:
-        sampler = start(data, omega, self.pi_prior, self.seed, self.device)
-        return sample_posterior(sampler, Stream.CORE, self.effort, kept, probes)
-
-    def _core_of(
-        self, data: Observations, present: NDArray[np.bool_], probes: Any = None
-    ) -> tuple[Sampler, Any]:
-        _, record, warm = self._core(
-            data.take(populations=present), self.omega[np.ix_(present, present)], probes
-        )
-        return warm, record.probe_slopes
-
-    def _describe(
-        self, data: Observations, omega: NDArray[np.float64], posterior: Posterior, record: Record
-    ) -> Results:
-        results = posterior.moments("pi") | posterior.moments("xtx") | posterior.moments("frequency")
-        results["xtx"], results["xtx_mcse"] = posterior.means["controlled xtx"], posterior.xtx_error
-        results["standardised"] = row_products(posterior.means["pull"], np.linalg.cholesky(omega).T)
-        if "pool_counts" in self.extras:
-            results |= posterior.moments("pool_count")
-        if "deviance" in self.extras:
-            results |= extra.deviance(record, data, results["frequency"])
-        return results
-
-    def _together(self, data: Observations, warm: Sampler) -> Results:
-        """The models that hold all covariates at once, on the populations that have them all."""
-        results: Results = {}
-        present = self.complete
-        z = self.covariates[:, present]
-        if self.joint_inclusion is not None:
-            joint = Ladder(warm, z, self.beta_range, self.effort, logit(self.joint_inclusion)).climb()
-            results |= {f"joint_{name}": values for name, values in joint._asdict().items()}
-        if self.std:
-            omega = self.omega[np.ix_(present, present)]
-            # Twice the draws: β's mean and SD have no control variates.
-            sampler = warm.with_effects(z, *self.beta_range, certain=len(z))
-            posterior, record, _ = sample_posterior(sampler, Stream.STD, 2 * self.effort, self.kept)
-            found = self._describe(data.take(populations=present), omega, posterior, record)
-            if "correlations" in self.extras:
-                found |= extra.correlations(record, len(data), omega, z[:0], z[:0])
-            found |= posterior.moments("beta")
-            found["ebp"] = -(log_ndtr(-np.abs(found["beta"]) / found["beta_sd"]) + np.log(2)) / np.log(10)
-            for name, values in found.items():
-                if "samples" in ARRAYS[f"std_{name}"].dimensions:
-                    results[f"std_{name}"] = np.full((len(data), len(present)), np.nan)
-                    results[f"std_{name}"][:, present] = values
-                else:
-                    results[f"std_{name}"] = values
-        return results
