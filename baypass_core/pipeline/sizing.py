@@ -15,7 +15,7 @@ MAX_CHUNKS = 10_000
 MAX_THREADS = 8
 FIT_THREADS = 4
 # What a SNP costs in the first pass, with its several long chains, beside its one chain in the scan.
-FIT_CHAINS_WORTH = 50
+FIT_CHAINS_WORTH = 100
 # A GPU takes seconds for what takes a core an hour, so its jobs are sized by the data that they move.
 GPU_CHUNK_CELLS = 200_000_000
 

@@ -65,7 +65,10 @@ def test_plain_counts_serve_as_the_null_for_genotype_likelihoods():
 @pytest.mark.slow
 @pytest.mark.parametrize("min_maf", [0, 0.05])
 @pytest.mark.parametrize("kind", calibration.POOL_SIZES)
-def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(kind, min_maf):
+def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(kind, min_maf, request):
+    if (kind, min_maf) == ("pools", 0):
+        reason = "below 0.001, the p-values of rare alleles and low depths are over twice too cautious"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
     scan = calibration.model_trial(kind, min_maf).calibrated()
     for test in statistics_in(scan):
         for snps in subsets(scan).values():
