@@ -13,8 +13,6 @@ numbers that overflow and keeps no checksum; this module closes those three gaps
 """
 
 import math
-import shutil
-import uuid
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -30,10 +28,10 @@ from zarr.storage import LocalStore
 
 from baypass_core import __version__
 from baypass_core.errors import UserError
+from baypass_core.files import published
 from baypass_core.model.arrays import ARRAYS
 
 FORMAT_VERSION = 1
-PARTIAL_SUFFIX = ".partial"
 
 CHUNK_VALUES = 2**21
 MAX_CHUNK_SNPS = 2**16
@@ -49,30 +47,6 @@ class FormatError(UserError):
     """A store comes from a version of the product that this one cannot read."""
 
 
-@contextmanager
-def published(path: str | PathLike[str]) -> Iterator[Path]:
-    """Yield a path to write a file or folder to, which replaces `path` only if all goes well."""
-    target = Path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # A name of its own, because a job that outlived a killed run may be writing the same result.
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
-    try:
-        yield draft
-        if target.is_dir():
-            remove(target)
-        draft.replace(target)
-    finally:
-        remove(draft)
-
-
-def remove(path: Path) -> None:
-    """Delete a file or a folder, if it is there."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
 def is_per_snp(name: str) -> bool:
     return ARRAYS[name].dimensions[0] == "variants"
 
@@ -84,6 +58,10 @@ def power_of_two_below(limit: int) -> int:
 def chunk_snps(shape: tuple[int, ...]) -> int:
     """SNPs in a chunk of an array of this shape: a power of two, so that all arrays' chunks line up."""
     return min(power_of_two_below(CHUNK_VALUES // max(math.prod(shape[1:]), 1)), MAX_CHUNK_SNPS)
+
+
+def slices(snps: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, snps, size))
 
 
 def _typed(name: str, values: ArrayLike) -> NDArray[Any]:
@@ -248,8 +226,7 @@ class Store:
         """Stream those of the named per-SNP arrays that are stored, in blocks of bounded size."""
         present = [name for name in names if name in self]
         size = min(chunk_snps(self[name].shape) for name in present)
-        for start in range(0, self.snps, size):
-            yield self.read(present, slice(start, start + size))
+        return (self.read(present, part) for part in slices(self.snps, size))
 
     def verify(self) -> None:
         """Raise unless every chunk is there and matches its checksum."""

@@ -16,14 +16,14 @@ from timeit import timeit
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.config.findings import SummarySettings
 from baypass_core.inference.scan import scan as scan_snps
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.parameters import FIT_SNPS, standardise
 from baypass_core.model.simulate import simulate
-from baypass_core.pipeline.calibrating import null_snps
+from baypass_core.pipeline.null_snps import null_snps
 from baypass_core.summary.linkage import Linkage, unit_vectors
 from baypass_core.summary.null import simulate_like
-from baypass_core.summary.settings import SummarySettings
 from baypass_core.summary.statistics import Statistic, statistics_in
 from baypass_core.summary.windows import Regions, Windows, default_window_size, local_score
 from benchmarks import coalescent

@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import store
-from baypass_core.config import Config
+from baypass_core.config.run import Config
 from baypass_core.inputs.study import read_study
-from baypass_core.pipeline.calibrating import NEEDED, calibrate, null_snps
+from baypass_core.pipeline.null_snps import null_snps
 from baypass_core.pipeline.reporting import write_findings
+from baypass_core.summary.calibration import NEEDED, calibrate
 
 POPULATIONS, CONTIGS, GENES, SPACING, BLOCK = 20, 5_000, 30_000, 100, 2**16
 NAMES = [f"pop{number}" for number in range(POPULATIONS)]

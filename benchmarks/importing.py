@@ -16,7 +16,12 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import cyvcf2
 import numpy as np
+
+from baypass_core.config.inputs import InputSettings
+from baypass_core.inputs.study import Study, read_study
+from baypass_core.pipeline.importing import finalise, import_part
 
 POPULATIONS = 20
 INDIVIDUALS = 10
@@ -79,12 +84,17 @@ def write_case(case: str, lines: int, folder: Path) -> dict[str, Any]:
     return settings | {"genotypes": folder / name}
 
 
+def import_all(settings: InputSettings, study: Study, path: Path) -> None:
+    """The workflow's import jobs, one after another in this process."""
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        parts = [Path(folder, f"{index}.zip") for index in range(len(study.sources))]
+        for index, part in enumerate(parts):
+            import_part(settings, study, index, part)
+        finalise(settings, study, parts, path)
+
+
 def whole_import(given: dict[str, Any], folder: Path) -> tuple[float, float]:
     """CPU seconds and peak megabytes."""
-    from baypass_core.inputs.settings import InputSettings
-    from baypass_core.inputs.study import read_study
-    from baypass_core.pipeline.importing import import_all
-
     start = time.process_time()
     settings = InputSettings(**given)
     import_all(settings, read_study(settings), folder / "counts.zarr")
@@ -92,8 +102,6 @@ def whole_import(given: dict[str, Any], folder: Path) -> tuple[float, float]:
 
 
 def bare_pass(path: Path) -> float:
-    import cyvcf2
-
     start = time.process_time()
     for _ in cyvcf2.VCF(str(path)):
         pass

@@ -16,12 +16,12 @@ from typing import NamedTuple, get_args
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from baypass_core.config.phylo import Exchangeabilities, Method, Profiles
 from baypass_core.phylo.chains import Chain, stack
-from baypass_core.phylo.decorrelation import decorrelation_sweeps
 from baypass_core.phylo.kernels.metropolis import ACCEPTED, TRIED
 from baypass_core.phylo.kernels.state import Data, State
 from baypass_core.phylo.protein import read_protein
-from baypass_core.phylo.settings import Exchangeabilities, Method, Profiles
+from benchmarks.decorrelation import decorrelation_sweeps
 
 GIBBS_CHAINS, GIBBS_SWEEPS = 16, 100
 METROPOLIS_CHAINS, METROPOLIS_SWEEPS = 8, 150

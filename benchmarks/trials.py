@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import store
+from baypass_core.config.findings import SummarySettings
 from baypass_core.inference.fit import fit
 from baypass_core.inference.scan import scan
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.parameters import FIT_SNPS, spread
-from baypass_core.pipeline.calibrating import calibrate, null_block, null_snps
+from baypass_core.pipeline.null_snps import null_block, null_snps
 from baypass_core.pipeline.scanning import arrays_of
-from baypass_core.summary.settings import SummarySettings
+from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.strata import describe
 
 

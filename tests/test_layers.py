@@ -4,8 +4,8 @@ from pathlib import Path
 import baypass_core
 
 LAYERS = [
-    *("cli", "pipeline", "phylo", "outputs", "config", "summary", "inputs"),
-    *("store", "inference", "kernels", "model", "errors"),
+    *("cli", "stand_in", "pipeline", "phylo", "outputs", "summary", "inputs", "config"),
+    *("store", "inference", "kernels", "model", "files", "names", "threads", "errors"),
 ]
 PACKAGE = Path(baypass_core.__file__).parent
 
@@ -13,8 +13,6 @@ PACKAGE = Path(baypass_core.__file__).parent
 def imported_layers(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("baypass_core"):
-            if node.module == "baypass_core.phylo.settings":  # a section of the config, which imports no code
-                continue
             names = node.module.split(".")[1:2] or [alias.name for alias in node.names]
             yield from set(names) & set(LAYERS)
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from baypass_core.config import Config
+    from baypass_core.config.run import Config
     from baypass_core.inputs.study import Study
 
 
 def check(config: Annotated[Path, typer.Argument(help="The config file of a run.")]) -> None:
     """Show how the inputs are understood, without running anything."""
-    from baypass_core.config import load_config
-    from baypass_core.pipeline.planning import checked_study
+    from baypass_core.config.reading import load_config
+    from baypass_core.pipeline.checking import checked_study
 
     settings = load_config(config)
     study = checked_study(settings)
@@ -27,7 +27,7 @@ def check(config: Annotated[Path, typer.Argument(help="The config file of a run.
 
 def _genotypes(settings: "Config", study: "Study") -> Iterator[str]:
     from baypass_core.inputs.blocks import Reason
-    from baypass_core.inputs.text import listing
+    from baypass_core.names import listing
     from baypass_core.pipeline.importing import screen
 
     yield f"Genotypes: {listing(settings.genotypes)} ({study.format.name})"
@@ -64,7 +64,7 @@ def _populations(study: "Study") -> Iterator[str]:
 def _notes(study: "Study") -> Iterator[str]:
     import numpy as np
 
-    from baypass_core.inputs.text import listing
+    from baypass_core.names import listing
 
     for name, (low, high) in study.levels.items():
         yield f"{name} compares {high} (high) with {low} (low)."

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from baypass_core.phylo.settings import MIN_SWEEPS, Exchangeabilities, Gene, Method, Profiles, Sampler
+from baypass_core.config.phylo import MIN_SWEEPS, Exchangeabilities, Gene, Method, Profiles, Sampler
 
 DEFAULT = Method()
 HELP = {name: field.description for name, field in (Method.model_fields | Gene.model_fields).items()}

@@ -19,7 +19,7 @@ def run(
 
     Further options go to Snakemake: --profile slurm, --profile dask, --cores 4, --config seed=2, --dry-run.
     """
-    from baypass_core.config import load_config, read_settings
+    from baypass_core.config.reading import load_config, read_settings
 
     # The workflow checks the config too, but only once it runs, and amid Snakemake's own messages.
     partial = any(word.startswith(("--config", "-C", "phylo")) for word in context.args)

@@ -12,16 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, log_expit
 
 from baypass_core.errors import InputError
-from baypass_core.inference.bayes_factors import DECIBANS
 from baypass_core.inference.scan import scan
 from baypass_core.kernels.ising import backward, forward
-from baypass_core.model.parameters import INCLUSION_PRIOR
+from baypass_core.model.formulas import DECIBANS
+from baypass_core.model.parameters import INCLUSION_PRIOR, MAX_ISING
 
 GRID_POINTS, MOST_GRID_POINTS = 64, 1000
 NEGLIGIBLE = 25.0  # nats below the posterior's peak
 # A larger Bayes factor says no more about P or the neighbours, so its excess is only added to its own odds.
 LARGEST_DB = 1000.0
-MAX_ISING = 20.0
 # The other covariates' rates need only be right to a factor that moves their odds by a deciban or two.
 SETTLED, MOST_JOINT_ROUNDS, JOINT_EFFORT = 1.5, 4, 1 / 3
 

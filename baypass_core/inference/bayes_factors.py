@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.inference.chains import Sampler, pack, unpack
+from baypass_core.inference.chains import Sampler
+from baypass_core.inference.packing import pack, unpack
 from baypass_core.inference.posterior import Stream, draws_for
 from baypass_core.kernels.controls import BATCHES
 from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.state import zeros
-
-DECIBANS = 10 / np.log(10)
+from baypass_core.model.formulas import DECIBANS
 
 # The standard error to reach by the value, both in dB, and linear in between.
 ERROR_TARGETS = ([0.0, 5.0, 1e3, 1e9], [0.65, 0.33, 0.33, 0.33e6])

@@ -1,9 +1,8 @@
-"""Chains on the Python side: started from the data, packed into lanes, run on a device and unpacked.
+"""Chains on the Python side: started from the data, and run on a device.
 
 Outside the kernels every array of a `Chains` is (chains, rows).
 """
 
-import os
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from baypass_core.errors import InputError
 from baypass_core.inference.latent_tables import latent_tables
 from baypass_core.inference.observations import Observations
+from baypass_core.inference.packing import pack, unpack
 from baypass_core.kernels import cpu
 from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.random import BEST_STRIDE, streams
@@ -24,29 +24,6 @@ from baypass_core.model.parameters import PI_BOUND
 # How far the proposal for α* strays from the mirror image of the current value, as a share of all quantiles.
 SCATTER = np.float32(0.25)
 SMALL_SAMPLE, SLOW_SHARE, MOST_SLOW_DIRECTIONS = 10, 0.04, 32
-
-
-def pack(values: NDArray[Any]) -> NDArray[Any]:
-    """(chains, rows) to (blocks, rows, LANES). The last chain fills the spare lanes."""
-    chains, height = values.shape
-    blocks = -(-chains // LANES)
-    packed = zeros((blocks, height, LANES), np.uint32 if values.dtype == np.uint32 else np.float32)
-    filled = np.concatenate([values, values[-1:].repeat(blocks * LANES - chains, axis=0)])
-    packed[:] = filled.reshape(blocks, LANES, height).transpose(0, 2, 1)
-    return packed
-
-
-def unpack(packed: NDArray[Any], chains: int) -> NDArray[Any]:
-    blocks, height, _ = packed.shape
-    return packed.transpose(0, 2, 1).reshape(blocks * LANES, height)[:chains]
-
-
-def thread_count(threads: int | None) -> int:
-    if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
-        raise InputError(f"threads must be at least 1, not {threads}")
-    return threads
 
 
 def device_named(name: str) -> ModuleType:

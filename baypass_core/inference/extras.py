@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlog1py, xlogy
 
-from baypass_core.inference.chains import unpack
-from baypass_core.inference.latent_tables import log_binomial
 from baypass_core.inference.observations import Observations
+from baypass_core.inference.packing import unpack
 from baypass_core.kernels.correlations import correlate
 from baypass_core.kernels.deviance import mixture_deviance
 from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.sampling import Record
 from baypass_core.kernels.state import zeros
+from baypass_core.model.formulas import log_binomial
 
 # A latent count is summed out term by term, so these cells use every fourth draw.
 LATENT_THINNING = 4
@@ -42,9 +42,8 @@ def correlations(
     def moments(present: NDArray[np.bool_], z: NDArray[np.float64], c: NDArray[np.float64]) -> list[Any]:
         whitener = _whitener(omega, present)
         own = z[:, present]
-        ranks = (own[:, :, None] > own[:, None]).sum(axis=2) + (own[:, :, None] == own[:, None]).sum(
-            axis=2
-        ) / 2
+        # scipy's rankdata would do, but takes longer to import than a small chunk takes to scan.
+        ranks = np.sign(own[:, :, None] - own[:, None]).sum(axis=2)
         weights = (
             whitener,
             _unit(own @ whitener[:, present].T),

@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, logit
+from scipy.special import logit
 
 from baypass_core.errors import InputError
 from baypass_core.inference import extras as extra
 from baypass_core.inference.bayes_factors import Ladder
 from baypass_core.inference.chains import Sampler, start
-from baypass_core.inference.design import contrast_scores, row_products
+from baypass_core.inference.contrasts import contrast_scores
 from baypass_core.inference.observations import Observations
+from baypass_core.inference.packing import row_products
 from baypass_core.inference.posterior import Posterior, Stream, draws_for, sample_posterior
 from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.sampling import Record
 from baypass_core.model.arrays import ARRAYS
+from baypass_core.model.formulas import two_sided_score
+from baypass_core.model.parameters import MAX_EFFORT
 
 Results = dict[str, NDArray[Any]]
 
@@ -54,8 +57,10 @@ class Job:
                 raise InputError(f"covariate {number} is on a scale far from that of beta_range; scale it")
         if unknown := self.extras - EXTRAS.keys():
             raise InputError(f"unknown extras {sorted(unknown)}; there are {sorted(EXTRAS)}")
-        if not (0 < self.effort <= 1000 and 0 <= self.bf_effort <= 1000):
-            raise InputError("effort must be above 0, bf_effort at least 0, and neither above 1,000")
+        if not (0 < self.effort <= MAX_EFFORT and 0 <= self.bf_effort <= MAX_EFFORT):
+            raise InputError(
+                f"effort must be above 0, bf_effort at least 0, and neither above {MAX_EFFORT:,}"
+            )
         rates = self.joint_inclusion
         if self.std or rates is not None:
             if not len(self.covariates):
@@ -158,7 +163,7 @@ class Job:
             if "correlations" in self.extras:
                 found |= extra.correlations(record, len(data), omega, z[:0], z[:0])
             found |= posterior.moments("beta")
-            found["ebp"] = -(log_ndtr(-np.abs(found["beta"]) / found["beta_sd"]) + np.log(2)) / np.log(10)
+            found["ebp"] = two_sided_score(found["beta"] / found["beta_sd"])
             for name, values in found.items():
                 if "samples" in ARRAYS[f"std_{name}"].dimensions:
                     results[f"std_{name}"] = np.full((len(data), len(present)), np.nan)

@@ -17,6 +17,7 @@ from scipy.special import gammaln
 from baypass_core.inference.observations import Observations
 from baypass_core.kernels.arithmetic import IMPOSSIBLE
 from baypass_core.kernels.random import BEST_STRIDE
+from baypass_core.model.formulas import log_binomial
 
 
 class Latent(NamedTuple):
@@ -48,10 +49,6 @@ def log_stirling_rows(reads: NDArray[np.integer], size: int) -> list[NDArray[np.
         done = m
         found.append(row[: min(m, size) + 1].copy())
     return found
-
-
-def log_binomial(n: Any, k: Any) -> NDArray[np.float64]:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def _spread(weights: NDArray[Any], start: Any, k: Any, least: Any, most: Any) -> NDArray[np.float64]:

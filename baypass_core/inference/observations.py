@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.errors import InputError
-from baypass_core.model.parameters import MAX_COUNT, MAX_POOL_SIZE, MAX_POPULATIONS, check_omega
+from baypass_core.model.checks import whole_numbers
+from baypass_core.model.parameters import MAX_COUNT, MAX_POOL_SIZE, MAX_POPULATIONS
 from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
 
 
@@ -32,9 +33,8 @@ class Observations:
     @property
     def effective_sizes(self) -> NDArray[np.float64]:
         """The number of chromosomes that would say as much about the frequency as each cell does."""
-        depth = equivalent_counts(self.counts, self.likelihoods if self.likelihoods.size else None).sum(
-            axis=2
-        )
+        counts = equivalent_counts(self.counts, self.likelihoods if self.likelihoods.size else None)
+        depth = counts.sum(axis=2)
         return depth * worth_of_a_read(depth, self.pool_sizes)
 
     def take(self, snps: Any = slice(None), populations: Any = slice(None)) -> "Observations":
@@ -58,12 +58,12 @@ def observe(
     snps, populations, _ = counts.shape
     if not 2 <= populations <= MAX_POPULATIONS:
         raise InputError(f"there must be 2 to {MAX_POPULATIONS:,} populations, not {populations:,}")
-    counts = _whole_numbers("counts", counts, MAX_COUNT)
+    counts = whole_numbers("counts", counts, MAX_COUNT)
 
     sizes = np.zeros(populations) if pool_sizes is None else np.asarray(pool_sizes)
     if sizes.shape != (populations,):
         raise InputError(f"there are {populations} populations but {sizes.size} pool sizes")
-    sizes = _whole_numbers("pool_sizes", sizes, MAX_POOL_SIZE).astype(np.int64)
+    sizes = whole_numbers("pool_sizes", sizes, MAX_POOL_SIZE).astype(np.int64)
     if counts[:, sizes == 1].all(axis=2).any():
         raise InputError("a pool of one chromosome cannot show both alleles")
 
@@ -83,27 +83,3 @@ def observe(
                 "and needs a finite one for every possible count of every SNP"
             )
     return data
-
-
-def _whole_numbers(name: str, values: NDArray[Any], largest: int) -> NDArray[np.integer]:
-    wrong = ~((values >= 0) & (values <= largest))
-    if values.dtype.kind == "f":
-        wrong |= values != np.floor(values)
-    if wrong.any():
-        place = np.argwhere(wrong)[0].tolist()
-        raise InputError(f"{name}{place} is {values[*place]}, not a whole number from 0 to {largest:,}")
-    return values.astype(np.int32, copy=False)
-
-
-def checked_omega(omega: ArrayLike, populations: int) -> NDArray[np.float64]:
-    matrix = check_omega(omega)
-    if len(matrix) != populations:
-        raise InputError(f"there are {populations} populations but Ω has {len(matrix)} rows")
-    return matrix
-
-
-def checked_pi_prior(pi_prior: ArrayLike) -> NDArray[np.float64]:
-    shapes = np.asarray(pi_prior, dtype=np.float64)
-    if shapes.shape != (2,) or not ((shapes > 0) & np.isfinite(shapes)).all():
-        raise InputError(f"pi_prior must be two positive numbers, not {shapes.tolist()}")
-    return shapes

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.inference.chains import Sampler, unpack
+from baypass_core.inference.chains import Sampler
+from baypass_core.inference.packing import unpack
 from baypass_core.kernels.controls import BATCHES
 from baypass_core.kernels.sampling import Record
 

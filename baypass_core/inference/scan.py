@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from baypass_core.inference.chains import device_named, thread_count
-from baypass_core.inference.design import checked_contrasts, checked_covariates
+from baypass_core.inference.chains import device_named
 from baypass_core.inference.job import Job, Results
-from baypass_core.inference.observations import checked_omega, checked_pi_prior, observe
+from baypass_core.inference.observations import observe
 from baypass_core.model.arrays import ARRAYS
+from baypass_core.model.checks import checked_contrasts, checked_covariates, checked_omega, checked_pi_prior
+from baypass_core.model.datasets import labelled
 from baypass_core.model.parameters import BETA_RANGE
+from baypass_core.threads import thread_count
 
 
 def scan(
@@ -82,13 +83,3 @@ def scan(
             if progress:
                 progress(len(found["pi"]))
     return labelled(results)
-
-
-def labelled(arrays: Results, **attributes: Any) -> xr.Dataset:
-    return xr.Dataset(
-        {
-            name: (ARRAYS[name].dimensions, values, {"description": ARRAYS[name].meaning})
-            for name, values in arrays.items()
-        },
-        attrs=attributes,
-    )

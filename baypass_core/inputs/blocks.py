@@ -1,5 +1,6 @@
 """What the readers of all formats share: a file's header, its columns' populations, and a block of sites."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -33,6 +34,13 @@ class Reason(IntEnum):
     LOW_MAF = 11
 
 
+def tally_in_words(sites: Mapping[str, int]) -> str:
+    """Numbers of sites, by the names of their reasons."""
+    return ", ".join(
+        f"{count:,} {reason.lower().replace('_', ' ')}" for reason, count in sites.items() if count
+    )
+
+
 @dataclass(frozen=True)
 class Header:
     """What the start of a genotype file says."""
@@ -46,6 +54,10 @@ class Header:
     fields: frozenset[str] = frozenset()
     separator: str = "\t"
     first_line: int = 1
+
+    @property
+    def labels(self) -> list[str]:
+        return self.names or [str(column) for column in range(1, self.columns + 1)]
 
 
 @dataclass(frozen=True)
@@ -65,10 +77,8 @@ class Source:
     @property
     def labels(self) -> list[str]:
         """What to call each of the file's columns in a message."""
-        labels = [str(column) for column in range(1, self.header.columns + 1)]
-        for population, columns in zip(self.populations, self.members, strict=True):
-            labels[columns[0]] = population
-        return self.header.names or labels
+        owners = {columns[0]: name for name, columns in zip(self.populations, self.members, strict=True)}
+        return self.header.names or [owners.get(i, label) for i, label in enumerate(self.header.labels)]
 
     def by_population(self, values: NDArray[Any]) -> NDArray[Any]:
         """Sum (sites, columns, ...) into (sites, populations, ...)."""

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import Block, Header, Source
+from baypass_core.inputs.layout import Row, read_start, split, trimmed
 from baypass_core.inputs.positions import Positions
-from baypass_core.inputs.text import Row, listing, read_batches, read_start, split, trimmed
+from baypass_core.inputs.text import read_batches
 from baypass_core.model.parameters import MAX_COUNT, MAX_POPULATIONS
+from baypass_core.names import listing
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
@@ -39,7 +41,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
 
 
 def _is_data(cells: list[str]) -> bool:
-    values = sum(numbers.is_number(cell) or numbers.is_missing(cell) for cell in cells if cell)
+    values = sum(numbers.is_value(cell) for cell in cells if cell)
     return len(cells) > 1 and 2 * values > len(cells)
 
 
@@ -47,7 +49,7 @@ def _is_known(cells: list[str], known: Collection[str]) -> bool:
     """Whether a row is mostly known names, each once or each twice, even if 1791 has become 1791.0."""
 
     def value(name: str) -> str | float:
-        return float(name.replace(",", ".").replace("−", "-")) if numbers.is_number(name) else name
+        return numbers.as_float(name) if numbers.is_number(name) else name
 
     row, names = list(map(value, cells)), set(map(value, known))
     once = row[::2] if row[::2] == row[1::2] else row
@@ -122,6 +124,12 @@ def _parse_row(number: int, line: str, header: Header, labels: Sequence[str], pa
         cause = f"population {labels[len(counts) // 2]}: the count {error}{hint}"
         raise InputError(cause, path, number) from None
     return counts
+
+
+def read_all(path: Path) -> NDArray[np.int32]:
+    """Every row, monomorphic or not, as (SNPs, populations, 2)."""
+    header = read_header(path)
+    return np.concatenate(list(read_counts(path, header, header.labels)))
 
 
 def read_blocks(source: Source) -> Iterator[Block]:

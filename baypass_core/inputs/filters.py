@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaincinv
 
+from baypass_core.config.inputs import Filters
 from baypass_core.inputs.blocks import NO_BASE, Block, Reason, reject
-from baypass_core.inputs.settings import Filters
 
 DEFAULT_ERROR_RATE = 0.01
 # The chance that errors at the full rate pass for a given allele.

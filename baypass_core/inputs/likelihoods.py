@@ -14,20 +14,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
+from baypass_core.model.formulas import DECIBANS, log_binomial
 
 # C(n, y) must fit a float64.
 MAX_CHROMOSOMES = 1_000
 # Stands for log 0, so that all values are finite.
 LOG_FLOOR = -1e4
-PHRED = -np.log(10) / 10
+PHRED = -1 / DECIBANS
 
 
 def _log_binomials(n: NDArray[np.integer], width: int) -> NDArray[np.float64]:
     """log C(n, y) for y = 0 … width − 1 along a new first axis; NaN where y > n."""
     y = np.arange(width)[:, None]
-    log_factorial = np.concatenate([[0], np.cumsum(np.log(np.arange(1, width)))])
-    table = np.where(y <= y.T, log_factorial - log_factorial[y] - log_factorial[np.abs(y.T - y)], np.nan)
-    return table.take(n, axis=1)
+    return np.where(y <= y.T, log_binomial(y.T, np.minimum(y, y.T)), np.nan).take(n, axis=1)
 
 
 def population_likelihood(values: NDArray[np.floating]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:

@@ -18,6 +18,15 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in MISSING
 
 
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_missing(cell)
+
+
+def as_float(cell: str) -> float:
+    """The value of a cell that `is_number`, if its mark is decimal."""
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The marks that are seen to be decimal in these cells, as in 0,5 but not in 1,500."""
     plain = (cell for cell in cells if is_number(cell) and not _MAYBE_THOUSANDS.fullmatch(cell))
@@ -26,7 +35,7 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 def real(cell: str, marks: set[str]) -> float:
     """A cell's value, given the decimal marks of its file. ValueError says why it has none."""
-    value = float(cell.replace(",", ".").replace("−", "-")) if is_number(cell) else math.nan
+    value = as_float(cell) if is_number(cell) else math.nan
     if not math.isfinite(value):
         raise ValueError(f"{cell!r} is not a number")
     if _MAYBE_THOUSANDS.fullmatch(cell) and {cell[-4]} != (marks or {"."}):

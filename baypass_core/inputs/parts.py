@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import store
+from baypass_core.files import published
 from baypass_core.inputs.blocks import Block, Reason
 from baypass_core.inputs.likelihoods import widened
 
@@ -26,7 +27,7 @@ def write_part(blocks: Iterable[Block], path: Path) -> None:
     contigs: dict[str, int] = {}
     entries: list[list[str]] = []
     copies = 0
-    with store.published(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    with published(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for block in blocks:
             arrays = _kept_arrays(block, first_row=int(tally.sum()) + 1, contigs=contigs)
             tally += np.bincount(block.reasons, minlength=len(Reason))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.tables import Table, plain
-from baypass_core.inputs.text import listing
 from baypass_core.model.parameters import MAX_POOL_SIZE
+from baypass_core.names import listing
 
 
 def pool_sizes(table: Table, names: Sequence[str]) -> NDArray[np.int32]:

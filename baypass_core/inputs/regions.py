@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from baypass_core.config.inputs import Places
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import MAX_POSITION
+from baypass_core.inputs.layout import read_start
 from baypass_core.inputs.positions import read_columns
-from baypass_core.inputs.settings import Places
-from baypass_core.inputs.text import listing, read_start
+from baypass_core.names import listing
 
 
 def _is_interval(cells: list[str]) -> bool:
@@ -32,8 +33,9 @@ def read_bed(path: Path) -> pl.DataFrame:
     if all(len(row.cells) > 3 and row.cells[3] for row in intervals):
         columns["name"] = 3
     bed = pl.concat(read_columns(path, columns, separator, intervals[0].line))
-    for line in bed.filter(pl.col("end") <= pl.col("start"))["line"]:
-        raise InputError("the end must be above the start; BED writes position 100 as 99 100", path, line)
+    if len(empty := bed.filter(pl.col("end") <= pl.col("start"))):
+        cause = "the end must be above the start; BED writes position 100 as 99 100"
+        raise InputError(cause, path, empty["line"][0])
     return bed.drop("line")
 
 

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import NO_BASE, Block, Header, Source
+from baypass_core.inputs.layout import read_start, split
 from baypass_core.inputs.positions import HEADINGS, whole_numbers
 from baypass_core.inputs.tables import find_heading
-from baypass_core.inputs.text import read_batches, read_start, split
+from baypass_core.inputs.text import read_batches
 from baypass_core.model.parameters import MAX_COUNT
 
 ALLELES = np.array([*"ATCG", NO_BASE])

@@ -1,8 +1,7 @@
-"""Tables with one row per population, and the map from samples to populations."""
+"""Tables with one row per population."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,21 +11,10 @@ from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
-from baypass_core.inputs.text import LAYOUT_LINES, Row, listing, read_rows, trimmed
+from baypass_core.inputs.layout import LAYOUT_LINES, Row, read_rows, trimmed
+from baypass_core.names import listing
 
 POPULATION_HEADINGS = ("population", "populations", "populationid", "populationname", "pop", "popid")
-SAMPLE_HEADINGS = (
-    "sample",
-    "samples",
-    "sampleid",
-    "samplename",
-    "individual",
-    "individuals",
-    "ind",
-    "indv",
-    "id",
-    "iid",
-)
 
 
 def plain(heading: str) -> str:
@@ -96,7 +84,7 @@ def read_table(path: Path) -> Table:
     headings, body = trimmed(rows[start].cells), rows[start + 1 :]
     if not body:
         raise InputError("the table has a header but no populations", path, rows[start].line)
-    if _has_unheaded_row_names(headings, body):
+    if has_unheaded_row_names(headings, body):
         headings = ["", *headings]
     key = _name_column(headings) or 0
 
@@ -139,7 +127,7 @@ def _is_header(cells: list[str]) -> bool:
     return _name_column(cells) is not None or (len(cells) > 1 and not cells[0] and all(cells[1:]))
 
 
-def _has_unheaded_row_names(headings: list[str], body: list[Row]) -> bool:
+def has_unheaded_row_names(headings: list[str], body: list[Row]) -> bool:
     """Without quotes, R's row names show only as one cell too many: the row's number, or its name again."""
     if any(len(trimmed(row.cells)) != len(headings) + 1 for row in body):
         return False
@@ -158,40 +146,3 @@ def _check_shape(row: Row, headings: list[str], path: Path) -> None:
         if row.cells[column] and not headings[column]:
             cause = f"column {column + 1} holds {row.cells[column]!r} but has no heading"
             raise InputError(cause, path, row.line)
-
-
-def read_samples(path: Path, known: Collection[str]) -> dict[str, str]:
-    """Each sample's population. `known`, the genotypes' samples, tells a header from a first row."""
-    rows = read_rows(path, lambda cells: len(cells) > 1 and any(cell in known for cell in cells))
-    first = next((i for i, row in enumerate(rows) if any(cell in known for cell in row.cells)), None)
-    if first is None:
-        cause = f"names none of the genotypes' samples, which are {listing(known)}"
-        raise InputError(cause, path)
-    sample, population = 0, 1
-    width = len(trimmed(rows[first].cells))
-    if width == 2 and not any(row.cells[0] in known for row in rows):
-        sample, population = 1, 0
-    for i, row in reversed(list(enumerate(rows[:first]))):
-        headed = (
-            find_heading(row.cells, SAMPLE_HEADINGS),
-            find_heading(row.cells, (*POPULATION_HEADINGS, "strata")),
-        )
-        if headed[0] is not None and headed[1] is not None:
-            shift = _has_unheaded_row_names(trimmed(row.cells), rows[i + 1 :])
-            sample, population = headed[0] + shift, headed[1] + shift
-        if headed != (None, None) or len(trimmed(row.cells)) < min(width, 2):
-            rows = rows[i + 1 :]
-            break
-
-    members: dict[str, str] = {}
-    for line, cells in rows:
-        if len(cells) <= max(sample, population) or not (cells[sample] and cells[population]):
-            raise InputError("expected a sample and its population", path, line)
-        if cells[sample] in members:
-            raise InputError(f"sample {cells[sample]} is listed twice", path, line)
-        members[cells[sample]] = cells[population]
-    return members
-
-
-def repeated(names: Sequence[str]) -> list[str]:
-    return [name for name, times in Counter(names).items() if times > 1]

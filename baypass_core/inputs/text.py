@@ -1,37 +1,24 @@
-"""Text files as lines and as rows of cells. Every reader's layout is worked out here."""
+"""Text files, compressed or not, as numbered lines."""
 
 import csv
-import unicodedata
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress, islice, repeat
 from pathlib import Path
-from typing import NamedTuple
+from typing import TextIO
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 from xopen import xopen
 
 from baypass_core.errors import InputError
 
 # In order of preference; the space stands for any run of white space.
 SEPARATORS = "\t;, "
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-LAYOUT_LINES = 50
 BATCH_CHARACTERS = 3 * 2**20
 
 BGZF_START = bytes.fromhex("1f8b0804"), b"BC"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-# How well one row's cells fit what is expected, and how the rows' marks add up.
-Fits = Callable[[list[str]], int]
-Score = Callable[[Iterable[int]], int]
 
 
 @contextmanager
@@ -56,6 +43,12 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", path) from error
 
 
+@contextmanager
+def opened(path: Path) -> Iterator[TextIO]:
+    with reading(path), xopen(path, "rt", encoding="utf-8-sig", threads=0) as file:
+        yield file
+
+
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     for numbers, lines in read_batches(path, size=2**14):
@@ -66,7 +59,7 @@ def read_batches(
     path: Path, first_line: int = 1, size: int = BATCH_CHARACTERS
 ) -> Iterator[tuple[Sequence[int], list[str]]]:
     """Line numbers and lines, about `size` characters at a time, without blank or empty rows."""
-    with reading(path), xopen(path, "rt", encoding="utf-8-sig", threads=0) as file:
+    with opened(path) as file:
         start = 1 + sum(1 for _ in islice(file, first_line - 1))
         while lines := file.readlines(size):
             contents = list(map(str.lstrip, lines, repeat(SEPARATORS + "\n")))
@@ -76,104 +69,3 @@ def read_batches(
             elif any(contents):
                 yield list(compress(numbers, contents)), list(compress(lines, contents))
             start += len(lines)
-
-
-def split(line: str, separator: str) -> list[str]:
-    """One line's cells, unquoted and unpadded, without the empty ones at its end."""
-    try:
-        return trimmed(next(_parse([line], separator)).cells)
-    except csv.Error:  # under the wrong separator, a long line is one cell that passes csv's limit
-        return [line]
-
-
-def trimmed(cells: list[str]) -> list[str]:
-    end = len(cells)
-    while end and not cells[end - 1]:
-        end -= 1
-    return cells[:end]
-
-
-def _parse(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    if separator == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    start = 0
-    for cells in reader:
-        yield Row(start, [cell.strip() for cell in cells])
-        start = reader.line_num
-
-
-def read_start(path: Path, fits: Fits, score: Score = sum) -> tuple[str, list[Row]]:
-    """The separator under which the first lines fit best, and those lines as rows.
-
-    Counting characters would not do: decimal commas, titles and names with ";" in them all mislead it.
-    """
-    start = list(islice(read_lines(path), LAYOUT_LINES))
-    if not start:
-        raise InputError("the file is empty", path)
-    layouts = {sep: [Row(number, split(line, sep)) for number, line in start] for sep in SEPARATORS}
-    return max(layouts.items(), key=lambda layout: score(fits(row.cells) for row in layout[1]))
-
-
-def read_rows(path: Path, fits: Fits, score: Score = sum) -> list[Row]:
-    """All rows of a small table or of a workbook's best-fitting sheet, without empty rows and comments."""
-    if path.suffix.lower() in SPREADSHEETS:
-        rows = max(_sheets(path), key=lambda sheet: score([0, *(fits(row.cells) for row in sheet)]))
-    else:
-        rows = _text_rows(path, read_start(path, fits, score)[0])
-    rows = [row for row in rows if any(row.cells) and not _is_comment(trimmed(row.cells))]
-    if not rows:
-        raise InputError("the file is empty", path)
-    margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
-    return [Row(line, composed(cells[margin:])) for line, cells in rows]
-
-
-def composed(names: Iterable[str]) -> list[str]:
-    """An é is one character on most systems and two on some, and looks the same."""
-    return [unicodedata.normalize("NFC", name) for name in names]
-
-
-def _is_comment(cells: list[str]) -> bool:
-    return len(cells) == 1 and cells[0].startswith("# ")
-
-
-def _text_rows(path: Path, separator: str) -> list[Row]:
-    numbers, lines = zip(*read_lines(path), strict=True)
-    with reading(path):
-        *rows, last = _parse([*lines, ""], separator)
-    # The empty line comes back as a row of its own, unless an open quote has swallowed it.
-    if last.cells:
-        raise InputError("a quotation mark is never closed", path, numbers[last.line])
-    # R's write.table quotes its row names and gives them no heading, which write.csv gives as "".
-    widths = [len(cells) for _, cells in rows]
-    if (
-        separator != ","
-        and {width - widths[0] for width in widths[1:]} == {1}
-        and _all_start_quoted(lines)
-        and rows[1].cells[-1]
-    ):
-        rows[0].cells.insert(0, "")
-    return [Row(numbers[start], cells) for start, cells in rows]
-
-
-def _all_start_quoted(lines: Iterable[str]) -> bool:
-    return all(line.startswith('"') for line in lines)
-
-
-def _sheets(path: Path) -> Iterator[list[Row]]:
-    with reading(path), CalamineWorkbook.from_path(path) as workbook:
-        for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            yield [Row(line, [_cell_text(cell) for cell in cells]) for line, cells in enumerate(sheet, 1)]
-
-
-def _cell_text(cell: object) -> str:
-    # A workbook holds the population 1791 as 1791.0.
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
-
-
-def listing(names: Iterable[object], most: int = 8) -> str:
-    """Names for a message, cut short if they are many."""
-    texts = [str(name) for name in names]
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + more

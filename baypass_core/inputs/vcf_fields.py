@@ -97,9 +97,8 @@ def _from_text(cells: NDArray[np.str_], key: str, index: int) -> NDArray[Any]:
 def _as_reals(values: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """The values with NaN for "." and for padding, and which are padding."""
     if values.dtype.kind == "f":
-        return np.where(np.isnan(values), np.nan, values).astype(float), values.view(
-            np.int32
-        ) == FLOAT_PADDING
+        is_padding = values.view(np.int32) == FLOAT_PADDING
+        return np.where(np.isnan(values), np.nan, values).astype(float), is_padding
     return np.where(values > PADDING, values, np.nan), values == PADDING
 
 
@@ -151,9 +150,8 @@ class Depths(Field):
             if values.dtype.kind == "f":
                 reals, is_padding = _as_reals(values)
                 self.refuse(reals % 1 > 0, indices, "has a read count that is not a whole number")
-                values = np.where(is_padding, PADDING, np.nan_to_num(reals).clip(-1, -PADDING)).astype(
-                    np.int32
-                )
+                bounded = np.nan_to_num(reals).clip(-1, -PADDING)
+                values = np.where(is_padding, PADDING, bounded).astype(np.int32)
             if values.shape[2] != expected or values.min() < 0:
                 self._check(block, indices, values, expected, alleles)
             self.put(block, indices, first, self.source.by_population(np.maximum(values[..., :expected], 0)))

@@ -1,9 +1,7 @@
-"""The model's priors, the product's limits, and the checks on given parameters."""
+"""The model's priors and units, and the product's limits."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-from baypass_core.errors import InputError
 
 # π is confined to [PI_BOUND, 1 − PI_BOUND], and the mean of its Beta prior likewise, as in BayPass.
 PI_BOUND = 1e-4
@@ -19,43 +17,32 @@ MAX_COUNT = 1_000_000
 # Nor a population whose variance is this many times what is left of it given the others.
 MAX_INFLATION = 1e5
 
+MAX_ISING = 20
+MAX_EFFORT = 1_000
+
+# The first pass: its SNPs, its cap on each chain, and what counts as converged.
 FIT_SNPS = 30_000
+MAX_SWEEPS = 200_000
+MAX_RHAT, MIN_ESS = 1.05, 100
 
 
 def spread(available: int, wanted: int = FIT_SNPS) -> NDArray[np.int64]:
     """Indices of at most `wanted` SNPs, evenly spread over `available`."""
     taken = min(available, wanted)
-    return (2 * np.arange(taken) + 1) * available // max(2 * taken, 1)
+    return even_picks(np.arange(taken), taken, available)
 
 
-def check_omega(matrix: ArrayLike) -> NDArray[np.float64]:
-    """Return Ω as a symmetric matrix, or say why it is not a covariance."""
-    omega = np.asarray(matrix, dtype=np.float64)
-    if omega.ndim != 2 or omega.shape[0] != omega.shape[1]:
-        raise InputError(f"Ω must be a square matrix, but its shape is {omega.shape}")
-    if not np.isfinite(omega).all():
-        raise InputError("Ω holds a value that is not a finite number")
-    # BayPass prints six decimals, so mirrored entries may differ by one in the last.
-    uneven = np.argwhere(np.abs(omega - omega.T) > 1.5e-6)
-    if uneven.size:
-        i, j = uneven[0]
-        raise InputError(
-            f"Ω is not symmetric: row {i + 1}, column {j + 1} holds {omega[i, j]:g} "
-            f"and row {j + 1}, column {i + 1} holds {omega[j, i]:g}"
-        )
-    omega = (omega + omega.T) / 2
-    eigenvalues = np.linalg.eigvalsh(omega)
-    if eigenvalues[0] <= 1e-10 * abs(eigenvalues[-1]):
-        raise InputError(f"Ω is not positive definite: its smallest eigenvalue is {eigenvalues[0]:.3g}")
-    inflation = np.diag(omega) * np.diag(np.linalg.inv(omega))
-    if inflation.max() > MAX_INFLATION:
-        raise InputError(f"Ω is all but singular: population {inflation.argmax() + 1} duplicates others")
-    return omega
+def even_picks(picks: NDArray[np.int64], total: int, available: int) -> NDArray[np.int64]:
+    """Where the numbered `picks`, of `total`, fall among `available` SNPs. More picks than SNPs repeat."""
+    return (2 * picks + 1) * available // max(2 * total, 1)
 
 
 def standardise(covariates: ArrayLike) -> NDArray[np.float64]:
     """Centre each row and divide it by its SD (divisor J − 1), over the populations that have a value."""
     values = np.asarray(covariates, dtype=np.float64)
-    return (values - np.nanmean(values, axis=-1, keepdims=True)) / np.nanstd(
-        values, axis=-1, ddof=1, keepdims=True
-    )
+    return (values - np.nanmean(values, axis=-1, keepdims=True)) / covariate_sd(values)
+
+
+def covariate_sd(covariates: NDArray) -> NDArray[np.float64]:
+    """The unit of each row's β, shaped to divide the rows."""
+    return np.nanstd(covariates, axis=-1, ddof=1, keepdims=True)

@@ -14,14 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc, betaincinv
 
 from baypass_core.errors import InputError
-from baypass_core.model.parameters import (
-    BETA_RANGE,
-    MAX_COUNT,
-    MAX_POOL_SIZE,
-    PI_BOUND,
-    check_omega,
-    standardise,
-)
+from baypass_core.model.checks import check_omega, checked_covariates, checked_pi_prior, whole_numbers
+from baypass_core.model.parameters import BETA_RANGE, MAX_COUNT, MAX_POOL_SIZE, PI_BOUND
 
 
 class Simulation(NamedTuple):
@@ -35,9 +29,7 @@ class Simulation(NamedTuple):
 
 def draw_pi(snps: int, pi_prior: Sequence[float] | NDArray, rng: np.random.Generator) -> NDArray[np.float64]:
     """Draw π from Beta(a, b) restricted to [PI_BOUND, 1 − PI_BOUND]."""
-    if len(pi_prior) != 2 or not all(0 < shape < np.inf for shape in pi_prior):
-        raise InputError(f"the prior of π needs two positive numbers, not {list(map(float, pi_prior))}")
-    a, b = pi_prior
+    a, b = checked_pi_prior(pi_prior)
     low, high = betainc(a, b, [PI_BOUND, 1 - PI_BOUND])
     return np.clip(betaincinv(a, b, rng.uniform(low, high, snps)), PI_BOUND, 1 - PI_BOUND)
 
@@ -105,10 +97,12 @@ def simulate(
         raise InputError(f"the number of SNPs must be at least 1, not {snps}")
     if (covariates is None) != (beta is None):
         raise InputError("effects need both covariates and beta")
-    depths = _whole_numbers("depths", depths, (snps, populations), MAX_COUNT)
+    depths = whole_numbers("depths", _broadcast("depths", depths, (snps, populations)), MAX_COUNT)
     if pool_sizes is not None:
-        pool_sizes = _whole_numbers("pool_sizes", pool_sizes, (populations,), MAX_POOL_SIZE)
-    scaled = np.empty((0, populations)) if covariates is None else _scaled(covariates, populations)
+        pool_sizes = whole_numbers(
+            "pool_sizes", _broadcast("pool_sizes", pool_sizes, (populations,)), MAX_POOL_SIZE
+        )
+    scaled = np.nan_to_num(checked_covariates(covariates, populations, scale=True))
     effects = _broadcast("beta", 0.0 if beta is None else beta, (snps, len(scaled))).copy()
 
     rng = np.random.default_rng(seed)
@@ -125,20 +119,3 @@ def _broadcast(name: str, given: ArrayLike, shape: tuple[int, ...]) -> NDArray[n
         return np.broadcast_to(values, shape)
     except ValueError:
         raise InputError(f"{name} has shape {values.shape}, which does not fit {shape}") from None
-
-
-def _whole_numbers(name: str, given: ArrayLike, shape: tuple[int, ...], most: int) -> NDArray[np.int64]:
-    values = _broadcast(name, given, shape)
-    if ((values < 0) | (values > most) | (values != np.round(values))).any():
-        raise InputError(f"{name} must be whole numbers from 0 to {most:,}")
-    return values.astype(np.int64)
-
-
-def _scaled(covariates: ArrayLike, populations: int) -> NDArray[np.float64]:
-    values = np.atleast_2d(np.asarray(covariates, dtype=np.float64))
-    if values.shape[1:] != (populations,):
-        raise InputError(f"covariates must have shape (covariates, {populations}), not {values.shape}")
-    for number, row in enumerate(values, start=1):
-        if np.isinf(row).any() or len(np.unique(row[~np.isnan(row)])) < 2:
-            raise InputError(f"covariate {number} needs at least two different values, all finite")
-    return np.nan_to_num(standardise(values))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from baypass_core.outputs import baypass_columns as layouts
 from baypass_core.outputs.baypass_columns import Columns, Layout
+from baypass_core.store import slices
 
 # numpy arrays or stored ones: only their shapes and slices are used.
 Arrays = Mapping[str, Any]
@@ -67,7 +68,7 @@ class BayPassFiles:
         layout = layouts.pi_xtx(int(modelled))
         blocks = (
             {"MRK": arrays["row"][part], **_columns(layout, arrays, part)}
-            for part in _parts(snps, BLOCK_SNPS)
+            for part in slices(snps, BLOCK_SNPS)
         )
         self._table(layout.file, blocks)
         if per_population:
@@ -101,7 +102,7 @@ class BayPassFiles:
         blocks = (
             {key: k + 1, "MRK": arrays["row"][part], **_columns(layout, arrays, (part, k))}
             for k in range(columns)
-            for part in _parts(snps, BLOCK_SNPS)
+            for part in slices(snps, BLOCK_SNPS)
         )
         self._table(layout.file, blocks, indent_header=indent_header)
 
@@ -133,10 +134,6 @@ def under_std(arrays: Arrays) -> dict[str, Any]:
     return {**arrays, **{name[4:]: arrays[name] for name in arrays if name.startswith("std_")}}
 
 
-def _parts(snps: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, snps, size))
-
-
 def _needed(layout: Layout) -> list[str]:
     return [*layout.copied.values(), *layout.needs]
 
@@ -150,7 +147,7 @@ def _columns(layout: Layout, arrays: Arrays, selection: Any) -> Columns:
 
 def _by_population(layout: Layout, arrays: Arrays) -> Iterator[Columns]:
     snps, populations = arrays["frequency"].shape
-    for part in _parts(snps, min(BLOCK_SNPS, BLOCK_CELLS // populations)):
+    for part in slices(snps, min(BLOCK_SNPS, BLOCK_CELLS // populations)):
         rows = arrays["row"][part]
         keys = {"POP": np.tile(np.arange(populations) + 1, len(rows)), "MRK": np.repeat(rows, populations)}
         yield {**keys, **_columns(layout, arrays, part)}

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammainc, gammaincc, gammaln, log_ndtr
+from scipy.special import gammainc, gammaincc, gammaln
+
+from baypass_core.model.formulas import DECIBANS, two_sided_score
 
 Block = Mapping[str, NDArray]
 Columns = Mapping[str, NDArray | float]
@@ -19,11 +21,6 @@ class Layout(NamedTuple):
     copied: dict[str, str]  # header: array
     needs: tuple[str, ...] = ()
     derived: Callable[[Block], Columns] = lambda block: {}  # the columns that follow the copied ones
-
-
-def normal_score(z: NDArray) -> NDArray:
-    """−log10 of the two-sided p-value of a standard normal."""
-    return np.abs(np.log(2) + log_ndtr(-np.abs(z))) / np.log(10)
 
 
 def chi_square_score(statistic: NDArray, freedom: int) -> NDArray:
@@ -57,7 +54,7 @@ POOL_FREQUENCIES = Layout(
 CONTRASTS = Layout(
     "summary_contrast.out",
     {"M_C2": "c2", "SD_C2": "c2_sd", "C2_std": "c2_st"},
-    derived=lambda block: {"log10(1/pval)": normal_score(np.sqrt(block["c2_st"]))},
+    derived=lambda block: {"log10(1/pval)": two_sided_score(np.sqrt(block["c2_st"]))},
 )
 
 ONE_AT_A_TIME = Layout(
@@ -67,9 +64,11 @@ ONE_AT_A_TIME = Layout(
         "SD_Pearson": "pearson_sd",
         "M_Spearman": "spearman",
         "SD_Spearman": "spearman_sd",
-    }
-    | {"BF(dB)": "bf_db", "Beta_is": "beta", "SD_Beta_is": "beta_sd"},
-    derived=lambda block: {"eBPis": normal_score(block["beta"] / block["beta_sd"])},
+        "BF(dB)": "bf_db",
+        "Beta_is": "beta",
+        "SD_Beta_is": "beta_sd",
+    },
+    derived=lambda block: {"eBPis": two_sided_score(block["beta"] / block["beta_sd"])},
 )
 
 
@@ -85,7 +84,7 @@ STD = Layout(
 def aux(inclusion_prior: tuple[float, float], joint: bool) -> Layout:
     """M_Beta and SD_Beta describe δβ, and the Bayes factor is the posterior odds of δ over its prior odds."""
     beta, beta_sd = ("joint_beta", "joint_beta_sd") if joint else ("beta", "beta_sd")
-    prior_odds_db = 10 * np.log10(inclusion_prior[0] / inclusion_prior[1])
+    prior_odds_db = DECIBANS * np.log(inclusion_prior[0] / inclusion_prior[1])
 
     def columns(block: Block) -> Columns:
         pip = block["pip"]

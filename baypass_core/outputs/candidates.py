@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from baypass_core.outputs.tables import scan_table
-from baypass_core.store import chunk_snps
+from baypass_core.store import chunk_snps, slices
 from baypass_core.summary.findings import Findings
 from baypass_core.summary.genes import nearest
 from baypass_core.summary.outcomes import Outcome
@@ -27,8 +27,8 @@ def candidate_tables(findings: Findings) -> Iterator[pl.DataFrame]:
         for test in statistics_in(scan)
     ]
     size = chunk_snps((len(snps), 8 * len(passed)))
-    for start in range(0, max(len(snps), 1), size):
-        table = scan_table(scan, snps[start : start + size])
+    for part in slices(max(len(snps), 1), size):
+        table = scan_table(scan, snps[part])
         table = _with_genes(table, findings.genes).with_columns(
             tests=pl.concat_str(passed, separator=",", ignore_nulls=True)
         )

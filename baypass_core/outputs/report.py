@@ -10,16 +10,15 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from baypass_core import __version__
-from baypass_core.config import Config
-from baypass_core.store import Store, published
+from baypass_core.config.run import EXECUTION_KEYS, Config
+from baypass_core.files import published
+from baypass_core.store import Store
 from baypass_core.summary import trust
 from baypass_core.summary.findings import Findings
-from baypass_core.summary.genome import count_places
+from baypass_core.summary.regions import count_places
 
 MAX_ROWS = 500
 CLOSEST_SHOWN = 10
-# Where the work was done has no bearing on the results.
-UNREPORTED_SETTINGS = {"outdir", "chunk_size", "slurm", "dask", "phylo"}
 
 
 def write_report(
@@ -34,7 +33,7 @@ def write_report(
     figures: dict[str, Path],
 ) -> None:
     passing = hits.filter(pl.col("q") <= findings.fdr)
-    settings = config.model_dump(mode="json", exclude=UNREPORTED_SETTINGS)
+    settings = config.model_dump(mode="json", exclude=EXECUTION_KEYS)
     page = (
         _templates()
         .get_template("report.html")

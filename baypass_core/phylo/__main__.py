@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
+from baypass_core.config.phylo import PhyloSettings
 from baypass_core.errors import UserError
-from baypass_core.phylo.settings import PhyloSettings
 
 
 class Job(BaseModel):

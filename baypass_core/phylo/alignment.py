@@ -10,7 +10,7 @@ import dendropy
 from dendropy.utility.error import DataParseError
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.text import listing
+from baypass_core.names import listing
 from baypass_core.phylo.amino_acids import SYMBOLS, UNKNOWN
 from baypass_core.phylo.text import check_size, read_text
 

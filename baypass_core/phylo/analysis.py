@@ -3,11 +3,11 @@
 import tempfile
 from pathlib import Path
 
+from baypass_core.config.phylo import Gene, Method
 from baypass_core.errors import InputError
 from baypass_core.phylo.posterior import Progress, sample_posterior
 from baypass_core.phylo.protein import read_protein
 from baypass_core.phylo.results import FILES, write_results
-from baypass_core.phylo.settings import Gene, Method
 
 
 def analyse(

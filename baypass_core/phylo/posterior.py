@@ -1,6 +1,5 @@
 """Run several chains until they agree."""
 
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +9,12 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from baypass_core.config.phylo import CHAINS, MIN_SWEEPS, Method
 from baypass_core.errors import ConvergenceError
 from baypass_core.inference.diagnostics import rhat_and_ess
 from baypass_core.phylo.chains import Chain, stack
 from baypass_core.phylo.kernels.state import Data, Floats
-from baypass_core.phylo.settings import CHAINS, MIN_SWEEPS, Method
+from baypass_core.threads import thread_count
 
 WARM_UP = 150
 # Asked of every site and branch. An ESS of 200 puts a mean's Monte Carlo error at 7% of the posterior SD.
@@ -63,7 +63,7 @@ def sample_posterior(
     kept: list[dict[str, Floats]] = []
     profile_sum, summed, spacing = np.zeros_like(chains[0].state.profiles), 0, 1
     last_said = time.monotonic()
-    with threadpool_limits(1), ThreadPoolExecutor(threads or os.cpu_count()) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(thread_count(threads)) as pool:
         for _ in range(WARM_UP):
             list(pool.map(partial(Chain.advance, sweeps=1, tuning=True), chains))
         while True:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.text import listing
+from baypass_core.names import listing
 from baypass_core.phylo.alignment import read_alignment
 from baypass_core.phylo.amino_acids import AMINO_ACIDS, MEANINGS, SYMBOLS
 from baypass_core.phylo.kernels.state import Data

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from baypass_core.outputs.plots import BLUE, DARK, WIDTH, house_style, save
-from baypass_core.outputs.tables import write_tsv
+from baypass_core.files import published
+from baypass_core.outputs.figures.drawing import BLUE, DARK, WIDTH, house_style, save
+from baypass_core.outputs.tsv import write_tsv
 from baypass_core.phylo.amino_acids import AMINO_ACIDS
 from baypass_core.phylo.posterior import Posterior
 from baypass_core.phylo.protein import Protein
-from baypass_core.store import published
 
 PLOT = "rates"
 FILES = ("sites.tsv", "parameters.tsv", "tree.nwk", f"{PLOT}.png", f"{PLOT}.pdf")

@@ -1,20 +1,18 @@
 """What the readers of alignments and trees share."""
 
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from xopen import xopen
-
 from baypass_core.errors import InputError
-from baypass_core.inputs.text import listing, reading
+from baypass_core.inputs.text import opened
+from baypass_core.names import listing, repeated
 
 MAX_SEQUENCES = 1000
 MAX_CHARACTERS = 8_000_000
 
 
 def read_text(path: Path) -> str:
-    with reading(path), xopen(path, "rt", encoding="utf-8-sig", threads=0) as file:
+    with opened(path) as file:
         text = file.read(MAX_CHARACTERS + 1)
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"is over {MAX_CHARACTERS // 10**6} MB, which is too large for one protein", path)
@@ -32,5 +30,5 @@ def check_size(sequences: int, path: Path) -> None:
 
 
 def check_unique(names: Iterable[str], path: Path) -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"names appear more than once: {listing(repeated)}", path)
+    if twice := repeated(names):
+        raise InputError(f"names appear more than once: {listing(twice)}", path)

@@ -5,9 +5,10 @@ from pathlib import Path
 import xarray as xr
 from numpy.typing import NDArray
 
+from baypass_core.files import published
 from baypass_core.model.parameters import INCLUSION_PRIOR, standardise
 from baypass_core.outputs.baypass import BayPassFiles, under_std
-from baypass_core.store import Store, published
+from baypass_core.store import Store
 from baypass_core.summary.standardised import scaled_statistics
 
 

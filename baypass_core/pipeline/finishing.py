@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from baypass_core import __version__
+from baypass_core.files import PARTIAL_SUFFIX, remove
 from baypass_core.pipeline.folder import Folder, write_json
-from baypass_core.store import PARTIAL_SUFFIX, remove
 
 
 def finish(folder: Folder, threads: int) -> None:

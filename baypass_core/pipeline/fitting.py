@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from baypass_core import store
-from baypass_core.inputs.settings import FitSnps
+from baypass_core.config.inputs import FitSnps
+from baypass_core.pipeline.fit_snps import choose_fit_snps
 from baypass_core.pipeline.folder import Folder, Recipe
-from baypass_core.pipeline.importing import choose_fit_snps
 from baypass_core.pipeline.progress import occasionally, say
 from baypass_core.pipeline.scanning import arrays_of, sampler_arguments
 from baypass_core.store import Store, is_per_snp
@@ -55,7 +55,7 @@ def _with_data(counts: Store, recipe: Recipe, snps: Any) -> tuple[dict[str, Any]
 def _by_the_paper(counts: Store, recipe: Recipe) -> tuple[Any, dict[str, Any]]:
     """The fit, and every SNP's results, which this sampler draws jointly with it."""
     from baypass_core.model.textbook.analysis import analyse, check_size
-    from baypass_core.pipeline.merging import genome_order
+    from baypass_core.summary.genome import genome_order
 
     check_size(counts.snps, len(counts["sample_id"]), len(recipe["arguments"]["covariates"] or ()))
     order, contigs = genome_order(counts)

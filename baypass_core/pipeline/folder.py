@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from baypass_core import __version__
-from baypass_core.store import Store, StoreError, published
+from baypass_core.files import published
+from baypass_core.store import Store, StoreError
 
 Recipe = dict[str, Any]
 

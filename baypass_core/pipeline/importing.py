@@ -1,31 +1,29 @@
-"""From genotype files to counts.zarr, streamed, and the choice of SNPs for the first pass.
+"""From genotype files to counts.zarr, streamed.
 
 Each file is imported into a part by a job of its own, which drops what needs no genome-wide knowledge.
 `finalise` then works out the depth limits, applies the remaining filters and joins the parts.
 """
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from baypass_core import store
+from baypass_core.config.inputs import InputSettings, Quantile
 from baypass_core.errors import InputError
 from baypass_core.inputs import filters, plink
-from baypass_core.inputs.blocks import Block, Reason, Source
+from baypass_core.inputs.blocks import Block, Reason, Source, tally_in_words
 from baypass_core.inputs.filters import AlleleRules
 from baypass_core.inputs.formats import PLINK
 from baypass_core.inputs.parts import Arrays, Parts, write_part
 from baypass_core.inputs.regions import PlaceFilter
-from baypass_core.inputs.settings import FitSnps, InputSettings, Quantile
 from baypass_core.inputs.study import Study
-from baypass_core.inputs.text import listing
-from baypass_core.model.parameters import MAX_COUNT, spread
+from baypass_core.model.parameters import MAX_COUNT
+from baypass_core.names import listing
 
 
 def input_files(settings: InputSettings, study: Study, index: int) -> list[Path]:
@@ -169,54 +167,9 @@ def _check_result(
     settings: InputSettings, study: Study, covered: NDArray[np.bool_], dropped: dict[str, int]
 ) -> None:
     if not covered.any():
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+        reasons = tally_in_words(dropped)
         raise InputError(f"no SNP is left after filtering; dropped: {reasons}", listing(settings.genotypes))
     if not covered.all() and not settings.omega:
         empty = listing(np.array(study.populations)[~covered])
         cause = f"no kept SNP has data for {empty}, as Ω needs; see filters.exclude_populations"
         raise InputError(cause, listing(settings.genotypes))
-
-
-def import_all(settings: InputSettings, study: Study, path: Path) -> None:
-    """The whole import in one process."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, suffix=store.PARTIAL_SUFFIX) as folder:
-        parts = [Path(folder, f"{index}.zip") for index in range(len(study.sources))]
-        for index, part in enumerate(parts):
-            import_part(settings, study, index, part)
-        finalise(settings, study, parts, path)
-
-
-def choose_fit_snps(counts: store.Store, wanted: FitSnps) -> NDArray[np.int64]:
-    """Sorted indices into `counts` of the SNPs for the first pass."""
-    if wanted.model_dump(exclude={"count"}, exclude_defaults=True) == {}:
-        return spread(counts.snps, wanted.count)
-    places, rules = PlaceFilter(wanted), AlleleRules(min_maf=wanted.min_maf)
-    if wanted.needs_positions:
-        names = pl.Series(counts["contig_id"][:].tolist())
-        places.check_names(dict.fromkeys(names), "fit_snps")
-    last_taken: dict[int, int] = {}
-    masks = []
-    for block in counts.blocks(["call_AD", "variant_contig", "variant_position"]):
-        usable = filters.keeps_alleles(block["call_AD"], None, rules)
-        usable &= filters.depth_reasons(block["call_AD"], None, None, wanted.max_missing) == Reason.KEPT
-        if wanted.needs_positions:
-            usable &= places.keeps(names.gather(block["variant_contig"]), block["variant_position"])
-        if wanted.spacing:
-            _thin(usable, block, wanted.spacing, last_taken)
-        masks.append(usable)
-    available = np.flatnonzero(np.concatenate(masks))
-    if not len(available):
-        raise InputError(f"fit_snps: none of the {counts.snps:,} kept SNPs meets these conditions")
-    return available[spread(len(available), wanted.count)]
-
-
-def _thin(usable: NDArray[np.bool_], block: Arrays, spacing: int, last_taken: dict[int, int]) -> None:
-    """Unmark the SNPs that lie within `spacing` of the last one taken on their contig."""
-    indices = np.flatnonzero(usable)
-    places = block["variant_contig"][indices].tolist(), block["variant_position"][indices].tolist()
-    for index, contig, position in zip(indices.tolist(), *places, strict=True):
-        if abs(position - last_taken.get(contig, -spacing)) >= spacing:
-            last_taken[contig] = position
-        else:
-            usable[index] = False

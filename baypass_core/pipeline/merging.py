@@ -1,64 +1,20 @@
 """Joining the chunks into scan.zarr, with everything that takes the whole genome."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from baypass_core import store
-from baypass_core.pipeline.calibrating import calibrate
-from baypass_core.pipeline.folder import Folder, Recipe
+from baypass_core.config.findings import SummarySettings
+from baypass_core.files import remove
+from baypass_core.pipeline.folder import Folder
+from baypass_core.pipeline.joined import Joined
 from baypass_core.pipeline.progress import say
 from baypass_core.pipeline.scanning import compute, is_sound
-from baypass_core.store import Store, StoreError, Writer, is_per_snp
-from baypass_core.summary.settings import SummarySettings
-from baypass_core.summary.standardised import Scale, c2_st, genome_scale, xtx_st
+from baypass_core.store import Store, StoreError, Writer
+from baypass_core.summary.calibration import calibrate
+from baypass_core.summary.genome import genome_order
+from baypass_core.summary.standardised import genome_scale, scaled
 
 FROM_COUNTS = ("row", "variant_contig", "variant_position", "variant_allele")
-
-
-class Joined:
-    """Chunks end to end, for steps that read one column of the whole genome at a time."""
-
-    def __init__(self, parts: list[Store]) -> None:
-        self._parts = parts
-        self.names = [name for name in parts[0] if is_per_snp(name)]
-        self.snps = sum(part.snps for part in parts)
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.names
-
-    def __getitem__(self, name: str) -> "_JoinedArray":
-        return _JoinedArray([part[name] for part in self._parts])
-
-    def blocks(self, names: list[str]) -> Iterator[dict[str, NDArray[Any]]]:
-        """Blocks whose limits owe nothing to the chunks', so that sums over them have the same digits."""
-        size = min(store.chunk_snps(self[name].shape) for name in names)
-        waiting: list[dict[str, NDArray[Any]]] = []
-        for part in self._parts:
-            for block in part.blocks(names):
-                waiting.append(block)
-                if sum(len(piece[names[0]]) for piece in waiting) >= size:
-                    whole = _concatenated(waiting)
-                    yield {name: values[:size] for name, values in whole.items()}
-                    waiting = [{name: values[size:] for name, values in whole.items()}]
-        if self.snps % size:
-            yield _concatenated(waiting)
-
-
-def _concatenated(blocks: list[dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-
-
-class _JoinedArray:
-    def __init__(self, parts: list[store.StoredArray]) -> None:
-        self._parts = parts
-        self.shape = (sum(map(len, parts)), *parts[0].shape[1:])
-
-    def __getitem__(self, columns: Any) -> NDArray[Any]:
-        """Only `[:]` and `[:, k]` make sense."""
-        return np.concatenate([part[columns] for part in self._parts])
 
 
 def merge(folder: Folder, threads: int) -> None:
@@ -83,7 +39,11 @@ def merge(folder: Folder, threads: int) -> None:
         for block in counts.blocks(FROM_COUNTS):
             writer.append(block)
         for block in observed.blocks(observed.names):
-            writer.append(block | calibration.significance(block) | _scaled(block, scale, recipe))
+            writer.append(
+                block
+                | calibration.significance(block)
+                | scaled(block["standardised"], scale, recipe["contrasts"])
+            )
         if recipe["aux"] and "pip" not in observed:
             _write_inclusion(writer, observed, counts, **recipe["aux"])
     say(f"Merged {counts.snps:,} SNPs, calibrated against {null.snps:,} null SNPs")
@@ -96,17 +56,10 @@ def _sound_chunks(folder: Folder, threads: int) -> dict[str, list[Store]]:
         path = folder.chunk_path(chunk)
         if not is_sound(folder, chunk):
             say(f"{path} is missing or damaged, and is computed again")
-            store.remove(path)
+            remove(path)
             compute(folder.root, chunk, threads)
         parts[chunk.stage].append(Store(path))
     return parts
-
-
-def _scaled(block: dict[str, NDArray[Any]], scale: Scale, recipe: Recipe) -> dict[str, NDArray[Any]]:
-    scaled = {"xtx_st": xtx_st(block["standardised"], scale)}
-    if recipe["contrasts"] is not None:
-        scaled["c2_st"] = c2_st(block["standardised"], scale, recipe["contrasts"])
-    return scaled
 
 
 def _write_inclusion(
@@ -128,12 +81,3 @@ def _write_inclusion(
             writer.write_column(name, column, values, evidence.shape[1])
         rates.append((found.mean, found.sd))
     writer.write(dict(zip(("inclusion", "inclusion_sd"), np.transpose(rates), strict=True)))
-
-
-def genome_order(counts: Store) -> tuple[Any, NDArray[np.int32] | None]:
-    """What sorts the SNPs along their contigs, if they have any, and the contigs so sorted."""
-    if "variant_position" not in counts:
-        return slice(None), None
-    contigs = counts["variant_contig"][:]
-    order = np.lexsort((counts["variant_position"][:], contigs))
-    return order, contigs[order]

@@ -1,10 +1,10 @@
 """The import as the workflow runs it: one job per genotype file, then one that joins their parts."""
 
-from pathlib import Path
 from typing import Any
 
-from baypass_core.config import Config
+from baypass_core.config.run import Config
 from baypass_core.errors import InputError
+from baypass_core.inputs.blocks import tally_in_words
 from baypass_core.inputs.study import Study, read_study
 from baypass_core.pipeline import importing
 from baypass_core.pipeline.folder import Folder, fingerprint, stamp
@@ -41,11 +41,11 @@ def counts(folder: Folder, threads: int) -> None:
         "fingerprint": recipe["fingerprint"],
         "inputs": {str(path): checksums[str(path)] for path in files},
     }
-    parts: list[Path] = [folder.part_path(part) for part in recipe["parts"]]
+    parts = [folder.part_path(part) for part in recipe["parts"]]
     importing.finalise(config, study, parts, folder.store_path("import"), attrs)
 
     store = Store(folder.store_path("import"))
-    dropped = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in store.attrs["dropped"].items())
+    dropped = tally_in_words(store.attrs["dropped"])
     say(f"Imported {store.snps:,} SNPs" + (f"; dropped {dropped}" if dropped else ""))
 
 

@@ -6,39 +6,23 @@ from pathlib import Path
 import polars as pl
 from numpy.typing import NDArray
 
-from baypass_core.config import Config
-from baypass_core.errors import InputError
-from baypass_core.inputs.formats import COUNTS
+from baypass_core.config.run import Config
+from baypass_core.files import published
+from baypass_core.inputs.annotation import check_contigs, read_genes
+from baypass_core.inputs.future import read_change
 from baypass_core.inputs.study import Study
 from baypass_core.outputs.candidates import best_hits, candidate_tables
-from baypass_core.outputs.tables import write_tsv
-from baypass_core.store import Store, published
+from baypass_core.outputs.figures.selection import save_figures
+from baypass_core.outputs.report import write_report
+from baypass_core.outputs.tsv import write_tsv
+from baypass_core.store import Store
 from baypass_core.summary.findings import Findings
-from baypass_core.summary.genes import check_contigs, read_genes
-from baypass_core.summary.offset import genetic_offset, read_change
-
-
-def check_inputs(config: Config, study: Study) -> None:
-    """Raise now, before any job runs, what would otherwise fail at the very end or be ignored."""
-    if study.format is COUNTS and not config.positions:
-        for key in ("annotation", "window_size", "local_score_xi"):
-            if getattr(config, key) != Config.model_fields[key].default:
-                raise InputError(f"{key}: needs positions")
-    if config.annotation:
-        read_genes(config.annotation)
-    if config.future_covariates:
-        if not config.covariates:
-            raise InputError("future_covariates: needs covariates")
-        read_change(config.future_covariates, study)
+from baypass_core.summary.offset import genetic_offset
 
 
 def write_findings(
     outdir: Path, *, scan: Store, counts: Store, fitted: Store, study: Study, config: Config
 ) -> None:
-    # Planning imports this module on every run, and matplotlib is slow to load.
-    from baypass_core.outputs.report import write_report
-    from baypass_core.outputs.report_figures import save_figures
-
     genes = None
     if config.annotation:
         genes = read_genes(config.annotation)

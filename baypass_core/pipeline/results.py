@@ -33,7 +33,7 @@ def baypass_files(folder: Folder, threads: int) -> None:
 
 
 def findings(folder: Folder, threads: int) -> None:
-    from baypass_core.config import Config
+    from baypass_core.config.run import Config
     from baypass_core.inputs.study import read_study
     from baypass_core.pipeline.reporting import write_findings
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import __version__, store
-from baypass_core.pipeline.calibrating import NEEDED, null_block
 from baypass_core.pipeline.folder import Chunk, Folder, Recipe
+from baypass_core.pipeline.null_snps import null_block
 from baypass_core.pipeline.progress import Progress
 from baypass_core.store import Store, StoreError, is_per_snp
+from baypass_core.summary.calibration import NEEDED
 from baypass_core.summary.strata import describe
 
 # A chunk is scanned and written a batch at a time, so that its size has no bearing on memory.

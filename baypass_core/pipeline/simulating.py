@@ -11,14 +11,17 @@ import yaml
 from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
-from baypass_core.inputs import matrices, populations
-from baypass_core.inputs.tables import Table, repeated
-from baypass_core.inputs.text import listing
+from baypass_core.files import published
+from baypass_core.inputs import populations
+from baypass_core.inputs.omega import in_order, read_omega, read_omega_file
+from baypass_core.inputs.tables import Table
 from baypass_core.model.parameters import spread
 from baypass_core.model.simulate import draw_effects, simulate
-from baypass_core.outputs.tables import write_omega, write_tsv
+from baypass_core.names import listing, repeated
+from baypass_core.outputs.tables import write_omega
+from baypass_core.outputs.tsv import write_tsv
 from baypass_core.pipeline.folder import Folder
-from baypass_core.store import Store, published
+from baypass_core.store import Store
 
 BLOCK_CELLS = 2**20
 # Of a fit's SNPs, this many lend their depths.
@@ -54,12 +57,12 @@ def design_of_run(outdir: Path) -> Design:
 
 def given_design(omega_file: Path | None, table: Table | None, count: int, fst: float, depth: int) -> Design:
     """Populations as the table or Ω has them, or else `count` of them; without Ω they drift independently."""
-    names, omega = matrices.read_omega_file(omega_file) if omega_file else (None, None)
+    names, omega = read_omega_file(omega_file) if omega_file else (None, None)
     if table and omega_file:
         if names is None or omega is None:
-            omega = matrices.read_omega(omega_file, len(table.names))
+            omega = read_omega(omega_file, len(table.names))
         else:
-            omega = matrices.in_order(omega, names, table.names, omega_file)
+            omega = in_order(omega, names, table.names, omega_file)
     count = count if omega is None else len(omega)
     names = table.names if table else names or [f"pop{number}" for number in range(1, count + 1)]
     return Design(

@@ -2,12 +2,12 @@
 
 import time
 
+from baypass_core.config.findings import SummarySettings
 from baypass_core.errors import InputError
 from baypass_core.pipeline import sizing
-from baypass_core.pipeline.calibrating import null_snps
 from baypass_core.pipeline.folder import Chunk, Folder, fingerprint
+from baypass_core.pipeline.null_snps import null_snps
 from baypass_core.pipeline.progress import duration, say
-from baypass_core.summary.settings import SummarySettings
 
 
 def split(folder: Folder, threads: int, request: str) -> None:

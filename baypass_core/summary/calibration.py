@@ -1,114 +1,17 @@
-"""Upper-tail p-values and q-values of one statistic, from its values at null SNPs.
+"""Upper-tail p-values and q-values of a scan's statistics, from their values at null SNPs."""
 
-Tail probabilities are handled as surprise, −ln p, which does not underflow, and as normal scores.
-"""
-
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, ndtri, ndtri_exp
 
-KNOTS = 100
-# The empirical distribution is trusted up to this many null SNPs from the top.
-ANCHOR_RANK = 3
-TAIL_SHARE = 0.08
-BEND_SNPS, BEND_CLASSES = 7, 10
-# Rare alleles give a statistic few distinct values, so a pattern of counts that the null happens to lack
-# would seem impossible. Below this p, no class's tail has a scale under this share of the largest.
-FAR_P, MIN_FAR_SCALE = 5e-4, 0.5
-# The tail's scale is never taken as better known than from this many values, since its shape is a guess.
-MAX_TAIL_EVIDENCE = 100
-
-# The first two are low enough that a few per cent of true signals hardly move them. The third is used only
-# where it is lower than they predict, which signals cannot bring about.
-BULK_QUANTILES = np.array([0.5, 0.85, 0.95])
-BULK_SPAN = float(ndtri(BULK_QUANTILES[1]))
-# Standard errors, times √n, in a standard normal sample: of the first, of its distance to the second, and
-# of the third.
-SHIFT_ERROR, SPAN_ERROR, UPPER_ERROR = 1.25, 1.52, 2.11
-MIN_BULK = 30
-
-SMALLEST_P = np.finfo(np.float64).tiny
-
-
-def normal_score(surprise: NDArray) -> NDArray[np.float64]:
-    """The standard normal deviate with this upper tail. A p-value of 1 counts as 0.999."""
-    return -ndtri_exp(-np.maximum(surprise, 1e-3))
-
-
-class NullCurve(NamedTuple):
-    """Surprise as a function of the statistic, in one class: empirical at first, then a fitted tail."""
-
-    values: NDArray[np.float64]
-    surprises: NDArray[np.float64]
-    scale: float
-    far_scale: float
-    evidence: float
-
-    def surprise(self, statistic: NDArray) -> NDArray[np.float64]:
-        """Beyond the last knot, an exponential tail averaged over the uncertainty of its scale."""
-        excess = np.maximum(statistic - self.values[-1], 0)
-        near = np.minimum(excess, self.scale * max(-np.log(FAR_P) - self.surprises[-1], 0))
-        beyond = near / self.scale + (excess - near) / self.far_scale
-        tail = self.evidence * np.log1p(beyond / self.evidence)
-        return np.interp(statistic, self.values, self.surprises) + tail
-
-
-def fit_curves(nulls: list[NDArray], frequencies: NDArray) -> list[NullCurve]:
-    """One curve per class; `frequencies` holds each class's typical allele frequency.
-
-    Each class has its own tail scale, from its top 8%. Further out a tail bends: for rare alleles it
-    steepens, and for others it may flatten. No class has the SNPs to measure that, but several alike do.
-    """
-    nulls = [np.sort(null).astype(np.float64) for null in nulls]
-    excesses = [max(int(TAIL_SHARE * len(null)), BEND_SNPS) for null in nulls]
-    near = np.array([_mean_excess(null, count) for null, count in zip(nulls, excesses, strict=True)])
-    bends = np.array([_mean_excess(null, BEND_SNPS) for null in nulls]) / near
-    place = np.argsort(np.argsort(frequencies, kind="stable"))
-    alike = np.argsort(np.abs(place[:, None] - place), kind="stable")[:, :BEND_CLASSES]
-    scales = near * bends[alike].mean(axis=1)
-    curves = []
-    for null, count, scale in zip(nulls, excesses, scales, strict=True):
-        size = len(null)
-        ranks = np.concatenate([space(ANCHOR_RANK, size, KNOTS) for space in (np.geomspace, np.linspace)])
-        values = np.unique(null[size - np.rint(ranks).astype(int)])
-        surprises = -np.log((size - np.searchsorted(null, values)) / (size + 1))
-        evidence = min(1 / (1 / count + 1 / (BEND_SNPS * alike.shape[1])), MAX_TAIL_EVIDENCE)
-        curves.append(NullCurve(values, surprises, scale, max(scale, MIN_FAR_SCALE * scales.max()), evidence))
-    return curves
-
-
-def _mean_excess(ordered: NDArray, count: int) -> float:
-    return max(float(ordered[-count:].mean() - ordered[-count - 1]), 1e-6)
-
-
-class Rescaling(NamedTuple):
-    """Where the normal scores of the genome's bulk lie, when the null's have mean 0 and SD 1."""
-
-    shift: float = 0.0
-    spread: float = 1.0
-
-    @classmethod
-    def between(cls, observed: NDArray, expected: NDArray, error: float) -> "Rescaling":
-        """From normal scores at BULK_QUANTILES; `error` is 1/√n, or its like for two samples.
-
-        A bulk narrower than expected moves the null but does not narrow it: in coalescent data the far tail
-        does not follow.
-        """
-        median, high, _ = observed - expected
-        shift = _beyond_noise(median, SHIFT_ERROR * error)
-        spread = 1 + max(_beyond_noise(high - median, SPAN_ERROR * error), 0) / BULK_SPAN
-        overshoot = _beyond_noise(shift + spread * expected[2] - observed[2], UPPER_ERROR * error)
-        return cls(shift - max(overshoot, 0), spread)
-
-    def surprise(self, score: NDArray) -> NDArray[np.float64]:
-        return -log_ndtr((self.shift - score) / self.spread)
-
-
-def _beyond_noise(difference: float, error: float) -> float:
-    """Nothing of a difference within its standard error, and nearly all of one far beyond it."""
-    return float(difference - error**2 / difference) if abs(difference) > error else 0.0
+from baypass_core.config.findings import SummarySettings
+from baypass_core.summary.discoveries import QValues
+from baypass_core.summary.rescaling import BULK_QUANTILES, MIN_BULK, SMALLEST_P, Rescaling, normal_score
+from baypass_core.summary.statistics import VALUE_ARRAYS, Arrays, Statistic, statistics_in
+from baypass_core.summary.strata import Strata
+from baypass_core.summary.tails import NullCurve, fit_curves
 
 
 class Calibrated(NamedTuple):
@@ -145,20 +48,60 @@ def _to_bulk(curve: NullCurve, real: NDArray, null: NDArray) -> Rescaling:
     return Rescaling.between(observed, expected, np.sqrt(1 / len(real) + 1 / len(null)))
 
 
-class QValues(NamedTuple):
-    """Benjamini and Hochberg's q-values as a step function of p, which takes little room."""
+NEEDED = ("sample_maf", "effective_depth", *VALUE_ARRAYS.values())
 
-    limits: NDArray[np.float64]
-    steps: NDArray[np.float64]
 
-    @classmethod
-    def fit(cls, p: NDArray, tests: int | None = None) -> "QValues":
-        """Give `tests` if `p` holds only the smallest of their p-values."""
-        ordered = np.sort(p)
-        q = np.minimum(ordered * (tests or len(p)) / np.arange(1, len(p) + 1), 1)
-        q = np.minimum.accumulate(q[::-1])[::-1]
-        last_of_step = np.diff(q, append=np.inf) > 0
-        return cls(ordered[last_of_step], q[last_of_step])
+@dataclass(frozen=True)
+class Calibration:
+    """All that it takes to give any block of the scan its p- and q-values."""
 
-    def of(self, p: NDArray) -> NDArray[np.float64]:
-        return self.steps[np.searchsorted(self.limits[:-1], p)]
+    strata: Strata
+    null_snps: int
+    tests: dict[Statistic, tuple[Calibrated, QValues]]
+
+    def significance(self, block: Arrays) -> dict[str, NDArray[np.float64]]:
+        """The arrays xtx_p, xtx_q, bf_p and so on, for a block that holds those in NEEDED."""
+        members = _members(self.strata, block)
+        columns: dict[str, list[NDArray]] = {}
+        for statistic, (calibrated, q_values) in self.tests.items():
+            p = calibrated.p(statistic.evidence(block), members)
+            columns.setdefault(f"{statistic.kind}_p", []).append(p)
+            columns.setdefault(f"{statistic.kind}_q", []).append(q_values.of(p))
+        return {
+            name: values[0] if name.startswith("xtx") else np.stack(values, axis=1)
+            for name, values in columns.items()
+        }
+
+    def summary(self) -> dict[str, Any]:
+        """For the record and the report. `rescalings` has a shift and a spread per test and class."""
+        return {
+            "null_snps": self.null_snps,
+            "classes": sum(len(cuts) + 1 for cuts in self.strata.maf_cuts),
+            "rescalings": [
+                [list(rescaling) for rescaling in calibrated.rescalings]
+                for calibrated, _ in self.tests.values()
+            ],
+        }
+
+
+def calibrate(observed: Arrays, null: Arrays, settings: SummarySettings) -> Calibration:
+    """Compare the scan with that of the null SNPs, one test at a time."""
+    maf = null["sample_maf"][:]
+    strata = Strata.of_null(maf, null["effective_depth"][:])
+    members, null_members = _members(strata, observed), _members(strata, null)
+    frequencies = np.array([np.median(maf[own]) for own in null_members])
+    tests = {}
+    for statistic in statistics_in(observed):
+        real, simulated = statistic.evidence(observed), statistic.evidence(null)
+        calibrated = Calibrated.fit(
+            [real[own] for own in members],
+            [simulated[own] for own in null_members],
+            frequencies,
+            settings.rescale_null,
+        )
+        tests[statistic] = calibrated, QValues.fit(calibrated.p(real, members))
+    return Calibration(strata, sum(map(len, null_members)), tests)
+
+
+def _members(strata: Strata, arrays: Arrays) -> list[NDArray[np.intp]]:
+    return strata.members(arrays["sample_maf"][:], arrays["effective_depth"][:])

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from baypass_core.config.findings import SummarySettings
 from baypass_core.inputs.study import Study
 from baypass_core.store import Store
 from baypass_core.summary import structure
 from baypass_core.summary.genes import overlapping
-from baypass_core.summary.genome import REGION_SCHEMA, Genome, RegionFinder
+from baypass_core.summary.genome import Genome
 from baypass_core.summary.outcomes import Outcome
-from baypass_core.summary.settings import SummarySettings
+from baypass_core.summary.regions import REGION_SCHEMA, RegionFinder
 from baypass_core.summary.statistics import statistics_in
 
 

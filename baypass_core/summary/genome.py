@@ -1,20 +1,11 @@
-"""The SNPs laid out along their contigs, and the table of regions that stand out there."""
+"""The SNPs laid out along their contigs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from baypass_core.store import Store
-from baypass_core.summary.linkage import Linkage, unit_vectors
-from baypass_core.summary.windows import Regions, Windows, default_window_size, local_score
-
-REGION_SCHEMA = pl.Schema(
-    {"test": pl.String, "method": pl.String, "contig": pl.String}
-    | dict.fromkeys(("start", "end", "snps", "peak_position"), pl.Int64)
-    | dict.fromkeys(("peak_p", "score", "redundancy", "p", "q"), pl.Float64)
-)
 
 
 class Genome(NamedTuple):
@@ -32,41 +23,9 @@ class Genome(NamedTuple):
         return cls(scan["contig_id"][:].tolist(), order, contig[order], position[order])
 
 
-class RegionFinder:
-    """Both window methods, for any number of tests on one genome."""
-
-    def __init__(self, scan: Store, genome: Genome, window_size: int | None, xi: float) -> None:
-        self._genome, self._xi = genome, xi
-        self.window_size = window_size or default_window_size(genome.contig, genome.position)
-        units = np.concatenate(
-            [unit_vectors(block["standardised"]) for block in scan.blocks(["standardised"])]
-        )
-        self._linkage = Linkage.of(units[genome.order])
-        maf = scan["sample_maf"][:][genome.order]
-        self._windows = Windows.lay_out(genome.contig, genome.position, maf, self._linkage, self.window_size)
-
-    def find(self, test: str, p: NDArray, fdr: float) -> pl.DataFrame:
-        """The rows of windows.tsv for one test, whose p-values come in the scan's order."""
-        p = p[self._genome.order]
-        methods = {
-            "local_score": local_score(p, self._genome.contig, self._linkage, self._xi),
-            "wza": self._windows.wza(p),
-        }
-        return pl.concat(self._table(test, name, found.passing(fdr), p) for name, found in methods.items())
-
-    def _table(self, test: str, method: str, regions: Regions, p: NDArray) -> pl.DataFrame:
-        names, _, contig, position = self._genome
-        first, stop = regions.first, regions.stop
-        peak = np.array([a + p[a:b].argmin() for a, b in zip(first, stop, strict=True)], dtype=np.intp)
-        columns = (
-            *([test] * len(first), [method] * len(first), [names[index] for index in contig[first]]),
-            *(position[first], position[stop - 1], stop - first, position[peak], p[peak]),
-            *(regions.score, regions.redundancy, regions.p, regions.q),
-        )
-        return pl.DataFrame(dict(zip(REGION_SCHEMA, columns, strict=True)), schema=REGION_SCHEMA)
-
-
-def count_places(regions: pl.DataFrame) -> int:
-    """The number of regions, with those that overlap counted once."""
-    reach = pl.col("end").cum_max().shift().over("contig")
-    return regions.sort("start").select((pl.col("start") > reach).fill_null(True).sum()).item()
+def genome_order(counts: Store) -> tuple[Any, NDArray[np.int32] | None]:
+    """What sorts the SNPs along their contigs, if they have any, and the contigs so sorted."""
+    if "variant_position" not in counts:
+        return slice(None), None
+    genome = Genome.of(counts)
+    return genome.order, genome.contig

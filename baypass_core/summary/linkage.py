@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.model.parameters import spread
+from baypass_core.store import slices
 
 MAX_DIMENSIONS = 24
 SNPS_AT_ONCE = 2**16
@@ -39,9 +40,7 @@ class Linkage(NamedTuple):
         """From the unit vectors of all SNPs, in genome order."""
         sample = units[spread(len(units), SNPS_AT_ONCE)].astype(np.float32)
         mean = sample.T @ sample / len(sample)
-        blocks = (
-            units[at : at + SNPS_AT_ONCE].astype(np.float32) for at in range(0, len(units), SNPS_AT_ONCE)
-        )
+        blocks = (units[part].astype(np.float32) for part in slices(len(units), SNPS_AT_ONCE))
         overlap = np.concatenate([((block @ mean) * block).sum(axis=1) for block in blocks])
         return cls(units, mean, np.maximum(1 - 2 * overlap + np.square(mean).sum(), 1e-3))
 

@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 from baypass_core.model.simulate import draw_counts, draw_frequencies, draw_pi
 from baypass_core.summary.strata import describe
 
-DRAWS_PER_ROUND = 6
-MAX_ROUNDS = 30
+# Likeness is judged in bands of the logs of frequency and depth. They widen with each round of draws, so
+# that a SNP which the model seldom makes still finds its like.
+FIRST_BAND, WIDENING, ROUNDS = 0.15, 1.4, 20
+# Below any frequency or depth that counts can have, but for zero.
+FLOOR = 1e-9
 
 
 def simulate_like(
@@ -21,28 +24,46 @@ def simulate_like(
     keeps: Callable[[NDArray], NDArray[np.bool_]],
     rng: np.random.Generator,
 ) -> NDArray[np.int32]:
-    """One null SNP for each of `templates` (SNPs, populations, 2), with its depths and missing cells.
+    """One null SNP for each of `templates` (SNPs, populations, 2), of like minor allele frequency and depth.
 
-    Of several draws that `keeps` lets through, the one nearest the template's minor allele frequency is
-    taken. That choice looks at nothing but frequency, so given its frequency a null SNP still follows the
-    model, and that is all that a comparison within classes of frequency needs. It moves the null's spectrum
-    towards the data's, whose rare alleles a prior fitted to filtered SNPs and a second filter would thin out.
+    SNPs are drawn with the templates' depths and missing cells, and those that `keeps` lets through are
+    dealt to the templates that they resemble. That choice looks only at frequency and depth, so given those
+    a null SNP still follows the model. The null thus gets the data's spectrum, not the fitted prior's, which
+    is poorer in rare alleles, and more so after a filter that the fit has already seen.
     """
-    depths = templates.sum(axis=2)
-    wanted = describe(templates, pool_sizes)["sample_maf"]
+    depths, wanted = templates.sum(axis=2), _logs(templates, pool_sizes)
     null = np.empty(templates.shape, dtype=np.int32)
     pending = np.arange(len(templates))
-    for _ in range(MAX_ROUNDS):
-        copies = np.repeat(pending, DRAWS_PER_ROUND)
-        frequencies = draw_frequencies(draw_pi(len(copies), pi_prior, rng), omega, rng)
-        counts = draw_counts(frequencies, depths[copies], rng, pool_sizes)
-        # Frequencies differ by at most 0.5, so a draw that fails the filter loses to any that passes.
-        distance = np.abs(describe(counts, pool_sizes)["sample_maf"] - wanted[copies]) + ~keeps(counts)
-        best = distance.reshape(-1, DRAWS_PER_ROUND).argmin(axis=1) + DRAWS_PER_ROUND * np.arange(
-            len(pending)
-        )
-        null[pending] = counts[best]
-        pending = pending[distance[best] >= 1]
+    for width in FIRST_BAND * WIDENING ** np.arange(ROUNDS):
+        lenders = np.resize(pending, min(len(templates), 16 * len(pending)))
+        frequencies = draw_frequencies(draw_pi(len(lenders), pi_prior, rng), omega, rng)
+        drawn = draw_counts(frequencies, depths[lenders], rng, pool_sizes)
+        # These stand if the filter never passes a draw.
+        null[pending] = drawn[: len(pending)]
+        drawn = drawn[keeps(drawn)]
+        served, dealt = _pairs(wanted[pending] // width, _logs(drawn, pool_sizes) // width)
+        null[pending[served]] = drawn[dealt]
+        pending = np.delete(pending, served)
         if not len(pending):
             break
     return null
+
+
+def _logs(counts: NDArray, pool_sizes: NDArray | None) -> NDArray[np.float64]:
+    """(SNPs, 2). Depth counts by its root, as the statistics depend less on it."""
+    described = describe(counts, pool_sizes)
+    measures = np.column_stack([described["sample_maf"], np.sqrt(described["effective_depth"])])
+    return np.log(measures / FLOOR + 1, dtype=np.float64)
+
+
+def _pairs(left: NDArray, right: NDArray) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """As many pairs of equal rows as can be made without using a row twice, as indices into each."""
+
+    def tickets(bands: NDArray) -> NDArray:
+        """Each row's bands, and how many equal rows come before it, as one number."""
+        cells = bands @ [2**10, 1]
+        order = np.argsort(cells, kind="stable")
+        turns = np.arange(len(cells)) - np.searchsorted(cells[order], cells[order])
+        return cells * 2**32 + turns[np.argsort(order)]
+
+    return np.intersect1d(tickets(left), tickets(right), assume_unique=True, return_indices=True)[1:]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-BLOCK_CELLS = 2**21
+from baypass_core.store import chunk_snps, slices
 
 
 class Scale(NamedTuple):
@@ -43,18 +43,15 @@ def c2_st(standardised: ArrayLike, scale: Scale, contrasts: ArrayLike) -> NDArra
     return np.square(_rescaled(standardised, scale) @ signs.T) / np.count_nonzero(signs, axis=1)
 
 
+def scaled(standardised: ArrayLike, scale: Scale, contrasts: ArrayLike | None) -> dict[str, NDArray]:
+    """`xtx_st`, and `c2_st` if there are contrasts."""
+    arrays = {"xtx_st": xtx_st(standardised, scale)}
+    return arrays if contrasts is None else arrays | {"c2_st": c2_st(standardised, scale, contrasts)}
+
+
 def scaled_statistics(standardised: Any, contrasts: ArrayLike | None = None) -> dict[str, NDArray]:
-    """`xtx_st`, and `c2_st` if there are contrasts, of a whole array or a stored one, read in blocks."""
-    snps, populations = standardised.shape
-    size = 2 ** ((BLOCK_CELLS // populations).bit_length() - 1)
-    parts = [slice(start, start + size) for start in range(0, snps, size)]
+    """The same for a whole genome, as an array or a stored one, which is read in blocks."""
+    parts = list(slices(len(standardised), chunk_snps(standardised.shape)))
     scale = genome_scale(standardised[part] for part in parts)
-    arrays: dict[str, NDArray] = {"xtx_st": np.empty(snps, np.float32)}
-    if contrasts is not None:
-        arrays["c2_st"] = np.empty((snps, np.shape(contrasts)[0]), np.float32)
-    for part in parts:
-        block = standardised[part]
-        arrays["xtx_st"][part] = xtx_st(block, scale)
-        if contrasts is not None:
-            arrays["c2_st"][part] = c2_st(block, scale, contrasts)
-    return arrays
+    blocks = [scaled(standardised[part], scale, contrasts) for part in parts]
+    return {name: np.concatenate([block[name] for block in blocks], dtype=np.float32) for name in blocks[0]}

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baypass_core.inputs.text import listing
+from baypass_core.inputs.blocks import tally_in_words
+from baypass_core.model.parameters import MAX_RHAT, MIN_ESS
+from baypass_core.names import listing
 from baypass_core.store import Store
 from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.structure import Confounding
 
-MAX_RHAT, MIN_ESS = 1.05, 100
 # Of the SD of XtX between SNPs.
 MAX_XTX_ERROR = 0.25
 # Between these Bayes factors, in decibans, an error can change a verdict.
@@ -50,9 +51,8 @@ def monte_carlo_error(scan: Store, outcomes: Sequence[Outcome]) -> Check:
         low, high = TELLING_BF
         finding += f" For 95% of the Bayes factors from {low} to {high} dB it is at most {bound:.2g} dB."
         is_large |= bound > MAX_BF_ERROR
-    return Check(
-        "Monte Carlo error", finding, "Another seed could rank SNPs otherwise: raise effort." * bool(is_large)
-    )
+    caution = "Another seed could rank SNPs otherwise: raise effort."
+    return Check("Monte Carlo error", finding, caution if is_large else "")
 
 
 def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
@@ -62,9 +62,8 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
     share = low if low == high else f"Depending on the test, {low} to {high}"
     rescalings = np.abs(record["rescalings"])
     shifts, spreads = np.median(rescalings[..., 0], axis=1), rescalings[..., 1].max(axis=1)
-    widened = f", widened up to {spreads.max():.1f}-fold to fit the genome's bulk" * bool(
-        spreads.max() >= 1.05
-    )
+    widest = spreads.max()
+    widened = f", widened up to {widest:.1f}-fold to fit the genome's bulk" if widest >= 1.05 else ""
     finding = (
         f"p-values come from {record['null_snps']:,} null SNPs in {record['classes']} classes of frequency "
         f"and depth{widened}. {share} of SNPs have p < 0.01; chance gives 1%."
@@ -86,12 +85,12 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
 
 
 def filtering(counts: Store, left_out: dict[str, list[str]]) -> Check:
-    dropped = ", ".join(f"{count:,} {reason}" for reason, count in counts.attrs["dropped"].items() if count)
+    dropped = tally_in_words(counts.attrs["dropped"])
     sentences = [f"{counts.snps:,} of {counts.attrs['records']:,} records were kept."]
-    sentences += [f"Dropped: {dropped}."] * bool(dropped)
+    sentences += [f"Dropped: {dropped}."] if dropped else []
     sentences += [f"Left out, as {why}: {listing(names)}." for why, names in left_out.items()]
     caution = "With so few SNPs, Ω is rough and the SNPs of interest can shape it."
-    return Check("Filtering", " ".join(sentences), caution * (counts.snps < FEW_SNPS))
+    return Check("Filtering", " ".join(sentences), caution if counts.snps < FEW_SNPS else "")
 
 
 def design(confounding: Confounding, names: Sequence[str], populations: int) -> Check:

@@ -11,15 +11,9 @@ from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import ndtri
 
-from baypass_core.summary.calibration import (
-    BULK_QUANTILES,
-    MIN_BULK,
-    SMALLEST_P,
-    QValues,
-    Rescaling,
-    normal_score,
-)
+from baypass_core.summary.discoveries import QValues
 from baypass_core.summary.linkage import Linkage
+from baypass_core.summary.rescaling import BULK_QUANTILES, MIN_BULK, SMALLEST_P, Rescaling, normal_score
 
 SNPS_PER_WINDOW = 20
 MIN_SNPS = 2

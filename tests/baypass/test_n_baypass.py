@@ -11,7 +11,7 @@ import pytest
 from baypass_core.cli.n_baypass import main
 from baypass_core.inference.aux import inclusion
 from baypass_core.inference.scan import scan
-from baypass_core.inputs.matrices import read_likelihoods
+from baypass_core.inputs.phreds import read_likelihoods
 from tests.baypass.files import read
 from tests.models.studies import CONTRASTS, COVARIATES, OMEGA, PI_PRIOR, study
 

@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from baypass_core.pipeline.calibrating import calibrate, null_snps
-from baypass_core.summary.calibration import QValues, fit_curves
-from baypass_core.summary.settings import SummarySettings
+from baypass_core.config.findings import SummarySettings
+from baypass_core.pipeline.null_snps import null_snps
+from baypass_core.summary.calibration import calibrate
+from baypass_core.summary.discoveries import QValues
+from baypass_core.summary.tails import fit_curves
 
 SETTINGS = SummarySettings()
 

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baypass_core.errors import InputError
-from baypass_core.summary.genes import check_contigs, nearest, overlapping, read_genes
+from baypass_core.inputs.annotation import check_contigs, read_genes
+from baypass_core.summary.genes import nearest, overlapping
 
 GFF = """##gff-version 3
 2\tsrc\tregion\t1\t9000\t.\t+\t.\tID=2

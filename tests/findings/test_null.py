@@ -10,7 +10,7 @@ from baypass_core import store
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.simulate import simulate
-from baypass_core.pipeline.calibrating import null_block
+from baypass_core.pipeline.null_snps import null_block
 from baypass_core.summary.strata import Strata, describe, even_cuts
 
 OMEGA = 0.08 * np.eye(6) + 0.02

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster
 
-from baypass_core.config import Config
+from baypass_core.config.run import Config
 from baypass_core.errors import InputError
+from baypass_core.inputs.future import read_change
 from baypass_core.inputs.study import read_study
 from baypass_core.pipeline.reporting import check_inputs
 from baypass_core.summary import structure
-from baypass_core.summary.offset import genetic_offset, read_change
+from baypass_core.summary.offset import genetic_offset
 
 CLADES = 0.02 * np.eye(8) + 0.1 * np.kron(np.eye(2), np.ones((4, 4)))
 FUTURE = "population\theat\tsoil\nA\t12\tsand\nB\t12\tsand\nC\t13\tNA\n"

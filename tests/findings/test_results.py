@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from baypass_core import store
-from baypass_core.config import load_config
+from baypass_core.config.reading import load_config
 from baypass_core.inputs.study import read_study
 from baypass_core.pipeline.reporting import write_findings
 from tests.findings.study import CONTIGS, COVARIATES, GENE, HABITAT, PLANTED, POPULATIONS, in_browser, table

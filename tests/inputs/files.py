@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from baypass_core.inputs.settings import InputSettings
+from baypass_core.config.inputs import InputSettings
 from baypass_core.inputs.study import read_study
-from baypass_core.pipeline.importing import import_all
 from baypass_core.store import Store
+from benchmarks.importing import import_all
 
 DECLARED = {
     "GT": "1,Type=String",

@@ -5,8 +5,8 @@ import pytest
 from pydantic import ValidationError
 
 from baypass_core.cli.check import check
+from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
-from baypass_core.inputs.settings import InputSettings
 from baypass_core.inputs.study import read_study
 from baypass_core.outputs.tables import write_omega
 from baypass_core.pipeline.importing import import_identity

@@ -7,7 +7,10 @@ from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
 from baypass_core.inputs import matrices, populations
-from baypass_core.inputs.tables import read_samples, read_table
+from baypass_core.inputs.counts import read_all
+from baypass_core.inputs.omega import read_omega, read_omega_file
+from baypass_core.inputs.samples import read_samples
+from baypass_core.inputs.tables import read_table
 
 NAMES = ["007", "7", "NA"]
 CLEAN = "population\tpool_size\ttemp\n007\t40\t1.125\n7\t60\t-2.5\nNA\t80\tNA\n"
@@ -144,7 +147,7 @@ def test_bad_sample_maps_are_refused(folder, content, message):
     ],
 )
 def test_omega_files(folder, content, names):
-    found, omega = matrices.read_omega_file(folder.write("omega.txt", content))
+    found, omega = read_omega_file(folder.write("omega.txt", content))
     assert (found, omega.tolist()) == (names, [[0.5, -0.1], [-0.1, 0.2]])
 
 
@@ -154,7 +157,7 @@ def test_baypass_rows(folder):
     assert matrices.read_contrasts(folder.write("c", "1,0,-1\n"), 3).tolist() == [[1, 0, -1]]
     for content in "40 60 80", "40\n60\n80\n":
         assert matrices.read_pool_sizes(folder.write("p", content), 3).tolist() == [40, 60, 80]
-    assert matrices.read_counts(folder.write("g", "1 0 2 0\n0 0 0 0")).tolist() == [
+    assert read_all(folder.write("g", "1 0 2 0\n0 0 0 0")).tolist() == [
         [[1, 0], [2, 0]],
         [[0, 0], [0, 0]],
     ]
@@ -163,12 +166,12 @@ def test_baypass_rows(folder):
 @pytest.mark.parametrize(
     ("reader", "content", "message"),
     [
-        (matrices.read_omega, "1 0.5\n0.2 1\n", "file: Ω is not symmetric: row 1, column 2"),
-        (matrices.read_omega, "1 2\n2 1\n", "file: Ω is not positive definite"),
-        (matrices.read_omega, "1 0\n0 x\n", "line 2: 'x' is not a number"),
-        (matrices.read_omega, "1 0 0\n0 1 0\n", "line 1: Ω must be square"),
-        (matrices.read_omega, "1 0 0\n0 1 0\n0 0 1\n", "Ω has 3 rows, but there are 2 populations"),
-        (matrices.read_omega, "a b\na 1 0\nc 0 1\n", "line 1: expected only numbers, or the same population"),
+        (read_omega, "1 0.5\n0.2 1\n", "file: Ω is not symmetric: row 1, column 2"),
+        (read_omega, "1 2\n2 1\n", "file: Ω is not positive definite"),
+        (read_omega, "1 0\n0 x\n", "line 2: 'x' is not a number"),
+        (read_omega, "1 0 0\n0 1 0\n", "line 1: Ω must be square"),
+        (read_omega, "1 0 0\n0 1 0\n0 0 1\n", "Ω has 3 rows, but there are 2 populations"),
+        (read_omega, "a b\na 1 0\nc 0 1\n", "line 1: expected only numbers, or the same population"),
         (matrices.read_covariates, "1 2\n3 3\n", "line 2: this covariate is constant"),
         (matrices.read_covariates, "1 2 3\n", "line 1: this row has 3 values, but there are 2 populations"),
         (matrices.read_covariates, "1\n2\n", "must be the columns of this file"),

@@ -9,9 +9,10 @@ from typer.testing import CliRunner
 
 from baypass_core import store
 from baypass_core.cli.simulate import simulate
+from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
-from baypass_core.inputs.matrices import read_counts, read_omega_file
-from baypass_core.inputs.settings import InputSettings
+from baypass_core.inputs.matrices import read_counts
+from baypass_core.inputs.omega import read_omega_file
 from baypass_core.inputs.study import read_study
 from baypass_core.pipeline import simulating
 

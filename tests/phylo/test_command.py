@@ -13,12 +13,12 @@ from matplotlib.image import imread
 from typer.testing import CliRunner
 
 from baypass_core.cli.main import app
+from baypass_core.config.phylo import Method
 from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.phylo import posterior
 from baypass_core.phylo.amino_acids import AMINO_ACIDS
 from baypass_core.phylo.chains import observe
 from baypass_core.phylo.results import FILES
-from baypass_core.phylo.settings import Method
 from tests.phylo import oracle
 
 SNAKEFILE = Path(__file__).parents[2] / "workflow" / "Snakefile"

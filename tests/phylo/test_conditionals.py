@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from baypass_core.config.phylo import Method
 from baypass_core.errors import ConvergenceError
 from baypass_core.phylo.chains import Chain
 from baypass_core.phylo.kernels.gibbs import draw_profile
 from baypass_core.phylo.kernels.histories import draw_histories
-from baypass_core.phylo.settings import Method
 from tests.phylo import oracle
 
 

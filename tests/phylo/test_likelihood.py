@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from baypass_core.config.phylo import Method
 from baypass_core.phylo.amino_acids import AMINO_ACIDS, wag
 from baypass_core.phylo.kernels.pruning import log_likelihoods
 from baypass_core.phylo.protein import Protein, read_protein
-from baypass_core.phylo.settings import Method
 from tests.phylo import oracle
 
 PAML_ORDER = [AMINO_ACIDS.index(letter) for letter in "ARNDCQEGHILKMFPSTWYV"]

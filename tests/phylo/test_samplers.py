@@ -5,10 +5,10 @@ import pytest
 from scipy import stats
 from scipy.signal import lfilter
 
+from baypass_core.config.phylo import Method
 from baypass_core.phylo.chains import PAIR_INDICES, Chain, observe, stack
-from baypass_core.phylo.decorrelation import decorrelation_sweeps
 from baypass_core.phylo.kernels.metropolis import ACCEPTED, TRIED
-from baypass_core.phylo.settings import Method
+from benchmarks.decorrelation import decorrelation_sweeps
 from tests.phylo import oracle
 
 slow = pytest.mark.slow

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from baypass_core.inference.fit import Chain, Priors
+from baypass_core.inference.fit_chain import Chain, Priors
 from baypass_core.inference.observations import observe
 from baypass_core.kernels.cpu import sweep_once
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 from baypass_core import fit
 from baypass_core.errors import ConvergenceError, InputError
-from baypass_core.inference.fit import Chain, Priors
+from baypass_core.inference.fit_chain import Chain, Priors
 from baypass_core.inference.observations import observe
 
 SNPS, POPULATIONS, RHO = 24, 3, 8

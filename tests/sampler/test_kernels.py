@@ -15,8 +15,8 @@ from scipy import integrate, special, stats
 
 from baypass_core import scan
 from baypass_core.errors import UserError
-from baypass_core.inference.chains import pack, unpack
 from baypass_core.inference.latent_tables import log_stirling_rows
+from baypass_core.inference.packing import pack, unpack
 from baypass_core.kernels.arithmetic import exp, log_mean_ratio, log_ratio
 from baypass_core.kernels.lanes import rows
 from baypass_core.kernels.random import streams, uniform

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from baypass_core.config import Config, load_config
+from baypass_core.config.reading import load_config
+from baypass_core.config.run import Config
 from baypass_core.errors import InputError
 from tests.workflow.studies import REPOSITORY
 

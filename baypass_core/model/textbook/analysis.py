@@ -14,9 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.model.arrays import ARRAYS
-from baypass_core.model.parameters import BETA_RANGE, INCLUSION_PRIOR, check_omega, standardise
+from baypass_core.model.checks import check_omega
+from baypass_core.model.datasets import labelled
+from baypass_core.model.parameters import BETA_RANGE, INCLUSION_PRIOR, MAX_SWEEPS, standardise
 from baypass_core.model.textbook.chains import Schedule
-from baypass_core.model.textbook.runs import Arrays, Runs, as_dataset, side_by_side
+from baypass_core.model.textbook.runs import Arrays, Runs, side_by_side
 from baypass_core.model.textbook.state import Data, Model
 
 # The first bounds the time of a run, and the second the memory that the traces take.
@@ -55,7 +57,7 @@ def analyse(
     contigs: ArrayLike | None = None,
     extras: Collection[str] = (),
     effort: float = 1.0,
-    max_sweeps: int = 200_000,
+    max_sweeps: int = MAX_SWEEPS,
     seed: int = 1,
     algorithm: int = 1,
     progress: Callable[[str], object] | None = None,
@@ -104,7 +106,7 @@ def analyse(
         arrays |= {name: _widened(name, values, complete) for name, values in found.items()}
     if joint:
         arrays |= runs.aux(*_restricted(data, replace(model, covariates=z), complete))
-    return fitted, as_dataset(arrays)
+    return fitted, labelled(arrays)
 
 
 def _refuse(faults: dict[str, object]) -> None:

@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 from scipy.special import expit, log_ndtr
 
 from baypass_core.errors import ConvergenceError
-from baypass_core.model.arrays import ARRAYS
+from baypass_core.model.datasets import labelled
+from baypass_core.model.parameters import MAX_RHAT
 from baypass_core.model.textbook import statistics
 from baypass_core.model.textbook.chains import Chains, Schedule
 from baypass_core.model.textbook.posterior import DECIBANS, Posterior, bridge, log_mean, mcse, relative
 from baypass_core.model.textbook.state import Data, Model, State
 from baypass_core.model.textbook.statistics import Draw
-
-MAX_RHAT = 1.05
 
 Arrays = dict[str, NDArray]
 
@@ -57,17 +56,15 @@ class Runs:
                 raise ConvergenceError(f"{disagreement}. Raise max_sweeps, or use the default sampler")
             self.progress(f"{disagreement}; going on")
         ess = np.array([array_stats.ess(posterior.trace(name)) for name in names])
-        fitted = as_dataset(
-            posterior.summary("omega", "precision", "pi_prior")
-            | {"monitored_id": np.array(names, dtype=str), "rhat": rhat, "ess": ess}
-        )
+        estimates = posterior.summary("omega", "precision", "pi_prior")
+        estimates |= {"monitored_id": np.array(names, dtype=str), "rhat": rhat, "ess": ess}
         arrays = self._summarise(posterior, data)
         if signs is not None:
             null_sd = statistics.score_sd(data, posterior.mean("omega"), signs, posterior.mean("segregating"))
             arrays["contrast"] = posterior.mean("score") / null_sd
             arrays |= posterior.summary("c2") if "correlations" in self.extras else {}
-        return fitted.assign_attrs(
-            sweeps=chains.sweeps, chains=self.schedule.chains, snps=len(data.n)
+        return labelled(
+            estimates, sweeps=chains.sweeps, chains=self.schedule.chains, snps=len(data.n)
         ), arrays
 
     def one_at_a_time(self, data: Data, model: Model, z: NDArray) -> Arrays:
@@ -152,15 +149,6 @@ def _monitored(state: State, model: Model) -> Draw:
     if model.pi_prior is None:
         draw |= dict(zip("ab", state.pi_prior.T, strict=True))
     return draw
-
-
-def as_dataset(arrays: Arrays) -> xr.Dataset:
-    return xr.Dataset(
-        {
-            name: (ARRAYS[name].dimensions, values.astype(ARRAYS[name].dtype))
-            for name, values in arrays.items()
-        }
-    )
 
 
 def side_by_side(parts: list[Arrays]) -> Arrays:

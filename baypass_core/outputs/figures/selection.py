@@ -8,8 +8,9 @@ import polars as pl
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list
 
-from baypass_core.outputs import plots, plots_scan, plots_structure
-from baypass_core.outputs.plots_scan import Layout, Variable
+from baypass_core.outputs.figures import drawing, populations
+from baypass_core.outputs.figures.hits import Variable, best_hits_figure, xtx_against_bf_figure
+from baypass_core.outputs.figures.manhattan import Layout, manhattan_figure
 from baypass_core.store import Store
 from baypass_core.summary import structure
 from baypass_core.summary.findings import Findings
@@ -29,24 +30,22 @@ def save_figures(
 ) -> dict[str, Path]:
     """Fill a new folder. Returns each PNG under the figure's name, or a Manhattan plot's under its test's."""
     folder.mkdir()
-    with plots.house_style():
+    with drawing.house_style():
         overviews = _overviews(findings, hits, counts, offsets)
-        saved = {name: plots.save(figure, folder, name) for name, figure in overviews}
+        saved = {name: drawing.save(figure, folder, name) for name, figure in overviews}
         scan = findings.scan
         layout = Layout.along(findings.genome) if findings.genome else Layout.by_row(scan["row"][:])
         for outcome in findings.leading(MAX_MANHATTAN_PLOTS):
             regions, best = (table.filter(test=outcome.key) for table in (findings.regions, hits))
-            figure = plots_scan.manhattan_figure(
-                outcome.statistic.p(scan), outcome, layout, regions, best, findings.fdr
-            )
-            saved[outcome.key] = plots.save(figure, folder, _manhattan_name(outcome, scan))
+            figure = manhattan_figure(outcome.statistic.p(scan), outcome, layout, regions, best, findings.fdr)
+            saved[outcome.key] = drawing.save(figure, folder, _manhattan_name(outcome, scan))
     return saved
 
 
 def _manhattan_name(outcome: Outcome, scan: Store) -> str:
     """Numbered, because two covariates may differ only in characters that a file's name cannot have."""
     kind, column = outcome.statistic
-    suffix = "" if kind == "xtx" else plots.file_name(f"{column + 1} {outcome.statistic.subject(scan)}")
+    suffix = "" if kind == "xtx" else drawing.file_name(f"{column + 1} {outcome.statistic.subject(scan)}")
     return f"manhattan_{kind}_{suffix}".rstrip("_")
 
 
@@ -54,25 +53,25 @@ def _overviews(
     findings: Findings, hits: pl.DataFrame, counts: Store, offsets: pl.DataFrame | None
 ) -> Iterator[tuple[str, Figure]]:
     omega, names = findings.scan["omega"][:], findings.study.populations
-    yield "omega", plots_structure.omega_figure(omega, names)
-    yield "pca", plots_structure.pca_figure(omega, names, next(iter(findings.variables.items()), None))
+    yield "omega", populations.omega_figure(omega, names)
+    yield "pca", populations.pca_figure(omega, names, next(iter(findings.variables.items()), None))
     if findings.variables:
         yield (
             "confounding",
-            plots_structure.confounding_figure(findings.confounding, list(findings.variables)),
+            populations.confounding_figure(findings.confounding, list(findings.variables)),
         )
     covariates = [
         outcome for outcome in findings.leading(MAX_BF_PANELS + 1) if outcome.statistic.kind == "bf"
     ]
     if covariates:
-        yield "xtx_against_bf", plots_scan.xtx_against_bf_figure(findings.scan, covariates, findings.fdr)
+        yield "xtx_against_bf", xtx_against_bf_figure(findings.scan, covariates, findings.fdr)
     rows = [
         (_variable(findings, outcome), _apart(hits.filter(test=outcome.key), findings.window_size))
         for outcome in findings.leading(MAX_HIT_ROWS)
     ]
-    yield "best_hits", plots_scan.best_hits_figure([*rows[1:], rows[0]], counts, findings.fdr)
+    yield "best_hits", best_hits_figure([*rows[1:], rows[0]], counts, findings.fdr)
     if offsets is not None and offsets["offset"].is_not_null().any():
-        yield "genetic_offset", plots_structure.offset_figure(offsets)
+        yield "genetic_offset", populations.offset_figure(offsets)
 
 
 def _variable(findings: Findings, outcome: Outcome) -> Variable:

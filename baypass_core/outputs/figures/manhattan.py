@@ -1,19 +1,17 @@
-"""Figures about SNPs: Manhattan and QQ plots, XtX against Bayes factors, and the best hits."""
+"""Manhattan and QQ plots."""
 
-from collections.abc import Sequence
 from os.path import commonprefix
 from string import digits
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from baypass_core.outputs.plots import (
+from baypass_core.outputs.figures.drawing import (
     ACCENT,
     BLUE,
     DARK,
@@ -21,11 +19,11 @@ from baypass_core.outputs.plots import (
     MINUS_LOG_P,
     WIDTH,
     label,
+    marker,
     name_points,
-    panels,
+    point_size,
     scatter,
 )
-from baypass_core.store import Store
 from baypass_core.summary.genome import Genome
 from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.windows import run_starts
@@ -92,31 +90,23 @@ def _contig_ticks(names: list[str], middles: NDArray, length: float) -> tuple[di
     return spaced(0), "Contig"
 
 
-def _marker(colour: str, text: str, shape: str = "o") -> Line2D:
-    return Line2D([], [], color=colour, marker=shape, markersize=4, linestyle="none", label=text)
-
-
-def _point_size(snps: int) -> float:
-    return 2.4 if snps < 20_000 else 1.7
-
-
 def manhattan_figure(
     p: NDArray, outcome: Outcome, layout: Layout, regions: pl.DataFrame, hits: pl.DataFrame, fdr: float
 ) -> Figure:
     """A Manhattan plot, with marks over the regions that pass and genes at the peaks, and a QQ plot."""
     figure = Figure(figsize=(WIDTH, 2.3))
     axes, qq_axes = figure.subplots(1, 2, width_ratios=[3.7, 1], sharey=True)
-    y, passes, size = -np.log10(p).astype(np.float32), p <= outcome.threshold, _point_size(len(p))
+    y, passes, size = -np.log10(p).astype(np.float32), p <= outcome.threshold, point_size(len(p))
     for colour, shown in ((LIGHT, ~layout.is_dark), (DARK, layout.is_dark)):
         scatter(axes, layout.x[shown], y[shown], colour, size, MANHATTAN_CELLS)
     scatter(axes, layout.x[passes], y[passes], ACCENT, size + 0.8, MANHATTAN_CELLS)
-    legend = [_marker(ACCENT, f"q ≤ {fdr:g}")] if outcome.candidates else []
+    legend = [marker(ACCENT, f"q ≤ {fdr:g}")] if outcome.candidates else []
     if len(regions):
         offsets = regions["contig"].replace_strict(layout.offsets, return_dtype=pl.Float64)
         places = np.unique(offsets + regions["peak_position"] / 1e6)
         marks = np.full(len(places), 0.98)
         axes.plot(places, marks, "v", color=BLUE, markersize=3.5, transform=axes.get_xaxis_transform())
-        legend.append(_marker(BLUE, "Region", "v"))
+        legend.append(marker(BLUE, "Region", "v"))
     if legend:
         axes.legend(
             handles=legend, loc="lower right", bbox_to_anchor=(1, 1), ncols=2,
@@ -152,76 +142,3 @@ def _draw_qq(axes: Axes, y: NDArray, candidates: int) -> None:
         axes.plot(expected[shown], observed[shown], "o", color=colour, markersize=2.2)
     axes.set(xlabel=f"Expected {MINUS_LOG_P}", xlim=(0, None))
     axes.locator_params("x", nbins=4, integer=True)
-
-
-def xtx_against_bf_figure(scan: Store, outcomes: Sequence[Outcome], fdr: float) -> Figure:
-    """One panel for each of the given covariates."""
-    figure, all_axes = panels(len(outcomes), 2 if len(outcomes) < 3 else 3, 2.9 if len(outcomes) < 3 else 2.2)
-    xtx, is_differentiated, size = scan["xtx"][:], scan["xtx_q"][:] <= fdr, _point_size(scan.snps)
-    legend = {}
-    for axes, outcome in zip(all_axes, outcomes, strict=True):
-        bf, is_associated = outcome.statistic.values(scan), outcome.statistic.q(scan) <= fdr
-        scatter(axes, xtx, bf, LIGHT, size)
-        for colour, text, shown in (
-            (BLUE, "Passes for XtX alone", is_differentiated & ~is_associated),
-            (ACCENT, "Passes for the covariate", is_associated),
-        ):
-            scatter(axes, xtx[shown], bf[shown], colour, size + 0.8)
-            if shown.any():
-                legend[text] = _marker(colour, text)
-        axes.axhline(20, color=DARK, linestyle=":")
-        axes.set(title=label(outcome.statistic.subject(scan), 28), xlabel="XtX", ylabel="Bayes factor (dB)")
-    if legend:
-        figure.legend(handles=legend.values(), loc="outside lower center", ncols=2, handletextpad=0)
-    return figure
-
-
-class Variable(NamedTuple):
-    """What a test's frequencies are drawn against: a value per population, and names for some values."""
-
-    name: str
-    values: NDArray[np.float64]
-    ticks: dict[float, str] | None = None
-
-
-def best_hits_figure(rows: Sequence[tuple[Variable, pl.DataFrame]], counts: Store, fdr: float) -> Figure:
-    """A row of panels per test, and in each a SNP's observed frequencies. Areas show depth."""
-    across = max(len(hits) for _, hits in rows)
-    figure = Figure(figsize=(WIDTH * max(across / 4, 0.4), 1.85 * len(rows) + 0.1))
-    grid = figure.subplots(len(rows), across, sharey=True, squeeze=False)
-    for row_of_axes, (variable, hits) in zip(grid, rows, strict=True):
-        for axes, hit in zip(row_of_axes, hits.iter_rows(named=True), strict=False):
-            _draw_hit(axes, variable, hit, counts["call_AD"][hit["snp"]], ACCENT if hit["q"] <= fdr else DARK)
-        for axes in row_of_axes[len(hits) :]:
-            axes.set_visible(False)
-        row_of_axes[0].set(ylabel="First allele's frequency", ylim=(-0.06, 1.06), yticks=[0, 0.5, 1])
-    return figure
-
-
-def _draw_hit(axes: Axes, variable: Variable, hit: dict[str, Any], counts: NDArray, colour: str) -> None:
-    depth = counts.sum(axis=1)
-    shown = (depth > 0) & np.isfinite(variable.values)
-    x, frequency = variable.values[shown], counts[shown, 0] / depth[shown]
-    if hit.get("beta") is not None and shown.any():
-        along = np.linspace(x.min(), x.max())
-        slope = hit["beta"] / np.nanstd(variable.values, ddof=1)
-        axes.plot(along, np.clip(frequency.mean() + slope * (along - x.mean()), 0, 1), color=BLUE)
-    if variable.ticks is not None:
-        axes.set_xticks(list(variable.ticks), [label(text, 10) for text in variable.ticks.values()])
-        if len(variable.ticks) > 3:
-            axes.tick_params("x", labelrotation=90, labelsize=min(6, 95 / len(variable.ticks)))
-        axes.set_xlim(np.nanmin(variable.values) - 0.6, np.nanmax(variable.values) + 0.6)
-        for level in np.unique(x):
-            members = np.flatnonzero(x == level)
-            # Steps of the golden ratio spread points evenly, without suggesting a trend.
-            x[members] += 0.4 * ((0.5 + 0.618 * np.arange(len(members))) % 1 - 0.5)
-    else:
-        axes.locator_params("x", nbins=4)
-        axes.set_xmargin(0.08)
-    axes.scatter(x, frequency, 4 + 16 * depth[shown] / depth.max(), colour, alpha=0.75, linewidths=0)
-    place = (
-        f"Row {hit['row']:,}" if hit["contig"] is None else f"{label(hit['contig'], 14)}:{hit['position']}"
-    )
-    gene = f"{'near ' * bool(hit['gene_distance'])}{label(hit['gene'], 20)}\n" if hit["gene"] else ""
-    axes.set_title(f"{gene}{place}\nq = {hit['q']:.2g}", fontsize=7)
-    axes.set_xlabel(label(variable.name))

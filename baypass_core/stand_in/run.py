@@ -16,11 +16,10 @@ from baypass_core.inference.fit import fit
 from baypass_core.inference.scan import scan
 from baypass_core.model.parameters import spread, standardise
 from baypass_core.outputs.baypass import BayPassFiles, under_std
-from baypass_core.pipeline.stand_in_flags import Flags
-from baypass_core.pipeline.stand_in_inputs import Inputs, read_inputs
+from baypass_core.stand_in.flags import Flags
+from baypass_core.stand_in.inputs import Inputs, read_inputs
+from baypass_core.stand_in.mixture import Arrays, under_aux
 from baypass_core.summary.standardised import scaled_statistics
-
-Arrays = dict[str, NDArray]
 
 # A scan's default chain is enough for means. The columns of posterior SDs need about 1,000 draws to be as
 # precise as BayPass's. STD draws twice as many by itself, and under AUX more would slow the Bayes factors.
@@ -132,34 +131,6 @@ def _include(flags: Flags, bf_db: NDArray) -> Arrays:
     return {
         name: np.stack(values, axis=-1) for name, values in zip(names, zip(*each, strict=True), strict=True)
     }
-
-
-def under_aux(arrays: Arrays) -> Arrays:
-    """The frequencies, XtX and deviance of the core and STD models, mixed by the chance of an association.
-
-    With one covariate these are AUX's means and SDs. With more, STD stands for every subset of them.
-    """
-    chance = (1 - np.prod(1 - arrays["pip"], axis=1)).astype(np.float32)
-    mixed = dict(arrays)
-    for name in (
-        "pi",
-        "xtx",
-        "frequency",
-        "standardised",
-        "pool_count",
-        "deviance",
-        "deviance_at_mean",
-        "log_cpo",
-    ):
-        if name not in arrays:
-            continue
-        weight = chance if arrays[name].ndim == 1 else chance[:, None]
-        gap = arrays[f"std_{name}"] - arrays[name]
-        mixed[name] = arrays[name] + weight * gap
-        if (sd := f"{name}_sd") in arrays:
-            within = (1 - weight) * arrays[sd] ** 2 + weight * arrays[f"std_{sd}"] ** 2
-            mixed[sd] = np.sqrt(within + weight * (1 - weight) * gap**2)
-    return mixed
 
 
 def _write(flags: Flags, inputs: Inputs, fitted: xr.Dataset, arrays: Arrays, files: BayPassFiles) -> None:

@@ -11,7 +11,7 @@ from matplotlib.image import AxesImage
 from numpy.typing import NDArray
 from scipy.cluster import hierarchy
 
-from baypass_core.outputs.plots import ACCENT, BLUE, DARK, WIDTH, label, name_points, panels
+from baypass_core.outputs.figures.drawing import ACCENT, BLUE, DARK, WIDTH, label, name_points, panels
 from baypass_core.summary import structure
 
 MAX_NAMES = 130

@@ -130,3 +130,11 @@ def panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]
     down = -(-count // across)
     figure = Figure(figsize=(WIDTH * max(across / columns, 0.45), height * down))
     return figure, [figure.add_subplot(down, across, index + 1) for index in range(count)]
+
+
+def marker(colour: str, text: str, shape: str = "o") -> Line2D:
+    return Line2D([], [], color=colour, marker=shape, markersize=4, linestyle="none", label=text)
+
+
+def point_size(snps: int) -> float:
+    return 2.4 if snps < 20_000 else 1.7

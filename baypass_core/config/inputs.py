@@ -1,46 +1,12 @@
 """The config keys that say what to read and which sites to keep."""
 
-from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_validator, model_validator
 
+from baypass_core.config.fields import Count, MinorFrequency, OneOrMore, Section, Share
 from baypass_core.model.parameters import FIT_SNPS, MAX_COVARIATES
-
-Item = TypeVar("Item")
-
-
-def _listed(value: Any) -> Any:
-    if value is None:
-        return []
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _distinct(values: list[Item]) -> list[Item]:
-    for value, times in Counter(values).items():
-        if times > 1:
-            raise ValueError(f"{value} is listed twice")
-    return values
-
-
-OneOrMore = Annotated[list[Item], BeforeValidator(_listed), AfterValidator(_distinct)]
-Share = Annotated[float, Field(ge=0, le=1)]
-MinorFrequency = Annotated[float, Field(ge=0, le=0.5)]
-Count = Annotated[int, Field(ge=1, strict=True)]
-
-
-class Section(BaseModel):
-    # YAML reads a population called 1791 or a contig called 2 as a number.
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 class Quantile(Section):

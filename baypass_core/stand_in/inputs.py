@@ -7,8 +7,11 @@ from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.inputs import matrices
+from baypass_core.inputs.counts import read_all
+from baypass_core.inputs.omega import read_omega
+from baypass_core.inputs.phreds import read_likelihoods
 from baypass_core.model.parameters import MAX_POPULATIONS
-from baypass_core.pipeline.stand_in_flags import Flags
+from baypass_core.stand_in.flags import Flags
 
 
 class Inputs(NamedTuple):
@@ -26,9 +29,9 @@ def read_inputs(flags: Flags) -> Inputs:
     likelihood_file = flags.gfile if flags.indseq else flags.gldatafile
     count_file = None if flags.indseq or (flags.gfile and pool_file) else flags.gfile or flags.countdatafile
 
-    parts = [(path, matrices.read_counts(path)) for path in (pool_file, count_file) if path]
+    parts = [(path, read_all(path)) for path in (pool_file, count_file) if path]
     if likelihood_file:
-        best, tables = matrices.read_likelihoods(likelihood_file)
+        best, tables = read_likelihoods(likelihood_file)
         parts.append((likelihood_file, best))
     first_path, first = parts[0]
     for path, part in parts:
@@ -58,7 +61,7 @@ def read_inputs(flags: Flags) -> Inputs:
         counts,
         pool_sizes,
         likelihoods,
-        matrices.read_omega(flags.omegafile, populations) if flags.omegafile else None,
+        read_omega(flags.omegafile, populations) if flags.omegafile else None,
         covariates,
         matrices.read_contrasts(flags.contrastfile, populations) if flags.contrastfile else None,
     )

@@ -1,0 +1,1 @@
+"""A run's settings: the keys, section by section, and the file that holds them."""

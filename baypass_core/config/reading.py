@@ -1,0 +1,106 @@
+"""Config files, and messages that say where in one a setting is wrong."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from baypass_core.config.run import Config, IdleKey
+from baypass_core.errors import InputError
+
+
+def load_config(path: Path) -> Config:
+    config = parse_config(read_settings(path), [path])
+    for file in _paths(config.model_dump(exclude={"outdir"})):
+        if not file.exists() and (path.parent / file).exists():
+            cause = f"is not in the working directory, where relative paths start. Run from {path.parent}"
+            raise InputError(cause, file)
+    return config
+
+
+def _paths(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _paths(inner)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A config file's content, not yet checked."""
+    try:
+        settings = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", path) from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise InputError(f"this is not valid YAML: {error.problem}", path, line) from error
+    except yaml.YAMLError as error:
+        raise InputError("the file is not UTF-8 text; save it as UTF-8", path) from error
+    if not isinstance(settings, dict):
+        raise InputError("a config is a list of lines like `genotypes: counts.txt`", path)
+    return settings
+
+
+def parse_config(settings: Mapping[str, Any], files: Sequence[Path] = ()) -> Config:
+    """Check settings. `files` are where they were written, the last one counting most."""
+    places = {key: (path, line) for path in files for key, line in _key_lines(path).items()}
+    try:
+        return Config.model_validate(_with_homes(settings))
+    except ValidationError as error:
+        # A misspelt key is the cause of the missing one.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        cause = fault.get("ctx", {}).get("error")
+        location = (cause.key,) if isinstance(cause, IdleKey) else fault["loc"]
+        # Pydantic adds list indices and the names of types.
+        keys = tuple(str(key) for key in location if key in _known_keys() or key == location[-1])
+        written = [keys[:length] for length in range(len(keys), 0, -1) if keys[:length] in places]
+        path, line = places[written[0]] if written else (None, None)
+        raise InputError(_explained(fault, keys, cause), path or "the config", line) from None
+
+
+def _explained(fault: Any, keys: tuple[str, ...], cause: Exception | None) -> str:
+    if fault["type"] == "extra_forbidden":
+        fields = Config.model_fields.items()
+        for section in (
+            name for name, field in fields if keys[-1] in getattr(field.annotation, "model_fields", ())
+        ):
+            return f"unknown key {'.'.join(keys)}; it belongs under {section}"
+        alike = [key for key in get_close_matches(keys[-1].lower(), _known_keys()) if key != keys[-1]]
+        return f"unknown key {'.'.join(keys)}" + (f"; did you mean {alike[0]}?" if alike else "")
+    name = ".".join(key for key in keys if key in _known_keys())
+    if fault["type"] == "missing":
+        return f"{name} is missing" if keys[-1] in _known_keys() else f"{name} needs two values"
+    return f"{name}: {cause}" if cause else f"{name}: {fault['msg'].lower()}, not {fault['input']!r}"
+
+
+def _known_keys() -> set[str]:
+    schema = Config.model_json_schema()
+    return {key for model in (schema, *schema["$defs"].values()) for key in model.get("properties", ())}
+
+
+def _with_homes(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _with_homes(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_with_homes(inner) for inner in value]
+    return str(Path(value).expanduser()) if isinstance(value, str) and value.startswith("~/") else value
+
+
+def _key_lines(path: Path) -> dict[tuple[str, ...], int]:
+    """The line of every key. YAML would silently let the second of two equal keys win."""
+    lines: dict[tuple[str, ...], int] = {}
+
+    def visit(node: yaml.Node | None, parents: tuple[str, ...]) -> None:
+        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+            keys, line = (*parents, str(key.value)), key.start_mark.line + 1
+            if keys in lines:
+                raise InputError(f"{'.'.join(keys)} is already set on line {lines[keys]}", path, line)
+            lines[keys] = line
+            visit(value, keys)
+
+    visit(yaml.compose(path.read_bytes()), ())
+    return lines

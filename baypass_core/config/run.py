@@ -1,0 +1,87 @@
+"""All keys of a run's config, and which of them go together."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from baypass_core.config.clusters import Dask, Slurm
+from baypass_core.config.fields import Interval, OneOrMore, Positive
+from baypass_core.config.findings import SummarySettings
+from baypass_core.config.inputs import InputSettings
+from baypass_core.config.phylo import PhyloSettings
+from baypass_core.model.parameters import BETA_RANGE, INCLUSION_PRIOR, MAX_EFFORT, MAX_ISING, MAX_SWEEPS
+
+
+class Config(SummarySettings, InputSettings):
+    """The settings of a genome scan."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    models: OneOrMore[Literal["std", "aux"]] = Field([], description="Further models to fit")
+    pi_prior: tuple[Positive, Positive] | None = Field(None, description="a and b; if given, not estimated")
+    rho: int = Field(1, ge=1, le=10**6, description="Degrees of freedom of Ω's Wishart prior")
+    diagonal_omega: bool = Field(False, description="Populations drift independently (Nicholson's model)")
+    beta_range: Interval = Field(BETA_RANGE, description="Limits of β's uniform prior")
+    inclusion_prior: tuple[Positive, Positive] = Field(INCLUSION_PRIOR, description="Beta prior of AUX's P")
+    joint_aux: bool = Field(False, description="Fit all covariates together under AUX")
+    ising: float = Field(
+        0, ge=0, le=MAX_ISING, description="b: AUX weighs each pair of agreeing neighbours by e^b"
+    )
+    extras: OneOrMore[Literal["correlations", "pool_counts", "deviance"]] = Field(
+        [], description="Further arrays for scan.zarr"
+    )
+    baypass_files: Literal["none", "summaries", "all"] = Field(
+        "summaries", description="What to write in BayPass's layouts; all adds the per-population file"
+    )
+
+    seed: int = Field(1, ge=0, lt=2**63, description="The same seed gives the same digits")
+    effort: float = Field(1, ge=0.25, le=MAX_EFFORT, description="4 halves the Monte Carlo errors")
+    max_sweeps: int = Field(MAX_SWEEPS, ge=100, description="The first pass fails if it needs more")
+    sampler: Literal["fast", "paper"] = Field("fast", description="paper is a slow second opinion")
+    paper_algorithm: int = Field(1, ge=1, le=2, description="Which of the paper's two updates of α* to use")
+    device: Literal["cpu", "cuda"] = Field("cpu", description="Where the chunks are scanned")
+
+    outdir: Path = Field(Path("results"), description="Folder for the results")
+    chunk_size: int | None = Field(None, ge=1, description="SNPs in a job; by default a few minutes' worth")
+    slurm: Slurm = Slurm.model_validate({})
+    dask: Dask | None = None
+    phylo: PhyloSettings | None = None
+
+    @model_validator(mode="after")
+    def _nothing_ignored(self) -> Self:
+        for keys, idle, why in self._idle_keys():
+            for key in keys.split() if idle else ():
+                if getattr(self, key) != type(self).model_fields[key].default:
+                    raise IdleKey(key, why)
+        return self
+
+    def _idle_keys(self) -> Iterator[tuple[str, Any, str]]:
+        """Keys, a condition under which they would do nothing or contradict another, and the reason."""
+        paper, all_given = self.sampler == "paper", self.omega and self.pi_prior
+        yield "models beta_range", not self.covariates, "needs covariates"
+        yield "inclusion_prior joint_aux ising", "aux" not in self.models, "needs aux among models"
+        yield "joint_aux", len(self.covariates) < 2, "needs at least two covariates"
+        yield "ising", self.joint_aux, "takes one covariate at a time, so it cannot go with joint_aux"
+        yield "rho diagonal_omega", self.omega, "shapes the estimate of Ω, but omega is given"
+        yield "max_sweeps", all_given, "limits the first pass, but omega and pi_prior are both given"
+        yield "fit_snps", all_given and not self.joint_aux, "does nothing when omega and pi_prior are given"
+        yield "slurm", self.slurm.gpu_partition and self.device != "cuda", "gpu_partition needs device: cuda"
+        yield "paper_algorithm", not paper, "needs sampler: paper"
+        yield "fit_snps chunk_size device", paper, "cannot go with sampler: paper, one CPU job over all SNPs"
+
+    @property
+    def needed_extras(self) -> list[str]:
+        """What is asked for, and what BayPass's files have columns for."""
+        return sorted({*self.extras, *(["correlations"] if self.baypass_files != "none" else [])})
+
+
+class IdleKey(ValueError):
+    def __init__(self, key: str, why: str) -> None:
+        super().__init__(why)
+        self.key = key
+
+
+# Keys that change how a run is carried out, but no digit of it.
+EXECUTION_KEYS = {"outdir", "chunk_size", "slurm", "dask", "phylo"}

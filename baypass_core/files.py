@@ -1,0 +1,34 @@
+"""Files and folders that are whole or absent."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def published(path: str | PathLike[str]) -> Iterator[Path]:
+    """Yield a path to write a file or folder to, which replaces `path` only if all goes well."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A name of its own, because a job that outlived a killed run may be writing the same result.
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
+    try:
+        yield draft
+        if target.is_dir():
+            remove(target)
+        draft.replace(target)
+    finally:
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

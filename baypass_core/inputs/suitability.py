@@ -1,0 +1,90 @@
+"""Whether the genotype files hold what the populations and the options need."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.config.inputs import InputSettings
+from baypass_core.errors import InputError
+from baypass_core.inputs.blocks import Source
+from baypass_core.inputs.formats import COUNTS, PLINK, SYNC, VCF, Format
+from baypass_core.inputs.positions import Positions
+from baypass_core.inputs.regions import PlaceFilter
+from baypass_core.names import listing
+
+
+def choose_likelihoods(
+    settings: InputSettings, kind: Format, names: list[str], is_pool: NDArray[np.bool_]
+) -> NDArray[np.bool_]:
+    if not settings.likelihoods:
+        return np.zeros(len(names), bool)
+    if kind is not VCF:
+        raise InputError(f"likelihoods: only a VCF holds them, and the genotypes are {kind.name}")
+    individuals = [name for name, pool in zip(names, is_pool, strict=True) if not pool]
+    wanted = individuals if settings.likelihoods is True else settings.likelihoods
+    if not individuals:
+        raise InputError("likelihoods: they are for individuals, and every population has a pool_size")
+    if unknown := [name for name in wanted if name not in individuals]:
+        cause = f"{listing(unknown)} is not among the populations of individuals, {listing(individuals)}"
+        raise InputError(f"likelihoods: {cause}")
+    return np.isin(names, wanted)
+
+
+def check_source(source: Source, kind: Format, settings: InputSettings) -> None:
+    """Refuse a file that does not hold what its populations need."""
+
+    def refuse(where: NDArray[np.bool_], cause: str, path: Path = source.path) -> None:
+        if where.any():
+            raise InputError(cause.format(listing(np.array(source.populations)[where])), path)
+
+    absent = np.array([not len(columns) for columns in source.members])
+    refuse(absent, "this file has no sample of {}; the files must hold the same populations")
+    if kind is SYNC:
+        refuse(~source.is_pool, "a sync file holds pools, so give a pool_size for {}", settings.populations)
+    if kind is PLINK:
+        refuse(
+            source.is_pool,
+            "a PLINK file holds individuals, so remove the pool_size of {}",
+            settings.populations,
+        )
+    if kind is VCF:
+        fields = source.header.fields
+        if not settings.samples:
+            cause = "give a pool_size for {} if they are pools, or set samples if the VCF holds individuals"
+            refuse(~source.is_pool, cause, settings.populations)
+        if "AD" not in fields and not {"RO", "AO"} <= fields:
+            refuse(
+                source.is_pool,
+                "there is a pool_size for {}, but the VCF has no read counts (AD, or RO and AO)",
+            )
+        if not {"PL", "GL"} & fields:
+            refuse(source.has_likelihoods, "likelihoods are asked for {}, but the VCF has neither PL nor GL")
+        if "GT" not in fields:
+            cause = "the VCF has no GT; give a pool_size for {}, or set likelihoods"
+            refuse(~source.is_pool & ~source.has_likelihoods, cause)
+
+
+def check_options(settings: InputSettings, kind: Format, is_pool: NDArray[np.bool_]) -> None:
+    """Refuse options that would be ignored, and read the files that the others name."""
+    if settings.positions:
+        if kind is not COUNTS:
+            raise InputError(f"positions: a {kind.name} file has its own")
+        if len(settings.positions) != len(settings.genotypes):
+            raise InputError(
+                f"positions: give one file for each of the {len(settings.genotypes)} counts files"
+            )
+        files = zip(settings.positions, settings.genotypes, strict=True)
+        if len({Positions(*pair).take(1)[2] is None for pair in files}) > 1:
+            raise InputError("positions: some of the files have alleles and some do not")
+    has_positions = kind is not COUNTS or bool(settings.positions)
+    for section, places in (("filters", settings.filters), ("fit_snps", settings.fit_snps)):
+        if places.needs_positions and not has_positions:
+            raise InputError(f"{section}: contigs and regions need positions")
+        PlaceFilter(places)
+    if settings.fit_snps.spacing and not has_positions:
+        raise InputError("fit_snps: spacing needs positions")
+    if settings.filters.keep_failed and kind is not VCF:
+        raise InputError("filters.keep_failed: only a VCF has a FILTER column")
+    if settings.filters.error_rate is not None and not is_pool.any():
+        raise InputError("filters.error_rate: it is for pools, and no population has a pool_size")

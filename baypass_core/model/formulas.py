@@ -1,0 +1,18 @@
+"""Small formulas that several layers need. The paper's sampler keeps its own, as a second opinion."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import gammaln, log_ndtr
+
+DECIBANS = 10 / np.log(10)
+
+
+def log_binomial(n: ArrayLike, k: ArrayLike) -> NDArray[np.float64]:
+    """log C(n, k)."""
+    n, k = np.asarray(n), np.asarray(k)
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+
+
+def two_sided_score(z: NDArray) -> NDArray:
+    """−log10 of the two-sided p-value of a standard normal."""
+    return np.abs(np.log(2) + log_ndtr(-np.abs(z))) / np.log(10)
