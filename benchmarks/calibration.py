@@ -16,7 +16,6 @@ from timeit import timeit
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.config.findings import SummarySettings
 from baypass_core.inference.scan import scan as scan_snps
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.parameters import FIT_SNPS, standardise
@@ -31,6 +30,7 @@ from benchmarks.coalescent import CHROMOSOMES, DEMES, HISTORIES, HITCHHIKING_REA
 from benchmarks.trials import Trial, run_trial, subsets
 
 FDR = 0.05
+LEVELS = (0.01, 0.001)
 QUICK_FIT_SNPS = 10_000
 MODEL_SNPS = 120_000
 CONTIGS, PLANTED_CONTIGS = 40, 20
@@ -40,12 +40,21 @@ COVARIATE = standardise(
 )
 CONTRAST = np.where(np.median(COVARIATE) < COVARIATE, 1, -1)
 EFFECTS = (0.3, 0.2)
-POOL_SIZES = {"individuals": None, "pools": np.full(DEMES, CHROMOSOMES)}
+KINDS = ("individuals", "pools")
+POOL_SIZES = {"individuals": None} | dict.fromkeys(("pools", "noisy pools"), np.full(DEMES, CHROMOSOMES))
+SAMPLERS = {
+    "individuals": coalescent.count_individuals,
+    "pools": coalescent.sequence_pools,
+    "noisy pools": partial(coalescent.sequence_pools, reads=150, error_rate=0.003),
+}
+NEUTRAL_CASES = [*product(HISTORIES, KINDS), ("island", "noisy pools")]
+MODEL_SEEDS = (1, 2, 3)
+NEUTRAL_SEED, PLANTED_SEED = 4, 3
 
 
-def model_trial(kind: str, min_maf: float, snps: int = MODEL_SNPS) -> Trial:
+def model_trial(kind: str, min_maf: float, seed: int = 1) -> Trial:
     """Three clades, a U-shaped spectrum, depths that vary fourfold between SNPs, and 5% of cells missing."""
-    rng = np.random.default_rng(1)
+    snps, rng = MODEL_SNPS, np.random.default_rng(seed)
     omega = np.diag(np.linspace(0.02, 0.1, DEMES)) + 0.05 * np.kron(np.eye(3), np.ones((4, 4)))
     depths = rng.binomial(40, rng.uniform(0.25, 1, (snps, 1)), (snps, DEMES)) * (
         rng.random((snps, DEMES)) > 0.05
@@ -64,9 +73,8 @@ def model_trial(kind: str, min_maf: float, snps: int = MODEL_SNPS) -> Trial:
 
 
 def coalescent_trial(genome: Genome, kind: str, fit_snps: int = FIT_SNPS) -> Trial:
-    sample = coalescent.sequence_pools if kind == "pools" else coalescent.count_individuals
     return run_trial(
-        sample(genome, np.random.default_rng(1)),
+        SAMPLERS[kind](genome, np.random.default_rng(1)),
         COVARIATE,
         CONTRAST,
         pool_sizes=POOL_SIZES[kind],
@@ -91,8 +99,13 @@ def regions_of(
     }
 
 
-def rates(scan: dict[str, NDArray], snps: NDArray, level: float) -> str:
-    return " / ".join(f"{np.mean(test.p(scan)[snps] < level) / level:.2f}" for test in statistics_in(scan))
+def rates(scan: dict[str, NDArray], snps: NDArray, level: float) -> NDArray:
+    """For each test, the share of p-values below the level, over the level."""
+    return np.array([np.mean(test.p(scan)[snps] < level) / level for test in statistics_in(scan)])
+
+
+def by_test(values: NDArray) -> str:
+    return " / ".join(f"{value:.2f}" for value in values)
 
 
 def discoveries(scan: dict[str, NDArray]) -> str:
@@ -100,23 +113,34 @@ def discoveries(scan: dict[str, NDArray]) -> str:
 
 
 def model() -> Iterator[list[str]]:
-    yield ["Data", "Filter", "SNPs", "Below 0.01", "Below 0.001"]
-    for kind, min_maf in product(POOL_SIZES, (0, 0.05)):
-        scan = model_trial(kind, min_maf).calibrated()
-        for name, snps in subsets(scan).items():
-            filtered = f"{min_maf:.0%}" if min_maf else "none"
-            yield [kind, filtered, f"{name} {len(snps):,}", rates(scan, snps, 0.01), rates(scan, snps, 0.001)]
+    yield ["Data", "Frequency filter", "SNPs", "Below 0.01", "Below 0.001", "Range at 0.01", "At 0.001"]
+    for kind, min_maf in product(KINDS, (0, 0.05)):
+        scans = [model_trial(kind, min_maf, seed).calibrated() for seed in MODEL_SEEDS]
+        for name in subsets(scans[0]):
+            levels = [
+                np.array([rates(scan, subsets(scan)[name], level) for scan in scans]) for level in LEVELS
+            ]
+            yield [
+                *(kind, f"{min_maf:.0%}" if min_maf else "none", name),
+                *(by_test(found.mean(axis=0)) for found in levels),
+                *(f"{found.min():.2f} to {found.max():.2f}" for found in levels),
+            ]
+
+
+def neutral_genome(history: str, kind: str) -> Genome:
+    genome = coalescent.neutral_genome(history, CONTIGS, NEUTRAL_SEED)
+    return coalescent.with_invariant_sites(genome) if kind == "noisy pools" else genome
 
 
 def neutral() -> Iterator[list[str]]:
     yield ["History", "Data", "SNPs", "Below 0.01", "Below 0.001", "Candidates", "Regions", "Not rescaled"]
-    for history, kind in product(HISTORIES, POOL_SIZES):
-        genome = coalescent.neutral_genome(history, CONTIGS, seed=2)
+    for history, kind in NEUTRAL_CASES:
+        genome = neutral_genome(history, kind)
         trial = coalescent_trial(genome, kind)
         scan, snps = trial.calibrated(), np.arange(len(trial.kept))
         regions = regions_of(scan, genome.contig[trial.kept], genome.position[trial.kept])
         yield [
-            *(history, kind, f"{len(snps):,}", rates(scan, snps, 0.01), rates(scan, snps, 0.001)),
+            *(history, kind, f"{len(snps):,}", *(by_test(rates(scan, snps, level)) for level in LEVELS)),
             discoveries(scan),
             " / ".join(str(sum(len(found.first) for found in both)) for both in regions.values()),
             discoveries(trial.calibrated(rescale_null=False)),
@@ -134,9 +158,11 @@ def planted() -> Iterator[list[str]]:
         "Candidates",
         "Far from a cline",
     ]
-    for effect, kind, history in product(EFFECTS, POOL_SIZES, HISTORIES):
-        genome = coalescent.neutral_genome(history, PLANTED_CONTIGS, seed=3)
-        genome, targets = coalescent.plant_clines(genome, effect * COVARIATE, np.random.default_rng(3))
+    for effect, kind, history in product(EFFECTS, KINDS, HISTORIES):
+        genome = coalescent.neutral_genome(history, PLANTED_CONTIGS, PLANTED_SEED)
+        genome, targets = coalescent.plant_clines(
+            genome, effect * COVARIATE, np.random.default_rng(PLANTED_SEED)
+        )
         trial = coalescent_trial(genome, kind, QUICK_FIT_SNPS)
         scan, contig, position = trial.calibrated(), genome.contig[trial.kept], genome.position[trial.kept]
         site = np.full(PLANTED_CONTIGS, -np.inf)
@@ -165,7 +191,7 @@ def cost() -> Iterator[list[str]]:
     drawing = microseconds(partial(simulate_like, pool_sizes=None, keeps=keeps, rng=rng, **parameters))
     for covariates in (None, rng.normal(size=(1, 20))):
         scanning = microseconds(partial(scan_snps, covariates=covariates, threads=1, **parameters))
-        added = null_snps(10**6, SummarySettings()) / 10**6 * (1 + drawing / scanning)
+        added = null_snps(10**6) / 10**6 * (1 + drawing / scanning)
         yield ["0" if covariates is None else "1", f"{scanning:.0f}", f"{drawing:.0f}", f"{added:.0%}"]
 
 

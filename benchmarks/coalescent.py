@@ -103,8 +103,17 @@ def count_individuals(genome: Genome, rng: np.random.Generator) -> NDArray[np.in
     return np.stack([called.sum(axis=2) - derived, derived], axis=-1).astype(np.int32)
 
 
-def sequence_pools(genome: Genome, rng: np.random.Generator) -> NDArray[np.int32]:
-    """Read counts, at a depth of about 50 that varies between SNPs."""
-    depth = rng.poisson(rng.gamma(10, 5, (len(genome.position), 1)), genome.haplotypes.shape[:2])
-    derived = rng.binomial(depth, genome.haplotypes.mean(axis=2))
+def with_invariant_sites(genome: Genome) -> Genome:
+    """Beside each SNP, a site that only sequencing errors can make vary."""
+    haplotypes, contig, position = (values.repeat(2, axis=0) for values in genome)
+    haplotypes[1::2] = 0
+    return Genome(haplotypes, contig, position)
+
+
+def sequence_pools(
+    genome: Genome, rng: np.random.Generator, reads: float = 50, error_rate: float = 0
+) -> NDArray[np.int32]:
+    """Read counts, at a depth that varies between SNPs."""
+    depth = rng.poisson(rng.gamma(10, reads / 10, (len(genome.position), 1)), genome.haplotypes.shape[:2])
+    derived = rng.binomial(depth, error_rate + (1 - 2 * error_rate) * genome.haplotypes.mean(axis=2))
     return np.stack([depth - derived, derived], axis=-1).astype(np.int32)

@@ -61,8 +61,8 @@ def prepare(folder: Path, snps: int) -> None:
     observed = {
         name: np.concatenate([block[name] for block in blocks]) for name in NEEDED if name in blocks[0]
     }
-    config, began = config_for(folder), time.process_time()
-    calibration = calibrate(observed, statistics(null_snps(snps, config), 0, rng), config)
+    began = time.process_time()
+    calibration = calibrate(observed, statistics(null_snps(snps), 0, rng))
     significance = [calibration.significance(block) for block in blocks]
     print(f"p- and q-values, at the merge: {time.process_time() - began:.0f} CPU s")
 

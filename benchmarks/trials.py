@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import store
-from baypass_core.config.findings import SummarySettings
 from baypass_core.inference.fit import fit
 from baypass_core.inference.scan import scan
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
@@ -26,7 +25,7 @@ class Trial(NamedTuple):
     null: dict[str, NDArray]
 
     def calibrated(self, rescale_null: bool = True) -> dict[str, NDArray]:
-        calibration = calibrate(self.observed, self.null, SummarySettings(rescale_null=rescale_null))
+        calibration = calibrate(self.observed, self.null, rescale_null)
         return self.observed | calibration.significance(self.observed)
 
 
@@ -55,7 +54,7 @@ def run_trial(
     with TemporaryDirectory() as folder:
         with store.create(Path(folder, "counts.zarr"), {"allele_rules": asdict(rules)}) as writer:
             writer.write({name: values for name, values in arrays.items() if values is not None})
-        total = null_snps(len(kept), SummarySettings())
+        total = null_snps(len(kept))
         null = null_block(store.Store(Path(folder, "counts.zarr")), total, 0, total, seed=1, **parameters)
 
     def scanned(counts: NDArray, likelihoods: NDArray | None, rows: NDArray) -> dict[str, NDArray]:

@@ -1,6 +1,7 @@
 """The `baypass-scan` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -12,7 +13,9 @@ from baypass_core.cli.run import run
 from baypass_core.cli.simulate import simulate
 from baypass_core.errors import UserError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 app.command()(init)
 app.command()(check)
 app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})(run)
@@ -28,7 +31,9 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
 ) -> None:
     """Genome scans for selection and environmental association with the models of BayPass."""
 

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from baypass_core.cli.bundled import BUNDLED
+from baypass_core.errors import InputError
 
 PROFILES = BUNDLED / "profiles"
 
@@ -32,16 +34,23 @@ def snakemake_arguments(config: Path, options: list[str]) -> list[str]:
     words = [
         part for word in options for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
     ]
-    for index, word in enumerate(words):
-        is_profile = index > 0 and words[index - 1] == "--profile"
-        if is_profile and word in ("slurm", "dask") and not any(Path(word).glob("*.yaml")):
-            words[index] = str(PROFILES / word)
-    # On this machine the steps speak for themselves. On a cluster only Snakemake can say why a job ended.
-    talkative = any(word.startswith(("--profile", "--executor", "-e", "--dry", "-n")) for word in words)
     return [
-        *([] if talkative else ["--quiet", "rules", "progress", "host"]),
         *("--configfile", str(config.resolve())),
         *("--snakefile", str(BUNDLED / "workflow" / "Snakefile")),
         *("--workflow-profile", str(PROFILES / "default")),
-        *words,
+        *(_profile(word) if before == "--profile" else word for before, word in pairwise(["", *words])),
     ]
+
+
+def _profile(name: str) -> str:
+    """A bundled profile by its name, unless the working directory has one that is called the same."""
+    if name in ("slurm", "dask") and not any(Path(name).glob("*.yaml")):
+        return str(PROFILES / name)
+
+    from snakemake.cli import get_profile_dir
+
+    if name != "none" and not get_profile_dir(name):
+        raise InputError(
+            f"there is no profile {name}; give slurm, dask, or a folder with a profile of your own"
+        )
+    return name

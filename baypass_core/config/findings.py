@@ -18,7 +18,7 @@ class SummarySettings(BaseModel):
         description="Null SNPs to simulate for p-values; by default this grows with the data",
     )
     rescale_null: bool = Field(
-        True, description="Correct the simulated null for its differences from the bulk of the genome"
+        True, description="Widen the simulated null where the bulk of the genome varies more"
     )
     window_size: int | None = Field(
         None,

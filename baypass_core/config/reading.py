@@ -11,6 +11,15 @@ from pydantic import ValidationError
 from baypass_core.config.run import Config, IdleKey
 from baypass_core.errors import InputError
 
+OTHER_TOOLS_WORDS = {
+    **dict.fromkeys(["vcf", "sync", "bfile", "gfile", "counts", "input"], "genotypes"),
+    **dict.fromkeys(["popmap", "strata", "individuals"], "samples"),
+    **dict.fromkeys(["efile", "environment"], "covariates"),
+    **dict.fromkeys(["gff", "gtf", "genes"], "annotation"),
+    "maf": "filters: {min_maf: …}",
+    "output": "outdir",
+}
+
 
 def load_config(path: Path) -> Config:
     config = parse_config(read_settings(path), [path])
@@ -69,7 +78,8 @@ def _explained(fault: Any, keys: tuple[str, ...], cause: Exception | None) -> st
             name for name, field in fields if keys[-1] in getattr(field.annotation, "model_fields", ())
         ):
             return f"unknown key {'.'.join(keys)}; it belongs under {section}"
-        alike = [key for key in get_close_matches(keys[-1].lower(), _known_keys()) if key != keys[-1]]
+        spellings = {key: key for key in _known_keys() - {keys[-1]}} | OTHER_TOOLS_WORDS
+        alike = [spellings[word] for word in get_close_matches(keys[-1].lower(), spellings)]
         return f"unknown key {'.'.join(keys)}" + (f"; did you mean {alike[0]}?" if alike else "")
     name = ".".join(key for key in keys if key in _known_keys())
     if fault["type"] == "missing":

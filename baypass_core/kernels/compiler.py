@@ -5,12 +5,14 @@ import inspect
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from llvmlite import binding
+from numba.core import event
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -45,6 +47,22 @@ def compiled(function: Function) -> Function:
         return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     finally:
         numba.config.CACHE_DIR = previous
+
+
+class _Announcer(event.Listener):
+    def __init__(self, say: Callable[[str], object]) -> None:
+        self._say_once = cache(say)
+
+    def on_start(self, _: event.Event) -> None:
+        self._say_once("Compiling the sampler for this CPU. Later runs will not need to.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def announcing_compilation(say: Callable[[str], object]) -> AbstractContextManager[object]:
+    """Within this, `say` explains the wait if a kernel is not in the cache."""
+    return event.install_listener("numba:compile", _Announcer(say))
 
 
 def inlined(function: Function) -> Function:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from baypass_core.config.phylo import Gene, Method
 from baypass_core.errors import InputError
+from baypass_core.kernels.compiler import announcing_compilation
 from baypass_core.phylo.posterior import Progress, sample_posterior
 from baypass_core.phylo.protein import read_protein
 from baypass_core.phylo.results import FILES, write_results
@@ -21,7 +22,9 @@ def analyse(
         f"Sampling {len(data.symbols):,} sites in {len(protein.sequences)} sequences "
         f"(model {method.model}, profiles {method.profiles}, sampler {method.sampler})"
     )
-    write_results(protein, sample_posterior(data, method, seed=seed, threads=threads, progress=say), outdir)
+    with announcing_compilation(say):
+        posterior = sample_posterior(data, method, seed=seed, threads=threads, progress=say)
+    write_results(protein, posterior, outdir)
     say(f"Wrote {', '.join(FILES)} to {outdir}")
 
 

@@ -6,11 +6,15 @@ import numpy as np
 
 from baypass_core import store
 from baypass_core.config.inputs import FitSnps
+from baypass_core.inference.aux import fit_joint_inclusion
+from baypass_core.inference.fit import fit as first_pass
+from baypass_core.kernels.compiler import announcing_compilation
 from baypass_core.pipeline.fit_snps import choose_fit_snps
 from baypass_core.pipeline.folder import Folder, Recipe
 from baypass_core.pipeline.progress import occasionally, say
 from baypass_core.pipeline.scanning import arrays_of, sampler_arguments
 from baypass_core.store import Store, is_per_snp
+from baypass_core.summary.genome import genome_order
 from baypass_core.summary.strata import describe
 
 
@@ -20,10 +24,9 @@ def fit(folder: Folder, threads: int) -> None:
     if recipe["paper"]:
         fitted, scanned = _by_the_paper(counts, recipe)
     else:
-        from baypass_core.inference.fit import fit as first_pass
-
         data, _ = _chosen(counts, recipe)
-        fitted, scanned = first_pass(**data, threads=threads, progress=occasionally()), {}
+        with announcing_compilation(say):
+            fitted, scanned = first_pass(**data, threads=threads, progress=occasionally()), {}
     attrs = {"fingerprint": recipe["fingerprint"], "seed": recipe["arguments"]["seed"], **fitted.attrs}
     with store.create(folder.store_path("fit"), attrs | {"inputs": counts.attrs["inputs"]}) as writer:
         writer.write(arrays_of(fitted) | counts.read(["sample_id"]) | scanned)
@@ -32,8 +35,6 @@ def fit(folder: Folder, threads: int) -> None:
 
 
 def joint_inclusion(folder: Folder, threads: int) -> None:
-    from baypass_core.inference.aux import fit_joint_inclusion
-
     recipe = folder.recipe("joint")
     data, rows = _chosen(folder.open("import", recipe), recipe)
     rates = fit_joint_inclusion(**data, **folder.shared(recipe), rows=rows, threads=threads)
@@ -54,8 +55,7 @@ def _with_data(counts: Store, recipe: Recipe, snps: Any) -> tuple[dict[str, Any]
 
 def _by_the_paper(counts: Store, recipe: Recipe) -> tuple[Any, dict[str, Any]]:
     """The fit, and every SNP's results, which this sampler draws jointly with it."""
-    from baypass_core.model.textbook.analysis import analyse, check_size
-    from baypass_core.summary.genome import genome_order
+    from baypass_core.model.textbook.analysis import analyse, check_size  # slow to import, and seldom used
 
     check_size(counts.snps, len(counts["sample_id"]), len(recipe["arguments"]["covariates"] or ()))
     order, contigs = genome_order(counts)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from baypass_core import store
-from baypass_core.config.findings import SummarySettings
 from baypass_core.files import remove
 from baypass_core.pipeline.folder import Folder
 from baypass_core.pipeline.joined import Joined
@@ -25,7 +24,7 @@ def merge(folder: Folder, threads: int) -> None:
     observed, null = Joined(parts["scan"] or [fitted]), Joined(parts["null"])
     if observed.snps != counts.snps:
         raise StoreError(f"the chunks hold {observed.snps:,} SNPs, but {counts.path} has {counts.snps:,}")
-    calibration = calibrate(observed, null, SummarySettings.model_validate(recipe["calibration"]))
+    calibration = calibrate(observed, null, recipe["rescale_null"])
     scale = genome_scale(block["standardised"] for block in observed.blocks(["standardised"]))
 
     attrs = recipe["provenance"] | {

@@ -6,12 +6,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.config.findings import SummarySettings
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.parameters import even_picks
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.store import Store
 from baypass_core.summary.null import simulate_like
+
+# The first fills five classes of frequency in each of five of depth. With the second, the tail of a fifth
+# of the SNPs is known to about 15% at p = 0.001.
+LEAST_NULL, LARGE_NULL = 20_000, 160_000
 
 # Null SNPs are drawn in groups of a fixed size, so that the chunks' limits cannot change them.
 GROUP_SNPS = 500
@@ -20,9 +23,10 @@ GROUPS_PER_READ = 16
 FIRST_NULL_ROW = 2**40
 
 
-def null_snps(snps: int, settings: SummarySettings) -> int:
-    """How many null SNPs a scan of `snps` gets: 16% more work at a million SNPs, and 5% at ten million."""
-    return settings.null_snps or max(10_000, int(round(160 * math.sqrt(snps), -3)))
+def null_snps(snps: int) -> int:
+    """As many as the real SNPs, within limits: 16% more work at a million SNPs, and 5% at ten million."""
+    most = LARGE_NULL * math.sqrt(max(snps / 1e6, 1))
+    return int(round(min(max(snps, LEAST_NULL), most), -3))
 
 
 def null_block(

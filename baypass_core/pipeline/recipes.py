@@ -33,7 +33,7 @@ def write_recipes(folder: Folder, config: Config, study: Study, checksums: Check
         **made,
         names={"covariate_id": study.covariate_names, "contrast_id": study.contrast_names},
         contrasts=study.contrasts.tolist() or None,
-        calibration={"rescale_null": config.rescale_null},
+        rescale_null=config.rescale_null,
         aux={"prior": config.inclusion_prior, "ising": config.ising} if "aux" in config.models else None,
         provenance=record(*EXECUTION_KEYS, *REPORT_KEYS),
     )

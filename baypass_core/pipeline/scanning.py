@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from baypass_core import __version__, store
 from baypass_core.pipeline.folder import Chunk, Folder, Recipe
 from baypass_core.pipeline.null_snps import null_block
-from baypass_core.pipeline.progress import Progress
+from baypass_core.pipeline.progress import Progress, say
 from baypass_core.store import Store, StoreError, is_per_snp
 from baypass_core.summary.calibration import NEEDED
 from baypass_core.summary.strata import describe
@@ -20,8 +20,11 @@ BATCH_VALUES = 2**22
 
 
 def scan_chunk(folder: Folder, threads: int, chunk: str, started: float) -> None:
+    from baypass_core.kernels.compiler import announcing_compilation
+
     progress = Progress(folder, started)
-    compute(folder.root, Chunk.named(chunk), threads, progress.advance)
+    with announcing_compilation(say):
+        compute(folder.root, Chunk.named(chunk), threads, progress.advance)
     progress.published()
 
 

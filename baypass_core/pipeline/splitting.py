@@ -2,7 +2,6 @@
 
 import time
 
-from baypass_core.config.findings import SummarySettings
 from baypass_core.errors import InputError
 from baypass_core.pipeline import sizing
 from baypass_core.pipeline.folder import Chunk, Folder, fingerprint
@@ -14,7 +13,7 @@ def split(folder: Folder, threads: int, request: str) -> None:
     plan, run = folder.decision("plan"), folder.recipe("run")["config"]
     work = sizing.Workload(**plan["workload"])
     snps = folder.open("import", folder.recipe("merge")).snps
-    nulls = null_snps(snps, SummarySettings.model_validate({"null_snps": run["null_snps"]}))
+    nulls = run["null_snps"] or null_snps(snps)
 
     size = run["chunk_size"] or sizing.chunk_size(snps, work)
     if snps > size * sizing.MAX_CHUNKS:

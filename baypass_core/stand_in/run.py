@@ -14,6 +14,7 @@ from baypass_core import __version__
 from baypass_core.inference.aux import fit_joint_inclusion, inclusion
 from baypass_core.inference.fit import fit
 from baypass_core.inference.scan import scan
+from baypass_core.kernels.compiler import announcing_compilation
 from baypass_core.model.parameters import spread, standardise
 from baypass_core.outputs.baypass import BayPassFiles, under_std
 from baypass_core.stand_in.flags import Flags
@@ -44,8 +45,9 @@ def run(flags: Flags, command: str, progress: Progress) -> None:
             say(f"Accepted without effect, as this sampler needs no tuning: {' '.join(flags.without_effect)}")
         if flags.effort > 1:
             say(f"-nval and -thin: chains are {flags.effort:g} times the default length")
-        fitted = _fit(flags, inputs, progress, say)
-        arrays = _scan(flags, inputs, fitted, progress, say)
+        with announcing_compilation(progress.console.print):
+            fitted = _fit(flags, inputs, progress, say)
+            arrays = _scan(flags, inputs, fitted, progress, say)
         _write(flags, inputs, fitted, arrays, files)
         say(f"Wrote {files.path('*')} in {time.monotonic() - started:.1f} s")
 
@@ -100,6 +102,7 @@ def _scan(
                 prior=flags.auxPbetaprior,
                 **model,
             )
+    model_effort = AUX_EFFORT if flags.auxmodel else STD_EFFORT if flags.covmcmc else CORE_EFFORT
     task = progress.add_task("Scanning", total=len(counts))
     result = scan(
         counts,
@@ -109,11 +112,10 @@ def _scan(
         joint_inclusion=joint_inclusion,
         extras=[
             "correlations",
-            *["pool_counts"] * (inputs.pool_sizes is not None),
-            *["deviance"] * (likelihoods is None),
+            *([] if inputs.pool_sizes is None else ["pool_counts"]),
+            *(["deviance"] if likelihoods is None else []),
         ],
-        effort=flags.effort
-        * (AUX_EFFORT if flags.auxmodel else STD_EFFORT if flags.covmcmc else CORE_EFFORT),
+        effort=flags.effort * model_effort,
         bf_effort=0 if flags.covmcmc or joint_inclusion is not None else flags.effort,
         progress=lambda snps: progress.advance(task, snps),
         **model,

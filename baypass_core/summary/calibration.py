@@ -6,49 +6,46 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.config.findings import SummarySettings
 from baypass_core.summary.discoveries import QValues
-from baypass_core.summary.rescaling import BULK_QUANTILES, MIN_BULK, SMALLEST_P, Rescaling, normal_score
+from baypass_core.summary.rescaling import SMALLEST_P, Rescaling, normal_score, rescale_classes
 from baypass_core.summary.statistics import VALUE_ARRAYS, Arrays, Statistic, statistics_in
-from baypass_core.summary.strata import Strata
+from baypass_core.summary.strata import Strata, nearest_first
 from baypass_core.summary.tails import NullCurve, fit_curves
+
+NEEDED = ("sample_maf", "effective_depth", *VALUE_ARRAYS.values())
 
 
 class Calibrated(NamedTuple):
-    """A null curve and a rescaling for each class."""
+    """One statistic's null curve and rescaling in each class."""
 
     curves: list[NullCurve]
     rescalings: list[Rescaling]
 
     @classmethod
     def fit(
-        cls, observed: list[NDArray], nulls: list[NDArray], frequencies: NDArray, rescale: bool
+        cls, observed: list[NDArray], nulls: list[NDArray], alike: NDArray, rescale: bool
     ) -> "Calibrated":
-        """From the statistic at the real and at the null SNPs of each class."""
-        curves = fit_curves(nulls, frequencies)
-        return cls(
-            curves,
-            [
-                _to_bulk(curve, real, null) if rescale and len(real) >= MIN_BULK else Rescaling()
-                for curve, real, null in zip(curves, observed, nulls, strict=True)
-            ],
-        )
+        """From the statistic at the real and at the null SNPs of each class; see `nearest_first`."""
+        curves = fit_curves(nulls, alike)
+        if not rescale:
+            return cls(curves, [Rescaling()] * len(curves))
+
+        def surprises(classes: list[NDArray]) -> list[NDArray]:
+            return [curve.surprise(values) for curve, values in zip(curves, classes, strict=True)]
+
+        return cls(curves, rescale_classes(surprises(observed), surprises(nulls), alike))
 
     def p(self, statistic: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
-        """`members` holds the indices of each class's SNPs."""
+        """`members` holds the indices of each class's SNPs.
+
+        Rescaling never lowers a p-value. A bulk can be tame because it is made of sequencing errors or of
+        paralogues, and beside those every true SNP would stand out.
+        """
         surprise = np.empty(len(statistic))
         for curve, rescaling, own in zip(self.curves, self.rescalings, members, strict=True):
             raw = curve.surprise(statistic[own])
-            surprise[own] = raw if rescaling == Rescaling() else rescaling.surprise(normal_score(raw))
+            surprise[own] = np.minimum(raw, rescaling.surprise(normal_score(raw)))
         return np.maximum(np.exp(-surprise), SMALLEST_P)
-
-
-def _to_bulk(curve: NullCurve, real: NDArray, null: NDArray) -> Rescaling:
-    observed, expected = (normal_score(curve.surprise(np.quantile(x, BULK_QUANTILES))) for x in (real, null))
-    return Rescaling.between(observed, expected, np.sqrt(1 / len(real) + 1 / len(null)))
-
-
-NEEDED = ("sample_maf", "effective_depth", *VALUE_ARRAYS.values())
 
 
 @dataclass(frozen=True)
@@ -84,20 +81,17 @@ class Calibration:
         }
 
 
-def calibrate(observed: Arrays, null: Arrays, settings: SummarySettings) -> Calibration:
+def calibrate(observed: Arrays, null: Arrays, rescale: bool = True) -> Calibration:
     """Compare the scan with that of the null SNPs, one test at a time."""
     maf = null["sample_maf"][:]
     strata = Strata.of_null(maf, null["effective_depth"][:])
     members, null_members = _members(strata, observed), _members(strata, null)
-    frequencies = np.array([np.median(maf[own]) for own in null_members])
+    alike = nearest_first(np.array([np.median(maf[own]) for own in null_members]))
     tests = {}
     for statistic in statistics_in(observed):
         real, simulated = statistic.evidence(observed), statistic.evidence(null)
         calibrated = Calibrated.fit(
-            [real[own] for own in members],
-            [simulated[own] for own in null_members],
-            frequencies,
-            settings.rescale_null,
+            [real[own] for own in members], [simulated[own] for own in null_members], alike, rescale
         )
         tests[statistic] = calibrated, QValues.fit(calibrated.p(real, members))
     return Calibration(strata, sum(map(len, null_members)), tests)

@@ -13,7 +13,8 @@ BULK_SPAN = float(ndtri(BULK_QUANTILES[1]))
 # Standard errors, times √n, in a standard normal sample: of the first, of its distance to the second, and
 # of the third.
 SHIFT_ERROR, SPAN_ERROR, UPPER_ERROR = 1.25, 1.52, 2.11
-MIN_BULK = 30
+# With fewer SNPs there is no bulk to speak of. With the second number a spread is known to about 6%.
+MIN_BULK, AMPLE_BULK = 30, 500
 SMALLEST_P = np.finfo(np.float64).tiny
 
 
@@ -43,6 +44,21 @@ class Rescaling(NamedTuple):
 
     def surprise(self, score: NDArray) -> NDArray[np.float64]:
         return -log_ndtr((self.shift - score) / self.spread)
+
+
+def rescale_classes(real: list[NDArray], null: list[NDArray], alike: NDArray) -> list[Rescaling]:
+    """From the surprises of each class's SNPs. A class with few real ones borrows from those most like it."""
+    sizes, rescalings = np.array([len(own) for own in real]), []
+    for classes in alike:
+        pooled = classes[: np.searchsorted(np.cumsum(sizes[classes]), AMPLE_BULK) + 1]
+        samples = [np.concatenate([side[k] for k in pooled]) for side in (real, null)]
+        if len(samples[0]) < MIN_BULK:
+            rescalings.append(Rescaling())
+            continue
+        observed, expected = (normal_score(np.quantile(sample, BULK_QUANTILES)) for sample in samples)
+        error = np.sqrt(sum(1 / len(sample) for sample in samples))
+        rescalings.append(Rescaling.between(observed, expected, error))
+    return rescalings
 
 
 def _beyond_noise(difference: float, error: float) -> float:

@@ -48,6 +48,12 @@ def even_cuts(values: NDArray, classes: int) -> NDArray:
     return np.array(cuts, dtype=ordered.dtype)
 
 
+def nearest_first(frequencies: NDArray) -> NDArray[np.intp]:
+    """For each class, given their typical frequencies, all classes from itself to the least like it."""
+    place = np.argsort(np.argsort(frequencies, kind="stable"))
+    return np.argsort(np.abs(place[:, None] - place), kind="stable")
+
+
 class Strata(NamedTuple):
     """Classes of depth, each divided by frequency."""
 

@@ -38,8 +38,8 @@ class NullCurve(NamedTuple):
         return np.interp(statistic, self.values, self.surprises) + tail
 
 
-def fit_curves(nulls: list[NDArray], frequencies: NDArray) -> list[NullCurve]:
-    """One curve per class; `frequencies` holds each class's typical allele frequency.
+def fit_curves(nulls: list[NDArray], alike: NDArray) -> list[NullCurve]:
+    """One curve per class; row k of `alike` lists the classes by their likeness to class k.
 
     Each class has its own tail scale, from its top 8%. Further out a tail bends: for rare alleles it
     steepens, and for others it may flatten. No class has the SNPs to measure that, but several alike do.
@@ -48,8 +48,7 @@ def fit_curves(nulls: list[NDArray], frequencies: NDArray) -> list[NullCurve]:
     excesses = [max(int(TAIL_SHARE * len(null)), BEND_SNPS) for null in nulls]
     near = np.array([_mean_excess(null, count) for null, count in zip(nulls, excesses, strict=True)])
     bends = np.array([_mean_excess(null, BEND_SNPS) for null in nulls]) / near
-    place = np.argsort(np.argsort(frequencies, kind="stable"))
-    alike = np.argsort(np.abs(place[:, None] - place), kind="stable")[:, :BEND_CLASSES]
+    alike = alike[:, :BEND_CLASSES]
     scales = near * bends[alike].mean(axis=1)
     curves = []
     for null, count, scale in zip(nulls, excesses, scales, strict=True):

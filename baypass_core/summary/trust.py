@@ -71,9 +71,10 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
 
     noise = 2 / np.sqrt(scan.snps)
     imbalance = np.abs([outcome.share_below_half - 0.5 for outcome in outcomes])
+    is_unlike = (shifts > MAX_MEDIAN_SHIFT) | (imbalance > MAX_IMBALANCE + noise)
     faults = {
-        "most SNPs are unlike the model's. Check the pool sizes and Ω.": (shifts > MAX_MEDIAN_SHIFT)
-        | (imbalance > MAX_IMBALANCE + noise),
+        "most SNPs are unlike the model's. Check the pool sizes and Ω, and if the rarest alleles may be "
+        "sequencing errors, set filters.min_maf.": is_unlike,
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
         "SNPs is under selection, compare a run with rescale_null: false.": spreads > MAX_SPREAD,
         "so many SNPs stand out that they may have shaped Ω and the null. Look for large blocks of linkage, "

@@ -9,3 +9,5 @@ __definitions__:
   cores: all
 scheduler: greedy
 rerun-incomplete: true
+# The workflow takes this as its sign to leave the terminal to the steps.
+quiet: host

@@ -4,6 +4,7 @@ executor: slurm
 jobs: 200
 retries: 2
 latency-wait: 60
+slurm-jobname-prefix: baypass
 
 # With sacct, a cancelled job, or any job on a cluster without accounting, is waited for for ever.
 slurm-status-command: squeue

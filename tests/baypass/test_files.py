@@ -11,8 +11,9 @@ from scipy import integrate, stats
 
 from baypass_core import store
 from baypass_core.model.arrays import ARRAYS
+from baypass_core.model.formulas import two_sided_score
 from baypass_core.outputs import baypass
-from baypass_core.outputs.baypass_columns import chi_square_score, normal_score
+from baypass_core.outputs.baypass_columns import chi_square_score
 from baypass_core.pipeline.baypass_files import write_baypass_files
 from baypass_core.summary import standardised
 from tests.baypass.files import read
@@ -106,7 +107,7 @@ def test_xtxst_c2_and_their_p_values_are_those_of_baypass_given_its_frequencies(
     *_, c2, score = columns("contrast")
     assert scaled["xtx_st"] == pytest.approx(columns("pi_xtx")[5], rel=1e-5)
     assert scaled["c2_st"][:, 0] == pytest.approx(c2, rel=1e-5, abs=1e-6)
-    assert normal_score(np.sqrt(c2)) == pytest.approx(score, abs=1e-4)
+    assert two_sided_score(np.sqrt(c2)) == pytest.approx(score, abs=1e-4)
     *_, xtx_st, score = np.loadtxt(shared_data / "hgdp/baypass/is_summary_pi_xtx.out.gz", skiprows=1).T
     printed = score < 10
     assert chi_square_score(xtx_st, 52)[printed] == pytest.approx(score[printed], abs=1e-5)
@@ -116,7 +117,7 @@ def test_xtxst_c2_and_their_p_values_are_those_of_baypass_given_its_frequencies(
 def test_scaling_does_not_depend_on_the_blocks(snps, populations, cells):
     values = np.random.default_rng(snps).normal(0.2, 0.7, (snps, populations))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(standardised, "BLOCK_CELLS", cells)
+        patch.setattr(store, "CHUNK_VALUES", cells)
         found = standardised.scaled_statistics(values)["xtx_st"]
     assert found == pytest.approx((stats.zscore(values, axis=None, ddof=1) ** 2).sum(axis=1), rel=1e-6)
 

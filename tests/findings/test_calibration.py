@@ -6,13 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from baypass_core.config.findings import SummarySettings
 from baypass_core.pipeline.null_snps import null_snps
 from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.discoveries import QValues
+from baypass_core.summary.strata import nearest_first
 from baypass_core.summary.tails import fit_curves
-
-SETTINGS = SummarySettings()
 
 
 def draw(snps, rng, inflation=1.0):
@@ -27,14 +25,14 @@ def draw(snps, rng, inflation=1.0):
     }
 
 
-def significance(observed, null, settings=SETTINGS):
-    return calibrate(observed, null, settings).significance(observed)
+def significance(observed, null, rescale=True):
+    return calibrate(observed, null, rescale).significance(observed)
 
 
 def test_p_values_are_uniform_overall_and_in_the_extreme_fifths():
     rng = np.random.default_rng(1)
     observed = draw(300_000, rng)
-    result = significance(observed, draw(null_snps(300_000, SETTINGS), rng))
+    result = significance(observed, draw(null_snps(300_000), rng))
     for subset in (slice(None), observed["sample_maf"] < 0.1, observed["effective_depth"] < 12):
         for p in (result["xtx_p"][subset], result["contrast_p"][subset]):
             # A fifth of the null has 175 values beyond 0.01: 25% is three standard errors.
@@ -50,7 +48,7 @@ def test_the_fitted_tail_is_honest_a_thousand_times_beyond_the_null(law):
     curves = [
         curve
         for _ in range(20)
-        for curve in fit_curves(list(law.rvs((25, 1_000), random_state=rng)), np.arange(25))
+        for curve in fit_curves(list(law.rvs((25, 1_000), random_state=rng)), nearest_first(np.arange(25)))
     ]
     thresholds = [np.interp(np.log(1e6), curve.surprise(grid), grid) for curve in curves]
     assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
@@ -69,7 +67,7 @@ def test_the_best_hits_get_distinct_finite_values():
 def test_a_contrast_counts_in_both_directions():
     rng = np.random.default_rng(4)
     observed = draw(2_000, rng)
-    calibration = calibrate(observed, draw(10_000, rng), SETTINGS)
+    calibration = calibrate(observed, draw(10_000, rng))
     flipped = observed | {"contrast": -observed["contrast"]}
     assert np.array_equal(*(calibration.significance(x)["contrast_p"] for x in (observed, flipped)))
 
@@ -77,16 +75,25 @@ def test_a_contrast_counts_in_both_directions():
 def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
     rng = np.random.default_rng(5)
     observed, null = draw(100_000, rng, inflation=1.6), draw(50_000, rng)
-    assert (significance(observed, null, SummarySettings(rescale_null=False))["xtx_q"] < 0.05).sum() > 1_000
+    assert (significance(observed, null, rescale=False)["xtx_q"] < 0.05).sum() > 1_000
     rescaled = significance(observed, null)
     assert (rescaled["xtx_q"] < 0.05).sum() <= 2
     assert np.mean(rescaled["xtx_p"] < 0.01) == pytest.approx(0.01, rel=0.4)
 
 
-def test_rescaling_gives_back_the_power_lost_to_too_wide_a_null():
+def test_neutral_snps_do_not_stand_out_among_sequencing_errors():
+    """Nine in ten rare alleles are errors, which hardly differ between populations."""
     rng = np.random.default_rng(10)
-    p = significance(draw(100_000, rng), draw(50_000, rng, inflation=1.3))["xtx_p"]
-    assert np.mean(p < 0.01) == pytest.approx(0.01, rel=0.4)
+    observed = draw(50_000, rng)
+    observed["xtx"][(observed["sample_maf"] < 0.1) & (rng.random(50_000) < 0.9)] /= 3
+    assert (significance(observed, draw(50_000, rng))["xtx_q"] < 0.05).sum() <= 2
+
+
+def test_a_small_inflated_study_is_rescaled_though_each_class_has_few_snps():
+    """600 SNPs are 24 a class. Without rescaling, half of the p-values would be below 0.05."""
+    rng = np.random.default_rng(11)
+    p = significance(draw(600, rng, inflation=1.8), draw(20_000, rng))["xtx_p"]
+    assert np.mean(p < 0.05) == pytest.approx(0.05, abs=4 * np.sqrt(0.05 / 600))
 
 
 def test_rescaling_leaves_true_signals_to_be_found():
@@ -121,7 +128,7 @@ def test_a_rare_allele_with_a_pattern_that_the_null_lacks_is_no_discovery():
 def test_blocks_get_the_digits_of_the_whole():
     rng = np.random.default_rng(8)
     observed = draw(3_000, rng, inflation=1.3)
-    calibration = calibrate(observed, draw(10_000, rng), SETTINGS)
+    calibration = calibrate(observed, draw(10_000, rng))
     whole = calibration.significance(observed)
     part = calibration.significance({name: values[17:20] for name, values in observed.items()})
     assert all(np.array_equal(part[name], whole[name][17:20]) for name in whole)
@@ -134,5 +141,5 @@ def test_q_values_are_those_of_benjamini_and_hochberg(values):
 
 
 def test_the_null_is_at_most_a_fifth_of_a_million_snps():
-    assert null_snps(1_000_000, SETTINGS) <= 200_000
-    assert null_snps(1_000_000, SummarySettings(null_snps=1_234)) == 1_234
+    assert null_snps(1_000_000) <= 200_000
+    assert [null_snps(snps) for snps in (10, 70_000, 10**8)] == [20_000, 70_000, 1_600_000]

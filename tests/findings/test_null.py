@@ -11,6 +11,7 @@ from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.simulate import simulate
 from baypass_core.pipeline.null_snps import null_block
+from baypass_core.summary.null import simulate_like
 from baypass_core.summary.strata import Strata, describe, even_cuts
 
 OMEGA = 0.08 * np.eye(6) + 0.02
@@ -39,7 +40,9 @@ def null(counts, total, start=0, stop=None, seed=1, pi_prior=(1.1, 1.1)):
 
 def test_null_snps_have_the_depths_and_missing_cells_of_the_data_and_pass_its_filter(counts):
     simulated = null(counts, counts.snps)["call_AD"]
-    assert np.array_equal(simulated.sum(axis=2), counts["call_AD"][:].sum(axis=2))
+    depths, real = simulated.sum(axis=2), counts["call_AD"][:].sum(axis=2)
+    assert set(map(tuple, depths)) <= set(map(tuple, real))
+    assert np.mean(depths == 0) == pytest.approx(np.mean(real == 0), abs=4 * np.sqrt(0.1 / real.size))
     assert keeps_alleles(simulated, POOLS, AlleleRules(min_maf=0.05)).all()
 
 
@@ -55,7 +58,33 @@ def test_null_snps_regain_rare_alleles_that_a_second_filter_would_cost(counts):
         for data in (real, null(counts, len(real))["call_AD"], naive)
     )
     # Each share has a standard error of 0.005.
-    assert theirs + 0.03 < ours < wanted + 0.02
+    assert theirs < wanted - 0.05
+    assert ours == pytest.approx(wanted, abs=0.01)
+
+
+def test_null_snps_have_the_singletons_and_the_shallow_snps_of_the_data(tmp_path):
+    """The prior makes few singletons, and SNPs with few reads seldom vary at all."""
+    rng = np.random.default_rng(4)
+    depths = rng.choice([2, 40], (20_000, 1))
+    data = simulate(20_000, omega=OMEGA, pi_prior=(0.1, 1), depths=depths, seed=rng).counts
+    data = data[keeps_alleles(data, None, AlleleRules())]
+    with store.create(tmp_path / "counts.zarr", {"allele_rules": {}}) as writer:
+        writer.write({"call_AD": data})
+    simulated = null(store.Store(tmp_path / "counts.zarr"), len(data), pi_prior=(0.5, 1))["call_AD"]
+
+    def shares(counts):
+        totals = counts.sum(axis=1)
+        return [np.mean((totals.min(axis=1) == 1) & (totals.sum(axis=1) == size)) for size in (12, 240)]
+
+    assert min(shares(data)) > 0.05
+    assert shares(simulated) == pytest.approx(shares(data), abs=0.005)
+
+
+def test_a_filter_that_no_draw_passes_still_leaves_null_snps():
+    templates, rng = np.full((20, 6, 2), 9), np.random.default_rng(5)
+    model = {"omega": OMEGA, "pi_prior": np.ones(2), "pool_sizes": None}
+    simulated = simulate_like(templates, keeps=lambda drawn: np.zeros(len(drawn), bool), rng=rng, **model)
+    assert (simulated.sum(axis=2) == 18).all()
 
 
 def test_given_its_frequency_a_null_snp_follows_the_model(counts):

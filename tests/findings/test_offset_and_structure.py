@@ -6,7 +6,7 @@ from baypass_core.config.run import Config
 from baypass_core.errors import InputError
 from baypass_core.inputs.future import read_change
 from baypass_core.inputs.study import read_study
-from baypass_core.pipeline.reporting import check_inputs
+from baypass_core.pipeline.checking import checked_study
 from baypass_core.summary import structure
 from baypass_core.summary.offset import genetic_offset
 
@@ -61,7 +61,7 @@ def test_the_change_is_matched_by_name_and_scaled_by_the_present(configure, futu
 )
 def test_what_would_fail_late_or_be_ignored_is_refused_at_once(configure, settings, message):
     with pytest.raises(InputError, match=message):
-        check_inputs(*configure(**settings))
+        checked_study(configure(**settings)[0])
 
 
 def test_offset_is_the_quadratic_form_of_the_effects(configure):

@@ -34,7 +34,7 @@ def test_every_shape_gets_a_report_of_modest_size(tmp_path, snps, populations, c
 
     arrays = drawn(snps, populations, covariates, rng)
     arrays["xtx"][0] = 100
-    calibration = calibrate(arrays, drawn(1_000, populations, covariates, rng), config)
+    calibration = calibrate(arrays, drawn(1_000, populations, covariates, rng))
     filters = {"min_maf": 0, "min_count": 1, "error_rate": 0, "max_missing": 1}
     attrs = {
         "calibration": calibration.summary(),

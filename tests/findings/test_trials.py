@@ -7,7 +7,7 @@ from scipy.special import comb
 
 from baypass_core.model.simulate import simulate
 from baypass_core.summary.statistics import statistics_in
-from benchmarks import calibration, coalescent
+from benchmarks import calibration
 from benchmarks.trials import run_trial, subsets
 
 SIX = {
@@ -64,11 +64,8 @@ def test_plain_counts_serve_as_the_null_for_genotype_likelihoods():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("min_maf", [0, 0.05])
-@pytest.mark.parametrize("kind", calibration.POOL_SIZES)
-def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(kind, min_maf, request):
-    if (kind, min_maf) == ("pools", 0):
-        reason = "below 0.001, the p-values of rare alleles and low depths are over twice too cautious"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+@pytest.mark.parametrize("kind", calibration.KINDS)
+def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(kind, min_maf):
     scan = calibration.model_trial(kind, min_maf).calibrated()
     for test in statistics_in(scan):
         for snps in subsets(scan).values():
@@ -77,9 +74,10 @@ def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(k
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("history", coalescent.HISTORIES)
-def test_neutral_coalescent_data_give_no_more_discoveries_than_chance(history):
-    genome = coalescent.neutral_genome(history, calibration.CONTIGS, seed=2)
-    scan = calibration.coalescent_trial(genome, "individuals").calibrated()
+@pytest.mark.parametrize(
+    ("history", "kind"), [("island", "noisy pools"), ("chain", "individuals"), ("tree", "individuals")]
+)
+def test_neutral_coalescent_data_give_no_more_discoveries_than_chance(history, kind):
+    scan = calibration.coalescent_trial(calibration.neutral_genome(history, kind), kind).calibrated()
     # Each of the three tests may have a discovery one time in twenty.
     assert sum((test.q(scan) <= 0.05).sum() for test in statistics_in(scan)) <= 2

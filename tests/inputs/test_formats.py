@@ -185,7 +185,7 @@ SITE = "c\t1\tA\t9:9:0:0:0:0\t9:9:0:0:0:0\n"
         ("c.txt", "1 2 3 4 5\n", "line 1: this row has 5 values"),
         ("c.txt", "1 2 3 4 5 6\n", "the table has 2 populations, but .*c.txt has 3"),
         ("c.txt", "1 " * 2002, "1,001 populations; the limit is 1,000"),
-        ("c.txt", "1 0 3 0\n0 0 0 0\n", "no SNP is left after filtering; dropped: 1 no_data, 1 monomorphic"),
+        ("c.txt", "1 0 3 0\n0 0 0 0\n", "no SNP is left after filtering; dropped: 1 no data, 1 monomorphic"),
         ("c.txt", "1 2 0 0\n", "no kept SNP has data for b"),
         ("c.txt", "a a b b\n", "no rows of counts"),
         ("c.txt", "1 2 3 4\n".encode("utf-16"), "not UTF-8"),

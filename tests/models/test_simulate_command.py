@@ -11,7 +11,7 @@ from baypass_core import store
 from baypass_core.cli.simulate import simulate
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
-from baypass_core.inputs.matrices import read_counts
+from baypass_core.inputs.counts import read_all
 from baypass_core.inputs.omega import read_omega_file
 from baypass_core.inputs.study import read_study
 from baypass_core.pipeline import simulating
@@ -31,7 +31,7 @@ def run(line):
     config = yaml.safe_load(Path("out/config.yaml").read_text())
     del config["outdir"]
     study = read_study(InputSettings(**config))
-    return study, read_counts(Path("out/counts.txt")), pl.read_csv("out/truth.tsv.gz", separator="\t")
+    return study, read_all(Path("out/counts.txt")), pl.read_csv("out/truth.tsv.gz", separator="\t")
 
 
 def test_the_truth_lines_up_with_the_counts_across_blocks(monkeypatch):

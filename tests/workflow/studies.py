@@ -86,6 +86,11 @@ def call(command, folder, succeeds=True, env=None):
     return done.stdout
 
 
+def snakemake_log(folder):
+    """Snakemake's own account of the last run."""
+    return max(folder.glob(".snakemake/log/*.log")).read_text()
+
+
 def step(name, threads=1, **arguments):
     """One step, on `results` in the working directory."""
     getattr(import_module(f"baypass_core.pipeline.{MODULES[name]}"), name)(RESULTS, threads, **arguments)

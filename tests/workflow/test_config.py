@@ -92,7 +92,9 @@ def test_the_workflow_watches_every_file_that_a_config_can_name():
         for key, field in section["properties"].items()
         if '"format": "path"' in json.dumps(field)
     }
-    listed = re.search(r"FILE_KEYS = \{(.*?)\}", (REPOSITORY / "workflow/rules/common.smk").read_text(), re.S)
+    listed = re.search(
+        r"FILE_KEYS = \{(.*?)\}", (REPOSITORY / "workflow/rules/decisions.smk").read_text(), re.S
+    )
     assert set(re.findall(r'"(\w+)"', listed.group(1))) == paths - {"outdir"}
 
 

@@ -95,8 +95,8 @@ def test_the_profile_on_a_local_cluster_with_a_killed_worker(finished, unscanned
         worker.kill()
         assert process.wait(900) == 0, (tmp_path / "log").read_text()
     terminal = (tmp_path / "log").read_text()
-    assert "scan_on_dask" in terminal
-    assert "scan_chunk" not in terminal
+    assert "rule scan_on_dask" in studies.snakemake_log(unscanned)
+    assert "scan_chunk" not in studies.snakemake_log(unscanned)
     assert "Scanned 100% (3 of 3 chunks)" in terminal
     assert survivors.items() < chunks(unscanned).items()
     assert digits(unscanned) == digits(finished)

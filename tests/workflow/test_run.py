@@ -72,6 +72,10 @@ def test_the_terminal_tells_the_story(finished):
     assert re.search(r"Scanned \d+% \(1 of 3 chunks\), about \d+ \w+ left", terminal)
     assert "Start with results/report.html" in terminal
     assert "Warning" not in terminal
+    assert (
+        len([line for line in terminal.splitlines() if not re.search("sweeps|Scanned|Compiling", line)]) <= 8
+    )
+    assert "rule merge" in studies.snakemake_log(finished)
     for name in ("report.html", "candidates.tsv", "windows.tsv", "baypass/summary_pi_xtx.out"):
         assert (finished / "results" / name).stat().st_size
 
@@ -115,6 +119,7 @@ def test_a_changed_setting_reaches_a_named_target_without_snakemakes_records(cop
         ("1 2 3 4 5 6 7 8 9 10 11 -12\n", "seed=1", r"counts\.txt, line 601: .*-12"),
         ("", "positions=nowhere.tsv", r"Error: nowhere\.tsv: cannot be read"),
         ("", "sede=1", "unknown key sede; did you mean seed"),
+        ("", "popmap=x.txt", "unknown key popmap; did you mean samples"),
     ],
 )
 def test_bad_input_ends_the_run_with_its_cause(tmp_path, line, option, message):
@@ -122,8 +127,8 @@ def test_bad_input_ends_the_run_with_its_cause(tmp_path, line, option, message):
     with (tmp_path / "counts.txt").open("a") as file:
         file.write(line)
     terminal = run(tmp_path, "--config", option, succeeds=False)
-    assert re.search(message, "\n".join(terminal.splitlines()[-8:]))
-    assert "Traceback" not in terminal
+    assert re.search(message, "\n".join(terminal.splitlines()[-3:]))
+    assert terminal.count("Error") == 1
     assert not list(tmp_path.glob("results/*.zarr"))
 
 
@@ -151,4 +156,9 @@ def test_the_example_is_not_merged_under_another_config(tmp_path):
     studies.write_study(tmp_path, covariates=None, contrasts=None, positions=None)
     terminal = call([*clone(tmp_path), "results/counts.zarr", "--configfile", "config.yaml"], tmp_path)
     assert "6 populations\n" in terminal
-    assert "Provided cores" in terminal
+    assert "Provided cores" in studies.snakemake_log(tmp_path)
+
+
+def test_a_mistyped_profile_is_answered_with_those_that_there_are(tmp_path):
+    studies.write_study(tmp_path)
+    assert "no profile slrum; give slurm, dask" in run(tmp_path, "--profile", "slrum", succeeds=False)

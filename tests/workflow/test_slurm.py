@@ -42,7 +42,14 @@ def test_a_cancelled_job_is_retried_with_more_and_changes_no_digit(finished, uns
     megabytes = [int(job["MinMemoryNode"].removesuffix("M")) for job in (first, retry)]
     assert megabytes[1] == 2 * megabytes[0] > 2000
     assert {job["Partition"] for job in slurm.jobs()} == {"short"}
+    assert all(job["JobName"].startswith("baypass_") for job in jobs)
     assert digits(unscanned) == digits(finished)
+
+    shown = (tmp_path / "terminal").read_text()
+    assert shown.count("Submitting scan_chunk") == 1
+    assert re.search(r"scan_chunk failed\. .*CANCELLED", shown)
+    assert "Merged 599 SNPs" in shown
+    assert len(shown.splitlines()) < 20, shown
 
 
 def test_bad_input_found_on_a_node_reaches_the_terminal(tmp_path, slurm):

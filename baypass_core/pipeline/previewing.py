@@ -1,0 +1,66 @@
+"""What a run would read, in words, from the tables and the start of the genotypes."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from tabulate import tabulate
+
+from baypass_core.config.run import Config
+from baypass_core.inputs.blocks import Reason, tally_in_words
+from baypass_core.inputs.study import Study
+from baypass_core.names import listing
+from baypass_core.pipeline.checking import checked_study
+from baypass_core.pipeline.importing import screen
+
+
+def preview(config: Config) -> str:
+    study = checked_study(config)
+    paragraphs = ["\n".join(_genotypes(config, study)), _populations(study), "\n".join(_notes(study))]
+    return "\n\n".join(
+        [*filter(None, paragraphs), "No fault found in the tables or at the start of the genotypes."]
+    )
+
+
+def _genotypes(settings: Config, study: Study) -> Iterator[str]:
+    yield f"Genotypes: {listing(settings.genotypes)} ({study.format.name})"
+    if study.sources[0].header.names is None:
+        yield "Its columns have no names, so they are taken to be in the order of the population table."
+    if block := next(screen(settings, study, 0), None):
+        tally = sorted(Counter(block.reasons.tolist()).items())
+        found = tally_in_words({Reason(reason).name: count for reason, count in tally})
+        yield f"The first {len(block.reasons):,} records, before depth and frequency filters: {found}"
+        if Reason.KEPT not in block.reasons:
+            yield "None of them is kept. Unless that is meant, check the filters and the contigs' names."
+    if not study.samples and not study.pool_sizes.all():
+        yield "Allele counts are taken to be chromosomes. If they are reads of a pool, give its pool_size."
+
+
+def _populations(study: Study) -> str:
+    kinds = zip(study.pool_sizes, study.has_likelihoods, strict=True)
+    columns = [
+        ["population", *study.populations],
+        [
+            "data",
+            *(f"pool of {size}" if size else "likelihoods" if gl else "allele counts" for size, gl in kinds),
+        ],
+    ]
+    if samples := Counter(study.samples.values()):
+        columns.append(["samples", *(str(samples[name]) for name in study.populations)])
+    for name, values in zip(study.covariate_names, study.covariates, strict=True):
+        columns.append([name, *(f"{value:g}".replace("nan", "NA") for value in values)])
+    for name, signs in zip(study.contrast_names, study.contrasts, strict=True):
+        columns.append([f"contrast {name}", *map(str, signs)])
+    return tabulate(zip(*columns, strict=True), tablefmt="plain", disable_numparse=True)
+
+
+def _notes(study: Study) -> Iterator[str]:
+    for name, (low, high) in study.levels.items():
+        yield f"{name} compares {high} (high) with {low} (low)."
+    for name, values in zip(study.covariate_names, study.covariates, strict=True):
+        if np.isnan(values).any():
+            yield f"{name} is tested without {listing(np.array(study.populations)[np.isnan(values)])}."
+    if study.omega is not None:
+        yield "Ω is given, and is symmetric and positive definite."
+    for why, names in study.left_out.items():
+        yield f"Left out, {why} ({len(names):,}): {listing(names, most=100)}"
