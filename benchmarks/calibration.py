@@ -49,7 +49,7 @@ SAMPLERS = {
 }
 NEUTRAL_CASES = [*product(HISTORIES, KINDS), ("island", "noisy pools")]
 MODEL_SEEDS = (1, 2, 3)
-NEUTRAL_SEED, PLANTED_SEED = 4, 3
+NEUTRAL_SEED, PLANTED_SEED = 6, 3
 
 
 def model_trial(kind: str, min_maf: float, seed: int = 1) -> Trial:

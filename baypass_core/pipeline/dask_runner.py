@@ -20,7 +20,7 @@ from baypass_core.errors import UserError
 from baypass_core.pipeline import sizing
 from baypass_core.pipeline.folder import Chunk, Folder
 from baypass_core.pipeline.progress import Progress, say
-from baypass_core.pipeline.scanning import compute, is_sound
+from baypass_core.pipeline.scanning import compute_unless_sound, is_sound
 
 LOOPBACK = "127.0.0.1"
 STATUS_PAGE = f"{LOOPBACK}:0"
@@ -46,7 +46,7 @@ def scan_on_dask(folder: Folder, threads: int, batch: str, started: float) -> No
 
 
 def _run(client: Client, folder: Folder, chunks: list[Chunk], threads: int, progress: Progress) -> None:
-    pending = {client.submit(_task, folder, chunk, threads, pure=False) for chunk in chunks}
+    pending = {client.submit(compute_unless_sound, folder, chunk, threads, pure=False) for chunk in chunks}
     while pending:
         try:
             done, pending = wait(pending, SECONDS_BETWEEN_CHECKS, return_when="FIRST_COMPLETED")
@@ -59,12 +59,6 @@ def _run(client: Client, folder: Folder, chunks: list[Chunk], threads: int, prog
             # Or the scheduler would compute it again if its worker died.
             task.release()
         progress.published()
-
-
-def _task(folder: Folder, chunk: Chunk, threads: int) -> None:
-    # A worker may die between publishing a chunk and saying so.
-    if not is_sound(folder, chunk):
-        compute(folder.root, chunk, threads)
 
 
 def _check_that_workers_may_come(cluster: Any) -> None:

@@ -65,6 +65,12 @@ def compute(root: Path, chunk: Chunk, threads: int, progress: Callable[[int], No
             writer.append({name: arrays[name] for name in kept if name in arrays and is_per_snp(name)})
 
 
+def compute_unless_sound(folder: Folder, chunk: Chunk, threads: int) -> None:
+    """Dask's task, which it repeats if a worker dies between publishing a chunk and saying so."""
+    if not is_sound(folder, chunk):
+        compute(folder.root, chunk, threads)
+
+
 def sampler_arguments(counts: Store, recipe: Recipe) -> dict[str, Any]:
     """A recipe's arguments with their matrices as arrays, and the pool sizes."""
     arguments = dict(recipe["arguments"], pool_sizes=counts.read(["pool_size"]).get("pool_size"))

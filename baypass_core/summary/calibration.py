@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.summary.discoveries import QValues
-from baypass_core.summary.rescaling import SMALLEST_P, Rescaling, normal_score, rescale_classes
+from baypass_core.summary.rescaling import Rescaling, normal_score, rescale_classes
 from baypass_core.summary.statistics import VALUE_ARRAYS, Arrays, Statistic, statistics_in
 from baypass_core.summary.strata import Strata, nearest_first
 from baypass_core.summary.tails import NullCurve, fit_curves
@@ -36,16 +36,11 @@ class Calibrated(NamedTuple):
         return cls(curves, rescale_classes(surprises(observed), surprises(nulls), alike))
 
     def p(self, statistic: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
-        """`members` holds the indices of each class's SNPs.
-
-        Rescaling never lowers a p-value. A bulk can be tame because it is made of sequencing errors or of
-        paralogues, and beside those every true SNP would stand out.
-        """
-        surprise = np.empty(len(statistic))
+        """`members` holds the indices of each class's SNPs."""
+        p = np.empty(len(statistic))
         for curve, rescaling, own in zip(self.curves, self.rescalings, members, strict=True):
-            raw = curve.surprise(statistic[own])
-            surprise[own] = np.minimum(raw, rescaling.surprise(normal_score(raw)))
-        return np.maximum(np.exp(-surprise), SMALLEST_P)
+            p[own] = rescaling.p(normal_score(curve.surprise(statistic[own])))
+        return p
 
 
 @dataclass(frozen=True)

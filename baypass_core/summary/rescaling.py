@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, ndtri, ndtri_exp
+from scipy.special import ndtr, ndtri, ndtri_exp
 
 # The first two are low enough that a few per cent of true signals hardly move them. The third is used only
 # where it is lower than they predict, which signals cannot bring about.
@@ -13,8 +13,11 @@ BULK_SPAN = float(ndtri(BULK_QUANTILES[1]))
 # Standard errors, times √n, in a standard normal sample: of the first, of its distance to the second, and
 # of the third.
 SHIFT_ERROR, SPAN_ERROR, UPPER_ERROR = 1.25, 1.52, 2.11
-# With fewer SNPs there is no bulk to speak of. With the second number a spread is known to about 6%.
-MIN_BULK, AMPLE_BULK = 30, 500
+# Fewer SNPs are no bulk to speak of.
+MIN_BULK = 30
+# Misfit goes mostly with frequency, so classes of like frequency are pooled, up to this many real SNPs or
+# this share of them. A class then departs from its pool only on this many standard errors.
+AMPLE_BULK, POOLED_SHARE, OWN_DOUBT = 500, 0.1, 2.5
 SMALLEST_P = np.finfo(np.float64).tiny
 
 
@@ -33,8 +36,7 @@ class Rescaling(NamedTuple):
     def between(cls, observed: NDArray, expected: NDArray, error: float) -> "Rescaling":
         """From normal scores at BULK_QUANTILES; `error` is 1/√n, or its like for two samples.
 
-        A bulk narrower than expected moves the null but does not narrow it: in coalescent data the far tail
-        does not follow.
+        A narrower bulk does not narrow the null: in coalescent data the far tail does not follow.
         """
         median, high, _ = observed - expected
         shift = _beyond_noise(median, SHIFT_ERROR * error)
@@ -42,23 +44,34 @@ class Rescaling(NamedTuple):
         overshoot = _beyond_noise(shift + spread * expected[2] - observed[2], UPPER_ERROR * error)
         return cls(shift - max(overshoot, 0), spread)
 
-    def surprise(self, score: NDArray) -> NDArray[np.float64]:
-        return -log_ndtr((self.shift - score) / self.spread)
+    def p(self, score: NDArray) -> NDArray[np.float64]:
+        """The upper tail of the rescaled score, but never below that of the score itself.
+
+        A bulk can be tame because it is made of sequencing errors or of paralogues, and beside those every
+        true SNP would stand out.
+        """
+        return np.maximum(ndtr(-np.minimum(score, (score - self.shift) / self.spread)), SMALLEST_P)
 
 
 def rescale_classes(real: list[NDArray], null: list[NDArray], alike: NDArray) -> list[Rescaling]:
-    """From the surprises of each class's SNPs. A class with few real ones borrows from those most like it."""
+    """From the surprises of each class's SNPs: first with the classes most like it, then on its own."""
     sizes, rescalings = np.array([len(own) for own in real]), []
-    for classes in alike:
-        pooled = classes[: np.searchsorted(np.cumsum(sizes[classes]), AMPLE_BULK) + 1]
-        samples = [np.concatenate([side[k] for k in pooled]) for side in (real, null)]
-        if len(samples[0]) < MIN_BULK:
-            rescalings.append(Rescaling())
-            continue
-        observed, expected = (normal_score(np.quantile(sample, BULK_QUANTILES)) for sample in samples)
-        error = np.sqrt(sum(1 / len(sample) for sample in samples))
-        rescalings.append(Rescaling.between(observed, expected, error))
+    ample = max(AMPLE_BULK, POOLED_SHARE * sizes.sum())
+    for own, classes in enumerate(alike):
+        pooled = classes[: np.searchsorted(np.cumsum(sizes[classes]), ample) + 1]
+        shared = _refitted(Rescaling(), *(np.concatenate([side[k] for k in pooled]) for side in (real, null)))
+        rescalings.append(_refitted(shared, real[own], null[own], doubt=OWN_DOUBT))
     return rescalings
+
+
+def _refitted(first: Rescaling, real: NDArray, null: NDArray, doubt: float = 1) -> Rescaling:
+    """`first`, corrected for what it leaves beyond `doubt` standard errors."""
+    if len(real) < MIN_BULK:
+        return first
+    observed, expected = (normal_score(np.quantile(sample, BULK_QUANTILES)) for sample in (real, null))
+    error = doubt * np.sqrt(1 / len(real) + 1 / len(null))
+    rest = Rescaling.between((observed - first.shift) / first.spread, expected, error)
+    return Rescaling(first.shift + first.spread * rest.shift, first.spread * rest.spread)
 
 
 def _beyond_noise(difference: float, error: float) -> float:

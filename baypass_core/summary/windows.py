@@ -81,7 +81,7 @@ class Windows(NamedTuple):
         if len(score) >= MIN_BULK:
             bulk = np.quantile(score, BULK_QUANTILES)
             rescaling = Rescaling.between(bulk, ndtri(BULK_QUANTILES), len(score) ** -0.5)
-        window_p = np.maximum(np.exp(-rescaling.surprise(score)), SMALLEST_P)
+        window_p = rescaling.p(score)
         q = QValues.fit(window_p).of(window_p)
         return Regions(self.starts[tested], self.stops[tested], score, self.redundancy[tested], window_p, q)
 
