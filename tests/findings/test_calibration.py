@@ -78,7 +78,8 @@ def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
     assert (significance(observed, null, rescale=False)["xtx_q"] < 0.05).sum() > 1_000
     rescaled = significance(observed, null)
     assert (rescaled["xtx_q"] < 0.05).sum() <= 2
-    assert np.mean(rescaled["xtx_p"] < 0.01) == pytest.approx(0.01, rel=0.4)
+    # A straight line through the bulk's normal scores overshoots in the tail, which errs on the safe side.
+    assert 0.005 < np.mean(rescaled["xtx_p"] < 0.01) < 0.012
 
 
 def test_neutral_snps_do_not_stand_out_among_sequencing_errors():
