@@ -16,7 +16,7 @@ from baypass_core.summary.structure import Confounding
 MAX_XTX_ERROR = 0.25
 # Between these Bayes factors, in decibans, an error can change a verdict.
 TELLING_BF, MAX_BF_ERROR = (5, 30), 1.5
-MAX_MEDIAN_SHIFT, MAX_SPREAD = 1.0, 1.75
+MAX_MEDIAN_SHIFT, MAX_SPREAD = 1.0, 1.5
 MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.1
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
@@ -72,11 +72,12 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
     noise = 2 / np.sqrt(scan.snps)
     imbalance = np.abs([outcome.share_below_half - 0.5 for outcome in outcomes])
     is_unlike = (shifts > MAX_MEDIAN_SHIFT) | (imbalance > MAX_IMBALANCE + noise)
+    is_widened = spreads > MAX_SPREAD
     faults = {
         "most SNPs are unlike the model's. Check the pool sizes and Ω, and if the rarest alleles may be "
         "sequencing errors, set filters.min_maf.": is_unlike,
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
-        "SNPs is under selection, compare a run with rescale_null: false.": spreads > MAX_SPREAD,
+        "SNPs is under selection, give omega from neutral ones and set rescale_null: false.": is_widened,
         "so many SNPs stand out that they may have shaped Ω and the null. Look for large blocks of linkage, "
         "and keep them out of fit_snps.": np.array(shares) > MAX_SHARE_BELOW_PERCENT + noise,
     }
