@@ -1,4 +1,4 @@
-"""Time and memory of writing `baypass/` for a whole genome: python benchmarks/baypass_files.py [SNPS]"""
+"""Time and memory of writing `baypass/` for a whole genome: python -m benchmarks.baypass_files [SNPS]"""
 
 import resource
 import sys

@@ -3,26 +3,19 @@
 python -m benchmarks.calibration model      null data from the model itself
 python -m benchmarks.calibration neutral    neutral msprime data
 python -m benchmarks.calibration planted    the same with clines
-python -m benchmarks.calibration cost       what the null adds to a scan of a million SNPs
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import product
-from time import process_time
-from timeit import timeit
 
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.inference.scan import scan as scan_snps
-from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.parameters import FIT_SNPS, standardise
 from baypass_core.model.simulate import simulate
-from baypass_core.pipeline.null_snps import null_snps
 from baypass_core.summary.linkage import Linkage, unit_vectors
-from baypass_core.summary.null import simulate_like
 from baypass_core.summary.statistics import Statistic, statistics_in
 from baypass_core.summary.windows import Regions, Windows, default_window_size, local_score
 from benchmarks import coalescent
@@ -177,24 +170,6 @@ def planted() -> Iterator[list[str]]:
         yield [str(effect), history, kind, *map(" / ".join, zip(*cells, strict=True))]
 
 
-def cost() -> Iterator[list[str]]:
-    yield ["Covariates", "Scan, µs a SNP", "Simulation, µs a null SNP", "Added at a million SNPs"]
-    snps, rng = 4_096, np.random.default_rng(1)
-    parameters = {"omega": 0.08 * np.eye(20) + 0.02, "pi_prior": np.array([0.5, 0.5])}
-    counts = simulate(snps, depths=40, **parameters).counts
-    keeps = partial(keeps_alleles, pool_sizes=None, rules=AlleleRules())
-
-    def microseconds(work: Callable[[NDArray], object]) -> float:
-        work(counts[:8])
-        return 1e6 * timeit(lambda: work(counts), timer=process_time, number=1) / snps
-
-    drawing = microseconds(partial(simulate_like, pool_sizes=None, keeps=keeps, rng=rng, **parameters))
-    for covariates in (None, rng.normal(size=(1, 20))):
-        scanning = microseconds(partial(scan_snps, covariates=covariates, threads=1, **parameters))
-        added = null_snps(10**6) / 10**6 * (1 + drawing / scanning)
-        yield ["0" if covariates is None else "1", f"{scanning:.0f}", f"{drawing:.0f}", f"{added:.0%}"]
-
-
 def covered(regions: Regions, snps: int) -> NDArray[np.bool_]:
     mask = np.zeros(snps, dtype=bool)
     for first, stop in zip(regions.first, regions.stop, strict=True):
@@ -203,6 +178,6 @@ def covered(regions: Regions, snps: int) -> NDArray[np.bool_]:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (model, neutral, planted, cost)}
+    tables = {table.__name__: table for table in (model, neutral, planted)}
     for number, row in enumerate(tables[sys.argv[1]]()):
         print("|", " | ".join(row), "|" + ("\n|" + "---|" * len(row)) * (number == 0), flush=True)

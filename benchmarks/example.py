@@ -1,4 +1,4 @@
-"""Write the bundled example again: python benchmarks/example.py"""
+"""Write the bundled example again: python -m benchmarks.example"""
 
 from pathlib import Path
 

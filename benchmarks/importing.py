@@ -1,6 +1,6 @@
 """Time the whole import, from a file to counts.zarr, and show that its memory does not grow with the file.
 
-    python benchmarks/importing.py [--lines 1000000] [--only counts sync] [VCF POPULATIONS [SAMPLES]]
+    python -m benchmarks.importing [--lines 1000000] [--only counts sync] [VCF POPULATIONS [SAMPLES]]
 
 Each measurement runs in a fresh process on one thread, and counts CPU time.
 """

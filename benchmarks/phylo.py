@@ -1,6 +1,6 @@
 """Decorrelation time of both protein samplers in CPU seconds, for the six models.
 
-python benchmarks/phylo.py ALIGNMENT TREE [--seconds 150] [--only gtr-max]
+python -m benchmarks.phylo ALIGNMENT TREE [--seconds 150] [--only gtr-max]
 
 A Gibbs run supplies independent draws from the posterior, which start the chains of both samplers.
 Neither warm-up, tuning nor compilation is counted.

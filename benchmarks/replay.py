@@ -1,6 +1,6 @@
 """Replay published BayPass runs with n_baypass, and compare the files as R reads them.
 
-    python benchmarks/replay.py DATA [RUN ...] [--seeds-of G_BAYPASS]
+    python -m benchmarks.replay DATA [RUN ...] [--seeds-of G_BAYPASS]
 
 DATA has a folder per data set, with BayPass's outputs in its `baypass/`. RUN is, say, sunflower/core.
 --seeds-of instead compares two seeds of BayPass with each other, on the first rows and with Ω given.

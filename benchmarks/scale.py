@@ -1,6 +1,6 @@
 """CPU time and peak memory of each step of whole runs on simulated genomes.
 
-    python benchmarks/scale.py SCRATCH [CASE ...]
+    python -m benchmarks.scale SCRATCH [CASE ...]
 
 The case 10m is given Ω and abridges the scan, to time all the rest. It needs about 12 GB in SCRATCH.
 """

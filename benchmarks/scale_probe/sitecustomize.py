@@ -10,10 +10,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-SAMPLERS = {"fit": "fit", "scan_chunk": "scan"}
+SAMPLERS = {"fit": "fit", "scan_chunk": "scan", "null_chunk": "scan"}
 REAL_SNPS = 1024
 
 step = sys.orig_argv[-2] if "baypass_core.pipeline" in sys.orig_argv else "snakemake"
+if step == "scan_chunk" and json.loads(sys.orig_argv[-1])["chunk"].startswith("null"):
+    step = "null_chunk"
 sampling = 0.0
 
 
