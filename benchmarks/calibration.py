@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from baypass_core.model.parameters import FIT_SNPS, standardise
 from baypass_core.model.simulate import simulate
-from baypass_core.summary.linkage import Linkage, unit_vectors
+from baypass_core.summary.linkage import Linkage, directions
 from baypass_core.summary.statistics import Statistic, statistics_in
 from baypass_core.summary.windows import Regions, Windows, default_window_size, local_score
 from benchmarks import coalescent
@@ -79,7 +79,7 @@ def regions_of(
     scan: dict[str, NDArray], contig: NDArray, position: NDArray
 ) -> dict[Statistic, list[Regions]]:
     """Each test's regions that pass, by local score and by WZA."""
-    linkage = Linkage.of(unit_vectors(scan["standardised"]))
+    linkage = Linkage.of(directions(scan["standardised"]))
     windows = Windows.lay_out(
         contig, position, scan["sample_maf"], linkage, default_window_size(contig, position)
     )

@@ -40,7 +40,7 @@ def whole_numbers(name: str, values: NDArray[Any], largest: int) -> NDArray[np.i
         wrong |= values != np.floor(values)
     if wrong.any():
         place = np.argwhere(wrong)[0].tolist()
-        raise InputError(f"{name}{place} is {values[*place]:g}, not a whole number from 0 to {largest:,}")
+        raise InputError(f"{name}{place} is {values[*place]:.12g}, not a whole number from 0 to {largest:,}")
     return values.astype(np.int32, copy=False)
 
 

@@ -1,7 +1,7 @@
 """How many times over neighbouring SNPs say the same thing.
 
 Two SNPs' test statistics are correlated by about the squared cosine between their whitened frequencies,
-which is the inner product of the matrices uu′ of their unit vectors. So the squared norm of a weighted sum
+which is the inner product of the matrices uu′ of their directions. So the squared norm of a weighted sum
 of those matrices, each less its genome-wide mean, is in proportion to the variance of that sum of statistics.
 """
 
@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from baypass_core.model.parameters import spread
 from baypass_core.store import slices
 
-MAX_DIMENSIONS = 24
+FEW_DIMENSIONS, MAX_DIMENSIONS = 8, 24
 SNPS_AT_ONCE = 2**16
 
 
-def unit_vectors(standardised: NDArray) -> NDArray[np.float16]:
+def directions(standardised: NDArray) -> NDArray[np.float16]:
     """The direction of each SNP's whitened frequencies, in a form that is small enough to keep for a genome.
 
     Whitened coordinates are alike and independent, so adding them up in groups keeps angles on average.
@@ -26,8 +26,10 @@ def unit_vectors(standardised: NDArray) -> NDArray[np.float16]:
     if populations > MAX_DIMENSIONS:
         starts = np.arange(MAX_DIMENSIONS) * populations // MAX_DIMENSIONS
         standardised = np.add.reduceat(standardised, starts, axis=1)
-    lengths = np.linalg.norm(standardised, axis=1, keepdims=True)
-    return (standardised / np.maximum(lengths, 1e-12)).astype(np.float16)
+    squares = np.square(standardised).sum(axis=1, keepdims=True)
+    # In few dimensions an angle says too little, so there a vector keeps most of its relative length.
+    slack = 4 * populations if populations < FEW_DIMENSIONS else 1e-24
+    return (standardised / np.sqrt(squares + slack)).astype(np.float16)
 
 
 class Linkage(NamedTuple):
@@ -37,12 +39,14 @@ class Linkage(NamedTuple):
 
     @classmethod
     def of(cls, units: NDArray[np.float16]) -> "Linkage":
-        """From the unit vectors of all SNPs, in genome order."""
+        """From the directions of all SNPs, in genome order."""
         sample = units[spread(len(units), SNPS_AT_ONCE)].astype(np.float32)
         mean = sample.T @ sample / len(sample)
         blocks = (units[part].astype(np.float32) for part in slices(len(units), SNPS_AT_ONCE))
-        overlap = np.concatenate([((block @ mean) * block).sum(axis=1) for block in blocks])
-        return cls(units, mean, np.maximum(1 - 2 * overlap + np.square(mean).sum(), 1e-3))
+        alone = np.square(mean).sum() + np.concatenate(
+            [np.square(block).sum(axis=1) ** 2 - 2 * ((block @ mean) * block).sum(axis=1) for block in blocks]
+        )
+        return cls(units, mean, np.maximum(alone, 1e-3 * np.square(mean).sum() + 1e-20))
 
     def redundancy(self, first: NDArray, stop: NDArray, weights: NDArray) -> NDArray[np.float64]:
         """By how much linkage multiplies the variance of each region's weighted sum of statistics.

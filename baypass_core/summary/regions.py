@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from baypass_core.store import Store
 from baypass_core.summary.genome import Genome
-from baypass_core.summary.linkage import Linkage, unit_vectors
+from baypass_core.summary.linkage import Linkage, directions
 from baypass_core.summary.windows import Regions, Windows, default_window_size, local_score
 
 REGION_SCHEMA = pl.Schema(
@@ -22,9 +22,7 @@ class RegionFinder:
     def __init__(self, scan: Store, genome: Genome, window_size: int | None, xi: float) -> None:
         self._genome, self._xi = genome, xi
         self.window_size = window_size or default_window_size(genome.contig, genome.position)
-        units = np.concatenate(
-            [unit_vectors(block["standardised"]) for block in scan.blocks(["standardised"])]
-        )
+        units = np.concatenate([directions(block["standardised"]) for block in scan.blocks(["standardised"])])
         self._linkage = Linkage.of(units[genome.order])
         maf = scan["sample_maf"][:][genome.order]
         self._windows = Windows.lay_out(genome.contig, genome.position, maf, self._linkage, self.window_size)

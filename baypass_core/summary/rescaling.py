@@ -39,6 +39,9 @@ class Rescaling(NamedTuple):
         A narrower bulk does not narrow the null: in coalescent data the far tail does not follow.
         """
         median, high, _ = observed - expected
+        # Tame SNPs, such as sequencing errors, lower the median. That is a sign of a wide bulk only as far
+        # as the second quantile is high too.
+        median = max(median, -2 * max(high, 0))
         shift = _beyond_noise(median, SHIFT_ERROR * error)
         spread = 1 + max(_beyond_noise(high - median, SPAN_ERROR * error), 0) / BULK_SPAN
         overshoot = _beyond_noise(shift + spread * expected[2] - observed[2], UPPER_ERROR * error)

@@ -41,10 +41,12 @@ def even_cuts(values: NDArray, classes: int) -> NDArray:
     start = 0
     while len(cuts) < classes - 1 and start + share <= len(ordered):
         cut = ordered[start + share - 1]
-        start = int(np.searchsorted(ordered, cut, side="right"))
+        below, above = (int(np.searchsorted(ordered, cut, side=side)) for side in ("left", "right"))
+        # A long run of equal values, such as the depth of complete SNPs, starts a class of its own.
+        start = below if below - start >= share / 2 and above - below >= share / 2 else above
         if len(ordered) - start < share / 2:
             break
-        cuts.append(cut)
+        cuts.append(ordered[start - 1])
     return np.array(cuts, dtype=ordered.dtype)
 
 

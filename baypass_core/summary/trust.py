@@ -69,7 +69,8 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
         f"and depth{widened}. {share} of SNPs have p < 0.01; chance gives 1%."
     )
 
-    noise = 2 / np.sqrt(scan.snps)
+    # Four standard errors of a share of a half, and of one of a hundredth.
+    noise, tail_noise = 4 * np.sqrt(np.array([0.25, 0.01]) / scan.snps)
     imbalance = np.abs([outcome.share_below_half - 0.5 for outcome in outcomes])
     is_unlike = (shifts > MAX_MEDIAN_SHIFT) | (imbalance > MAX_IMBALANCE + noise)
     is_widened = spreads > MAX_SPREAD
@@ -79,7 +80,7 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
         "SNPs is under selection, give omega from neutral ones and set rescale_null: false.": is_widened,
         "so many SNPs stand out that they may have shaped Ω and the null. Look for large blocks of linkage, "
-        "and keep them out of fit_snps.": np.array(shares) > MAX_SHARE_BELOW_PERCENT + noise,
+        "and keep them out of fit_snps.": np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise,
     }
     keys = np.array([outcome.key for outcome in outcomes])
     cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]

@@ -17,6 +17,8 @@ from baypass_core.summary.rescaling import BULK_QUANTILES, MIN_BULK, SMALLEST_P,
 
 SNPS_PER_WINDOW = 20
 MIN_SNPS = 2
+# Linked SNPs are fewer tests. But counted in full, that would let a large neutral inversion pass on its size.
+MAX_DISCOUNT = 20
 LN10 = np.log(10)
 
 
@@ -31,8 +33,7 @@ class Regions(NamedTuple):
     q: NDArray[np.float64]
 
     def passing(self, fdr: float) -> "Regions":
-        kept = (self.q <= fdr) & (self.stop - self.first >= MIN_SNPS)
-        return Regions._make(column[kept] for column in self)
+        return Regions._make(column[self.q <= fdr] for column in self)
 
 
 def default_window_size(contig: NDArray, position: NDArray) -> int:
@@ -105,10 +106,12 @@ def local_score(p: NDArray, contig: NDArray, linkage: Linkage, xi: float) -> Reg
     # Segments that chance gives once in 2,000 SNPs cannot pass a useful false discovery rate.
     floor = max(np.log(2_000 * rate) / decay, 0)
     found = np.array(sorted(maximal_segments(-np.log10(p) - xi, run_starts(contig), floor))).reshape(-1, 3)
+    found = found[found[:, 1] - found[:, 0] >= MIN_SNPS]
     first, stop, score = found[:, 0].astype(np.intp), found[:, 1].astype(np.intp), found[:, 2]
     redundancy = linkage.redundancy(first, stop, np.ones(len(p), dtype=np.float32))
     # In a genome that was all as linked as the segment, both the score and the SNPs would count for less.
-    segment_p = np.maximum(rate / redundancy * np.exp(-decay * score / redundancy), SMALLEST_P)
+    starts_per_snp = rate / np.minimum(redundancy, MAX_DISCOUNT)
+    segment_p = np.maximum(starts_per_snp * np.exp(-decay * score / redundancy), SMALLEST_P)
     return Regions(first, stop, score, redundancy, segment_p, QValues.fit(segment_p, len(p)).of(segment_p))
 
 

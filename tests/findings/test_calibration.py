@@ -82,6 +82,16 @@ def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
     assert 0.005 < np.mean(rescaled["xtx_p"] < 0.01) < 0.012
 
 
+def test_sequencing_errors_do_not_hide_true_hits():
+    rng = np.random.default_rng(12)
+    observed = draw(50_000, rng)
+    observed["xtx"][rng.random(50_000) < 0.6] /= 3
+    observed["xtx"][:50] = (
+        70 * (0.5 + observed["sample_maf"][:50]) * (1 + observed["effective_depth"][:50] / 40)
+    )
+    assert (significance(observed, draw(50_000, rng))["xtx_q"][:50] < 0.05).all()
+
+
 def test_neutral_snps_do_not_stand_out_among_sequencing_errors():
     """Nine in ten rare alleles are errors, which hardly differ between populations."""
     rng = np.random.default_rng(10)

@@ -144,6 +144,11 @@ def test_no_class_is_nearly_empty_whatever_the_ties(values, classes):
     assert sizes.min() >= len(values) // max(classes, 1) / 2
 
 
+def test_a_few_incomplete_snps_among_complete_ones_get_a_class():
+    depths = np.append(np.linspace(5, 19, 190), np.full(810, 20))
+    assert even_cuts(depths, 5).tolist() == [19]
+
+
 def test_every_snp_is_in_one_class_even_beyond_the_range_of_the_null():
     rng = np.random.default_rng(3)
     strata = Strata.of_null(rng.uniform(0.1, 0.4, 30_000), rng.uniform(10, 20, 30_000))

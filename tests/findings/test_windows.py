@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.signal import lfilter
 
-from baypass_core.summary.linkage import Linkage, unit_vectors
+from baypass_core.summary.linkage import Linkage, directions
 from baypass_core.summary.windows import (
     Windows,
     default_window_size,
@@ -22,7 +23,7 @@ def genome(snps, rng, copies=1, effect=0.0, populations=12):
     whitened = np.sqrt(0.95) * blocks + np.sqrt(0.05) * rng.standard_normal(blocks.shape)
     whitened[1_000:1_040, 0] += effect
     p = 2 * stats.norm.sf(np.abs(whitened[:, 0]))
-    return p, np.arange(snps) // 5_000, 1 + np.arange(snps) % 5_000 * 100, Linkage.of(unit_vectors(whitened))
+    return p, np.arange(snps) // 5_000, 1 + np.arange(snps) % 5_000 * 100, Linkage.of(directions(whitened))
 
 
 def both_methods(p, contig, position, linkage):
@@ -70,7 +71,7 @@ def test_the_law_of_the_local_score_predicts_the_number_of_segments(xi):
 def test_wza_is_the_weighted_sum_of_normal_scores():
     p, maf = np.array([0.01, 0.2, 0.6, 0.5, 0.3, 0.04]), np.array([0.5, 0.1, 0.3, 0.2, 0.2, 0.4])
     contig, position = np.array([0, 0, 0, 0, 1, 1]), np.array([1, 50, 100, 101, 101, 102])
-    windows = Windows.lay_out(contig, position, maf, Linkage.of(unit_vectors(np.eye(6))), 100).wza(p)
+    windows = Windows.lay_out(contig, position, maf, Linkage.of(directions(np.eye(6))), 100).wza(p)
     assert (windows.first.tolist(), windows.stop.tolist()) == ([0, 4], [3, 6])
     for a, b, score, window_p in zip(windows.first, windows.stop, windows.score, windows.p, strict=True):
         expected = stats.combine_pvalues(p[a:b], "stouffer", (maf * (1 - maf))[a:b])
@@ -82,7 +83,7 @@ def test_redundancy_counts_copies(populations):
     whitened = np.random.default_rng(2).standard_normal((4_000, populations))
     whitened[:10] = whitened[0] * np.linspace(-3, 2, 10)[:, None]
     first = np.arange(0, 4_000, 10)
-    redundancy = Linkage.of(unit_vectors(whitened)).redundancy(first, first + 10, np.ones(4_000))
+    redundancy = Linkage.of(directions(whitened)).redundancy(first, first + 10, np.ones(4_000))
     assert redundancy[0] == pytest.approx(10, rel=0.01)
     assert redundancy[1:].mean() < 1.1
 
@@ -92,6 +93,37 @@ def test_neutral_snps_give_no_regions_however_linked(copies):
     segments, windows = both_methods(*genome(100_000, np.random.default_rng(3), copies))
     assert len(segments.passing(0.05).first) == len(windows.passing(0.05).first) == 0
     assert 0.003 < np.mean(windows.p < 0.01) < 0.016
+
+
+@pytest.mark.parametrize("populations", [2, 3, 4])
+def test_nor_do_they_in_very_few_populations(populations):
+    """XtX along a first-order autoregression. Of the 16 tries, chance would give a region in about one."""
+    rng, contig, position = np.random.default_rng(6), np.zeros(20_000, int), 100 * np.arange(20_000) + 1
+    with_regions = 0
+    for _ in range(8):
+        whitened = lfilter([0.6], [1, -0.8], rng.standard_normal((20_000, populations)), axis=0)
+        whitened -= whitened.mean(axis=1, keepdims=True)
+        p = stats.chi2.sf(np.square(whitened).sum(axis=1), populations - 1)
+        found = both_methods(p, contig, position, Linkage.of(directions(whitened)))
+        with_regions += sum(len(regions.passing(0.05).p) > 0 for regions in found)
+    assert with_regions <= 2
+
+
+def test_hits_of_one_snp_do_not_lower_the_bar_for_regions():
+    p, contig, _, linkage = genome(100_000, np.random.default_rng(7))
+    alone = np.arange(250, 100_000, 500)
+    p[alone] = 1e-9
+    p[alone[:, None] + np.r_[-6:0, 1:7]] = 1
+    assert len(local_score(p, contig, linkage, 1).passing(0.05).p) == 0
+
+
+def test_a_large_inversion_does_not_pass_on_its_size():
+    rng = np.random.default_rng(8)
+    p, whitened = rng.random(100_000), rng.standard_normal((100_000, 12))
+    p[50_000:52_000], whitened[50_000:52_000] = 4e-4, whitened[50_000]
+    regions = local_score(p, np.zeros(100_000, int), Linkage.of(directions(whitened)), 1)
+    assert regions.redundancy.max() > 1_000
+    assert len(regions.passing(0.05).p) == 0
 
 
 def test_linked_snps_would_give_regions_if_taken_as_independent():
