@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 
-def check(config: Annotated[Path, typer.Argument(help="The config file of a run.")]) -> None:
+def check(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The config file of a run.")],
+) -> None:
     """Show how the inputs are understood, without running anything."""
     from baypass_core.config.reading import load_config
     from baypass_core.pipeline.previewing import preview

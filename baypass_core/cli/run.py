@@ -1,6 +1,7 @@
 """`baypass-scan run`."""
 
 import os
+import re
 import sys
 from itertools import pairwise
 from pathlib import Path
@@ -15,14 +16,19 @@ PROFILES = BUNDLED / "profiles"
 
 
 def run(
-    context: typer.Context, config: Annotated[Path, typer.Argument(help="The study's YAML file.")]
+    context: typer.Context,
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The study's YAML file.")],
 ) -> None:
     """Run a scan, or go on with one that was interrupted.
 
-    Further options go to Snakemake: --profile slurm, --profile dask, --cores 4, --config seed=2, --dry-run.
+    Further options go to Snakemake: --profile slurm, --profile dask, --cores 4, --config seed=2.
     """
     from baypass_core.config.reading import load_config, read_settings
 
+    if str(config).startswith("-"):
+        raise InputError(
+            "give the config first, and then any options: baypass-scan run config.yaml --cores 4"
+        )
     # The workflow checks the config too, but only once it runs, and amid Snakemake's own messages.
     partial = any(word.startswith(("--config", "-C", "phylo")) for word in context.args)
     (read_settings if partial else load_config)(config)
@@ -34,23 +40,32 @@ def snakemake_arguments(config: Path, options: list[str]) -> list[str]:
     words = [
         part for word in options for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
     ]
+    words = [_profile(word) if before == "--profile" else word for before, word in pairwise(["", *words])]
+    if words:
+        _check(words)
     return [
         *("--configfile", str(config.resolve())),
         *("--snakefile", str(BUNDLED / "workflow" / "Snakefile")),
         *("--workflow-profile", str(PROFILES / "default")),
-        *(_profile(word) if before == "--profile" else word for before, word in pairwise(["", *words])),
+        *words,
     ]
 
 
 def _profile(name: str) -> str:
     """A bundled profile by its name, unless the working directory has one that is called the same."""
-    if name in ("slurm", "dask") and not any(Path(name).glob("*.yaml")):
-        return str(PROFILES / name)
+    is_bundled = name in ("slurm", "dask") and not any(Path(name).glob("*.yaml"))
+    return str(PROFILES / name) if is_bundled else name
 
-    from snakemake.cli import get_profile_dir
 
-    if name != "none" and not get_profile_dir(name):
-        raise InputError(
-            f"there is no profile {name}; give slurm, dask, or a folder with a profile of your own"
-        )
-    return name
+def _check(words: list[str]) -> None:
+    """Snakemake answers these slips with a traceback, or with a hundred lines of usage."""
+    from snakemake.cli import get_argument_parser, get_profile_dir
+
+    given, others = get_argument_parser().parse_known_args(words)
+    if unknown := [word for word in others if word.startswith("-")]:
+        raise InputError(f"there is no option {unknown[0]}; to change a setting, add --config KEY=VALUE")
+    if malformed := [entry for entry in given.config or () if not re.match(r"\w+=", entry)]:
+        cause = f"--config takes KEY=VALUE for the config's outermost keys, not {malformed[0]}"
+        raise InputError(f"{cause}; put any target before it")
+    if absent := [name for name in given.profile or () if name != "none" and not get_profile_dir(name)]:
+        raise InputError(f"there is no profile {absent[0]}; give slurm, dask, or the folder of your own")

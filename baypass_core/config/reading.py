@@ -48,7 +48,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise InputError(f"this is not valid YAML: {error.problem}", path, line) from error
     except yaml.YAMLError as error:
-        raise InputError("the file is not UTF-8 text; save it as UTF-8", path) from error
+        raise InputError("a config is YAML text, saved as UTF-8, and this is not", path) from error
     if not isinstance(settings, dict):
         raise InputError("a config is a list of lines like `genotypes: counts.txt`", path)
     return settings
@@ -73,18 +73,25 @@ def parse_config(settings: Mapping[str, Any], files: Sequence[Path] = ()) -> Con
 
 def _explained(fault: Any, keys: tuple[str, ...], cause: Exception | None) -> str:
     if fault["type"] == "extra_forbidden":
-        fields = Config.model_fields.items()
-        for section in (
-            name for name, field in fields if keys[-1] in getattr(field.annotation, "model_fields", ())
-        ):
-            return f"unknown key {'.'.join(keys)}; it belongs under {section}"
-        spellings = {key: key for key in _known_keys() - {keys[-1]}} | OTHER_TOOLS_WORDS
-        alike = [spellings[word] for word in get_close_matches(keys[-1].lower(), spellings)]
-        return f"unknown key {'.'.join(keys)}" + (f"; did you mean {alike[0]}?" if alike else "")
+        return "; ".join(filter(None, [f"unknown key {'.'.join(keys)}", _hint(keys[-1])]))
     name = ".".join(key for key in keys if key in _known_keys())
     if fault["type"] == "missing":
         return f"{name} is missing" if keys[-1] in _known_keys() else f"{name} needs two values"
     return f"{name}: {cause}" if cause else f"{name}: {fault['msg'].lower()}, not {fault['input']!r}"
+
+
+def _hint(key: str) -> str:
+    for section, field in Config.model_fields.items():
+        if key in getattr(field.annotation, "model_fields", ()):
+            return f"it belongs under {section}"
+    if ":" in key:
+        return "YAML needs a space after the colon"
+    if "pool" in key.lower():
+        return "pool sizes go in the populations table, in a column pool_size"
+    spellings = {known: known for known in _known_keys() - {key}} | OTHER_TOOLS_WORDS
+    return next(
+        (f"did you mean {spellings[word]}?" for word in get_close_matches(key.lower(), spellings)), ""
+    )
 
 
 def _known_keys() -> set[str]:

@@ -76,6 +76,8 @@ def read_pool_sizes(path: Path, populations: int) -> NDArray[np.int32]:
     """One row of haploid sizes, or one column."""
     rows = read_numeric_rows(path)
     found = sum(len(row.cells) for row in rows)
+    if found != populations and not all(map(numbers.is_value, rows[0].cells)):
+        raise InputError("expected only the pool sizes, in one row or one column", path, rows[0].line)
     if found != populations:
         raise InputError(f"there are {found} pool sizes, but {populations} pools", path)
     width = populations if len(rows) == 1 else 1

@@ -42,6 +42,20 @@ class Study:
     # Names by a phrase that says why they are left out.
     left_out: dict[str, list[str]]
 
+    @property
+    def assumptions(self) -> list[str]:
+        """What cannot be checked, and changes every result if it is wrong."""
+        if self.format is not COUNTS or self.pool_sizes.all():
+            return []
+        whose = (
+            f" of {listing(np.array(self.populations)[self.pool_sizes == 0])}"
+            if self.pool_sizes.any()
+            else ""
+        )
+        return [
+            f"Counts{whose} are taken to be chromosomes. If they are reads of pools, give their pool_size."
+        ]
+
 
 def read_study(settings: InputSettings) -> Study:
     """Raise InputError for everything that can be found without reading the genotypes through."""

@@ -49,7 +49,8 @@ class Table:
             raise InputError(f"{len(matches)} columns are headed {heading}", self.path)
         if not matches:
             there = listing(filter(None, self.headings), most=30)
-            raise InputError(f"there is no column {heading}; the columns are {there}", self.path)
+            hint = f". Write several in brackets: [{heading}]" if "," in heading else ""
+            raise InputError(f"there is no column {heading}; the columns are {there}{hint}", self.path)
         return matches[0]
 
     def cells(self, heading: str, names: Sequence[str]) -> list[str]:

@@ -13,9 +13,9 @@ from baypass_core import __version__
 from baypass_core.config.run import EXECUTION_KEYS, Config
 from baypass_core.files import published
 from baypass_core.store import Store
-from baypass_core.summary import trust
 from baypass_core.summary.findings import Findings
 from baypass_core.summary.regions import count_places
+from baypass_core.summary.trust import Check
 
 MAX_ROWS = 500
 CLOSEST_SHOWN = 10
@@ -26,6 +26,7 @@ def write_report(
     findings: Findings,
     hits: pl.DataFrame,
     *,
+    checks: list[Check],
     counts: Store,
     fitted: Store,
     config: Config,
@@ -45,7 +46,7 @@ def write_report(
             study=findings.study,
             candidates=int(findings.is_candidate.sum()),
             tests=_tests(findings),
-            checks=_checks(findings, counts, fitted, config),
+            checks=checks,
             hits=(passing.head(MAX_ROWS) if len(passing) else hits.head(CLOSEST_SHOWN)).to_dicts(),
             regions=findings.regions.sort("q", "p", maintain_order=True).head(MAX_ROWS).to_dicts(),
             variables=_variables(findings),
@@ -78,19 +79,6 @@ def _number(value: float | None, form: str = ",") -> str:
     return "" if value is None or value != value else format(value, form).replace("-", "−")
 
 
-def _checks(findings: Findings, counts: Store, fitted: Store, config: Config) -> list[trust.Check]:
-    scan, outcomes, study = findings.scan, findings.outcomes, findings.study
-    checks = [
-        trust.convergence(fitted),
-        trust.monte_carlo_error(scan, outcomes),
-        trust.calibration(scan, outcomes),
-        trust.filtering(counts, study.left_out),
-    ]
-    if findings.variables:
-        checks.append(trust.design(findings.confounding, list(findings.variables), len(study.populations)))
-    return [*checks, *trust.effect_limits(scan, outcomes, config.beta_range)]
-
-
 def _tests(findings: Findings) -> list[dict[str, Any]]:
     """The rows of the opening table."""
     return [
@@ -111,13 +99,14 @@ def _variables(findings: Findings) -> list[dict[str, Any]]:
     for index, (name, values) in enumerate(findings.variables.items()):
         information, with_axes, with_others = (column[index] for column in findings.confounding)
         likeness = np.where(np.arange(len(names)) == index, -1, np.nan_to_num(np.abs(with_others)))
-        other = int(likeness.argmax())
+        other, axis = int(likeness.argmax()), int(np.nan_to_num(np.abs(with_axes)).argmax())
         rows.append(
             {
                 "name": name,
                 "populations": int(np.isfinite(values).sum()),
                 "information": information,
-                "first_axis": with_axes[0],
+                "axis": f"PC{axis + 1}",
+                "with_axis": with_axes[axis],
                 "nearest": names[other] if other != index else None,
                 "correlation": with_others[other] if other != index else None,
             }

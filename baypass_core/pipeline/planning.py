@@ -96,12 +96,11 @@ def _protect(folder: Folder, files: list[Path], results: list[str]) -> None:
 def _introduce(study: Study) -> None:
     kind = "pools" if study.pool_sizes.all() else "populations"
     tests = {"covariates": study.covariate_names, "contrasts": study.contrast_names}
-    say(
-        "; ".join(
-            [f"{len(study.populations)} {kind}", *(f"{k}: {listing(v)}" for k, v in tests.items() if v)]
-        )
-    )
-    if study.pool_sizes.any() and not study.pool_sizes.all():
+    listed = [f"{what}: {listing(names)}" for what, names in tests.items() if names]
+    say("; ".join([f"{len(study.populations)} {kind}", *listed]))
+    for assumption in study.assumptions:
+        say(assumption)
+    if study.samples and study.pool_sizes.any() and not study.pool_sizes.all():
         others = np.array(study.populations)[study.pool_sizes == 0]
         say(f"Not pools, as they have no pool_size: {listing(others)}")
     for why, names in study.left_out.items():

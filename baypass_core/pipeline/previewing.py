@@ -32,8 +32,7 @@ def _genotypes(settings: Config, study: Study) -> Iterator[str]:
         yield f"The first {len(block.reasons):,} records, before depth and frequency filters: {found}"
         if Reason.KEPT not in block.reasons:
             yield "None of them is kept. Unless that is meant, check the filters and the contigs' names."
-    if not study.samples and not study.pool_sizes.all():
-        yield "Allele counts are taken to be chromosomes. If they are reads of a pool, give its pool_size."
+    yield from study.assumptions
 
 
 def _populations(study: Study) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from baypass_core.pipeline.folder import Folder
 
 SECONDS_BETWEEN_LINES = 20
-# Before then, or the end of a chunk, starting up or compiling would distort the pace.
-SECONDS_TO_SETTLE = 90
+# Before this time or this share of the scan, starting up or compiling would distort the pace.
+SECONDS_TO_SETTLE, SHARE_TO_SETTLE = 90, 1 / 3
 
 
 def say(text: str) -> None:
@@ -62,6 +62,6 @@ class Progress:
         recent = self._in_hand + sum(snps for finished, snps in found if finished >= self._started)
         line = f"Scanned {done / total:.0%} ({len(found)} of {len(self._chunks)} chunks)"
         elapsed = self._last_line - self._started
-        if recent and done < total and (recent > self._in_hand or elapsed > SECONDS_TO_SETTLE):
+        if recent and done < total and (recent > SHARE_TO_SETTLE * total or elapsed > SECONDS_TO_SETTLE):
             line += f", about {duration(elapsed * (total - done) / recent)} left"
         say(line)

@@ -15,9 +15,11 @@ from baypass_core.outputs.candidates import best_hits, candidate_tables
 from baypass_core.outputs.figures.selection import save_figures
 from baypass_core.outputs.report import write_report
 from baypass_core.outputs.tsv import write_tsv
+from baypass_core.pipeline.progress import say
 from baypass_core.store import Store
 from baypass_core.summary.findings import Findings
 from baypass_core.summary.offset import genetic_offset
+from baypass_core.summary.trust import all_checks
 
 
 def write_findings(
@@ -36,19 +38,24 @@ def write_findings(
         offsets = genetic_offset(_effects(findings), read_change(config.future_covariates, study), study)
         write_tsv(offsets, outdir / "genetic_offset.tsv")
 
-    hits = best_hits(findings)
+    hits, checks = best_hits(findings), all_checks(findings, counts, fitted, config)
     with published(outdir / "figures") as folder:
         figures = save_figures(findings, hits, counts, offsets, folder)
         write_report(
             outdir / "report.html",
             findings,
             hits,
+            checks=checks,
             counts=counts,
             fitted=fitted,
             config=config,
             offsets=offsets,
             figures=figures,
         )
+    cautions = ", ".join(check.topic.lower() for check in checks if check.caution)
+    candidates = findings.is_candidate.sum()
+    found = f"Candidate SNPs at a false discovery rate of {100 * config.fdr:g}%: {candidates:,}"
+    say(f"{found}. Cautions in the report: {cautions or 'none'}.")
 
 
 def _effects(findings: Findings) -> Iterator[tuple[NDArray, NDArray]]:

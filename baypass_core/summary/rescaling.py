@@ -62,7 +62,8 @@ def rescale_classes(real: list[NDArray], null: list[NDArray], alike: NDArray) ->
     ample = max(AMPLE_BULK, POOLED_SHARE * sizes.sum())
     for own, classes in enumerate(alike):
         pooled = classes[: np.searchsorted(np.cumsum(sizes[classes]), ample) + 1]
-        shared = _refitted(Rescaling(), *(np.concatenate([side[k] for k in pooled]) for side in (real, null)))
+        pooled_real, pooled_null = (np.concatenate([side[k] for k in pooled]) for side in (real, null))
+        shared = _refitted(Rescaling(), pooled_real, pooled_null)
         rescalings.append(_refitted(shared, real[own], null[own], doubt=OWN_DOUBT))
     return rescalings
 

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baypass_core.config.run import Config
 from baypass_core.inputs.blocks import tally_in_words
+from baypass_core.inputs.study import Study
 from baypass_core.model.parameters import MAX_RHAT, MIN_ESS
 from baypass_core.names import listing
 from baypass_core.store import Store
+from baypass_core.summary.findings import Findings
 from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.structure import Confounding
 
@@ -33,9 +36,7 @@ def convergence(fitted: Store) -> Check:
     if "rhat" not in fitted or not len(fitted["rhat"]):
         return Check("Convergence", "Ω and the prior of π were given, not estimated.")
     rhat, ess = fitted["rhat"][:].max(), fitted["ess"][:].min()
-    finding = (
-        f"For Ω and π's prior, R-hat is at most {rhat:.3f} and effective sample size at least {ess:,.0f}."
-    )
+    finding = f"In the first pass, R-hat is at most {rhat:.3f} and effective sample size at least {ess:,.0f}."
     is_sound = rhat <= MAX_RHAT and ess >= MIN_ESS
     return Check("Convergence", finding, "" if is_sound else "The chains do not agree well: raise effort.")
 
@@ -60,7 +61,7 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
     shares = [outcome.share_below_percent for outcome in outcomes]
     low, high = f"{min(shares):.1%}", f"{max(shares):.1%}"
     share = low if low == high else f"Depending on the test, {low} to {high}"
-    rescalings = np.abs(record["rescalings"])
+    rescalings = np.array(record["rescalings"])
     shifts, spreads = np.median(rescalings[..., 0], axis=1), rescalings[..., 1].max(axis=1)
     widest = spreads.max()
     widened = f", widened up to {widest:.1f}-fold to fit the genome's bulk" if widest >= 1.05 else ""
@@ -71,27 +72,31 @@ def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
 
     # Four standard errors of a share of a half, and of one of a hundredth.
     noise, tail_noise = 4 * np.sqrt(np.array([0.25, 0.01]) / scan.snps)
-    imbalance = np.abs([outcome.share_below_half - 0.5 for outcome in outcomes])
-    is_unlike = (shifts > MAX_MEDIAN_SHIFT) | (imbalance > MAX_IMBALANCE + noise)
-    is_widened = spreads > MAX_SPREAD
+    below_half = np.array([outcome.share_below_half for outcome in outcomes])
+    is_tame = below_half < 0.5 - MAX_IMBALANCE - noise
+    is_wild = (below_half > 0.5 + MAX_IMBALANCE + noise) | (shifts > MAX_MEDIAN_SHIFT)
+    is_widened, is_crowded = spreads > MAX_SPREAD, np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise
     faults = {
-        "most SNPs are unlike the model's. Check the pool sizes and Ω, and if the rarest alleles may be "
-        "sequencing errors, set filters.min_maf.": is_unlike,
+        f"as few as {below_half.min():.0%} of p-values are below 0.5. Most SNPs differ less than the model "
+        "expects, so the p-values are cautious and weak signals may be missed. Sequencing errors or "
+        "paralogues can do this, and so can a few extreme loci that inflate Ω.": is_tame,
+        "most SNPs differ more than the model expects. Check any pool sizes, and Ω if it was given.": is_wild,
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
         "SNPs is under selection, give omega from neutral ones and set rescale_null: false.": is_widened,
-        "so many SNPs stand out that they may have shaped Ω and the null. Look for large blocks of linkage, "
-        "and keep them out of fit_snps.": np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise,
+        "many SNPs stand out. Unless Ω came from neutral SNPs, they may have shaped it: look for large "
+        "blocks of linkage, and keep them out of fit_snps.": is_crowded,
     }
     keys = np.array([outcome.key for outcome in outcomes])
     cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]
     return Check("Calibration", finding, " ".join(cautions))
 
 
-def filtering(counts: Store, left_out: dict[str, list[str]]) -> Check:
+def filtering(counts: Store, study: Study) -> Check:
     dropped = tally_in_words(counts.attrs["dropped"])
     sentences = [f"{counts.snps:,} of {counts.attrs['records']:,} records were kept."]
     sentences += [f"Dropped: {dropped}."] if dropped else []
-    sentences += [f"Left out, as {why}: {listing(names)}." for why, names in left_out.items()]
+    sentences += [f"Left out, as {why}: {listing(names)}." for why, names in study.left_out.items()]
+    sentences += study.assumptions
     caution = "With so few SNPs, Ω is rough and the SNPs of interest can shape it."
     return Check("Filtering", " ".join(sentences), caution if counts.snps < FEW_SNPS else "")
 
@@ -130,3 +135,16 @@ def effect_limits(scan: Store, outcomes: Sequence[Outcome], limits: tuple[float,
     if pressed > 0.1 * total:
         finding = f"For {pressed:,} of the {total:,} best associations, β is near a limit of its prior."
         yield Check("Effect sizes", finding, "Those effects may be larger than they seem: widen beta_range.")
+
+
+def all_checks(findings: Findings, counts: Store, fitted: Store, config: Config) -> list[Check]:
+    scan, outcomes, study = findings.scan, findings.outcomes, findings.study
+    checks = [
+        convergence(fitted),
+        monte_carlo_error(scan, outcomes),
+        calibration(scan, outcomes),
+        filtering(counts, study),
+    ]
+    if findings.variables:
+        checks.append(design(findings.confounding, list(findings.variables), len(study.populations)))
+    return [*checks, *effect_limits(scan, outcomes, config.beta_range)]

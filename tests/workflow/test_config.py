@@ -17,6 +17,9 @@ TWO = "covariates: [a, b]\n"
     ("text", "line", "cause"),
     [
         ("covariate: [a]", 3, "unknown key covariate; did you mean covariates?"),
+        ("popmap: x.txt", 3, "unknown key popmap; did you mean samples?"),
+        ("pool_size: 100", 3, "unknown key pool_size; pool sizes go in the populations table"),
+        ("filters: {min_maf:0.1}", 3, "needs a space after the colon"),
         ("filters:\n  min_count: 2\n  maf: 0.1", 5, "unknown key filters.maf"),
         ("seed: 1\nseed: 2", 4, "seed is already set on line 3"),
         ("seed: -1", 3, "seed: input should be greater than or equal to 0, not -1"),
@@ -57,7 +60,7 @@ def test_a_fault_is_named_with_its_line(tmp_path, text, line, cause):
         (b"", "a config is a list of lines like"),
         (b"genotypes: g", "populations is missing"),
         (b"genotype: g\npopulations: p", "did you mean genotypes"),
-        (b"genotypes: \xe9t\xe9", "not UTF-8"),
+        (b"genotypes: \xe9t\xe9", "saved as UTF-8"),
     ],
 )
 def test_a_file_that_is_no_config(tmp_path, content, cause):

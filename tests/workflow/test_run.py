@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,8 @@ import pytest
 import xarray as xr
 
 import baypass_core
+from baypass_core.cli.run import snakemake_arguments
+from baypass_core.errors import InputError
 from tests.workflow import studies
 from tests.workflow.studies import REPOSITORY, call, chunks, clone, digits, run, table, written
 
@@ -69,12 +72,12 @@ def test_results_say_where_they_come_from(finished):
 def test_the_terminal_tells_the_story(finished):
     terminal = (finished / "terminal.txt").read_text()
     assert "Imported 599 SNPs; dropped 1 monomorphic" in terminal
-    assert re.search(r"Scanned \d+% \(1 of 3 chunks\), about \d+ \w+ left", terminal)
+    assert re.search(r"Scanned \d+% \(2 of 3 chunks\), about \d+ \w+ left", terminal)
     assert "Start with results/report.html" in terminal
     assert "Warning" not in terminal
-    assert (
-        len([line for line in terminal.splitlines() if not re.search("sweeps|Scanned|Compiling", line)]) <= 8
-    )
+    assert "Counts are taken to be chromosomes" in terminal
+    assert re.search(r"Candidate SNPs at a false discovery rate of 5%: \d+. Cautions .*filtering", terminal)
+    assert sum(not re.search("sweeps|Scanned|Compiling", line) for line in terminal.splitlines()) <= 10
     assert "rule merge" in studies.snakemake_log(finished)
     for name in ("report.html", "candidates.tsv", "windows.tsv", "baypass/summary_pi_xtx.out"):
         assert (finished / "results" / name).stat().st_size
@@ -104,6 +107,31 @@ def test_a_new_covariate_repeats_neither_import_nor_first_pass(copy):
     assert not (copy / "results/baypass").exists()
 
 
+def test_a_new_filter_repeats_the_first_pass_in_the_same_run(copy):
+    studies.configure(copy, filters={"min_maf": 0.3})
+    run(copy, "results/scan.tsv.gz")
+    assert 100 < len(table(copy)) == xr.open_zarr(copy / "results/fit.zarr").snps < 599
+
+
+@pytest.mark.slow
+def test_a_study_changed_step_by_step_ends_with_the_digits_of_a_fresh_run(copy, tmp_path):
+    changes = {"covariates": ["temperature", "rain"], "models": ["aux"], "joint_aux": True}
+    for change in (
+        {},
+        {"seed": 2},
+        {"filters": {"exclude_populations": ["g"]}},
+        {"fit_snps": {"count": 400}},
+        {"null_snps": 2000},
+        {"rescale_null": False},
+    ):
+        changes |= change
+        studies.configure(copy, **changes)
+        run(copy, "results/scan.tsv.gz")
+    studies.write_study(tmp_path / "fresh", **changes)
+    run(tmp_path / "fresh", "results/scan.tsv.gz")
+    assert digits(copy) == digits(tmp_path / "fresh")
+
+
 def test_a_changed_setting_reaches_a_named_target_without_snakemakes_records(copy):
     shutil.rmtree(copy / ".snakemake")
     before = chunks(copy)
@@ -119,7 +147,6 @@ def test_a_changed_setting_reaches_a_named_target_without_snakemakes_records(cop
         ("1 2 3 4 5 6 7 8 9 10 11 -12\n", "seed=1", r"counts\.txt, line 601: .*-12"),
         ("", "positions=nowhere.tsv", r"Error: nowhere\.tsv: cannot be read"),
         ("", "sede=1", "unknown key sede; did you mean seed"),
-        ("", "popmap=x.txt", "unknown key popmap; did you mean samples"),
     ],
 )
 def test_bad_input_ends_the_run_with_its_cause(tmp_path, line, option, message):
@@ -159,6 +186,15 @@ def test_the_example_is_not_merged_under_another_config(tmp_path):
     assert "Provided cores" in studies.snakemake_log(tmp_path)
 
 
-def test_a_mistyped_profile_is_answered_with_those_that_there_are(tmp_path):
-    studies.write_study(tmp_path)
-    assert "no profile slrum; give slurm, dask" in run(tmp_path, "--profile", "slrum", succeeds=False)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--profile slrum", "no profile slrum; give slurm, dask"),
+        ("--seed 2", "no option --seed; .* --config KEY=VALUE"),
+        ("--config seed 2", "--config takes .* not seed"),
+        ("--config filters.min_maf=0.1", "--config takes .* not filters.min_maf"),
+    ],
+)
+def test_a_slip_on_the_command_line_is_answered_in_a_line(options, message):
+    with pytest.raises(InputError, match=message):
+        snakemake_arguments(Path("config.yaml"), options.split())

@@ -46,8 +46,8 @@ def test_a_cancelled_job_is_retried_with_more_and_changes_no_digit(finished, uns
     assert digits(unscanned) == digits(finished)
 
     shown = (tmp_path / "terminal").read_text()
-    assert shown.count("Submitting scan_chunk") == 1
-    assert re.search(r"scan_chunk failed\. .*CANCELLED", shown)
+    assert shown.count("Submitting scan_chunk\n") == 1
+    assert re.search(r"scan_chunk did not finish\. .*CANCELLED.*\n(.*\n)*Submitting scan_chunk again", shown)
     assert "Merged 599 SNPs" in shown
     assert len(shown.splitlines()) < 20, shown
 
@@ -64,12 +64,12 @@ def test_bad_input_found_on_a_node_reaches_the_terminal(tmp_path, slurm):
 
 
 def test_chunks_ask_for_a_gpu(unscanned, slurm):
-    """This cluster has none, so sbatch refuses, and Snakemake shows the command."""
+    """This cluster has none, so sbatch refuses, and Snakemake logs the command."""
     studies.configure(unscanned, device="cuda", slurm={"partition": "main", "gpu_partition": "short"})
     options = ["--profile", "slurm", "--retries", "0", *QUICK_POLLS]
     terminal = studies.run(unscanned, *options, env=slurm.env, succeeds=False)
-    assert re.search(r"sbatch .*rule_scan_chunk.* -p short .*--gpus=1", terminal)
-    assert "sbatch: error:" in "\n".join(terminal.splitlines()[-8:])
+    assert re.search(r"sbatch .*rule_scan_chunk.* -p short .*--gpus=1", studies.snakemake_log(unscanned))
+    assert terminal.count("sbatch: error:") == 1
 
 
 @pytest.mark.slow

@@ -59,11 +59,12 @@ rule counts:
         RUN_STEP
 
 
+# Its counts must not be `ancient`: while they are being made again, Snakemake would not look at the recipe.
 rule fit:
     """The first pass: estimate Ω and the prior of π."""
     input:
         recipe("fit"),
-        ancient(COUNTS),
+        COUNTS,
     output:
         directory(FIT),
     log:
@@ -83,8 +84,8 @@ rule joint_inclusion:
     """Estimate the joint AUX model's inclusion rates, which the chunks share as they share Ω."""
     input:
         recipe("joint"),
-        ancient(COUNTS),
-        ancient(FIT),
+        COUNTS,
+        FIT,
     output:
         directory(f"{WORK}/joint.zarr"),
     log:

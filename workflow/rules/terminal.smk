@@ -43,8 +43,9 @@ def is_shown(record):
     if not is_terse():
         return True
     if event == LogEvent.JOB_INFO and not (record.local or workflow.local_exec):
+        again = " again, with twice the memory and time" if record.jobid in remote_logs else ""
+        say_once(f"Submitting {record.rule_name}{again}")
         remote_logs[record.jobid] = record.log[0]
-        say_once(f"Submitting {record.rule_name}")
     elif event == LogEvent.JOB_FINISHED and record.job_id in remote_logs:
         for line in text_of(remote_logs.pop(record.job_id)).splitlines()[-1:]:
             say(line)
@@ -58,8 +59,8 @@ def tell_of_failure(record):
     log = record.log[0]
     cause = re.search(r"^(Error:|Traceback).*", text_of(log), re.M | re.S)
     if not cause:
-        verdict = (record.rule_msg or "").partition("For further error details")[0].strip()
-        say_once(f"{record.rule_name} failed. {verdict or f'See {log}'}")
+        verdict = re.search(r"sbatch: error: .*|SLURM status is: '\w+'", record.rule_msg or "")
+        say_once(f"{record.rule_name} did not finish. " + (verdict.group() if verdict else f"See {log}"))
     elif record.jobid in remote_logs:
         say_once(cause.group().strip())
 
@@ -75,7 +76,9 @@ def print_outcome():
 
 
 def print_failure(snakemake_logs):
-    say(f"\nThe run stopped; what was finished is kept. The full log is {', '.join(snakemake_logs)}")
+    say(
+        f"\nThe run stopped. The same command goes on from what was finished. The full log is {', '.join(snakemake_logs)}"
+    )
 
 
 # A module leaves the terminal to the workflow that uses it.
