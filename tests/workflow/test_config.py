@@ -19,7 +19,7 @@ TWO = "covariates: [a, b]\n"
         ("covariate: [a]", 3, "unknown key covariate; did you mean covariates?"),
         ("popmap: x.txt", 3, "unknown key popmap; did you mean samples?"),
         ("pool_size: 100", 3, "unknown key pool_size; pool sizes go in the populations table"),
-        ("filters: {min_maf:0.1}", 3, "needs a space after the colon"),
+        ("filters: {min_maf:0.1}", 3, "unknown key filters.min_maf:0.1; YAML needs a space"),
         ("filters:\n  min_count: 2\n  maf: 0.1", 5, "unknown key filters.maf"),
         ("seed: 1\nseed: 2", 4, "seed is already set on line 3"),
         ("seed: -1", 3, "seed: input should be greater than or equal to 0, not -1"),
