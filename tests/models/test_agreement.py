@@ -79,7 +79,8 @@ def test_omega_and_the_prior_of_pi(kind, options):
     data, _ = study(kind, 80)
     fast, (paper, _) = fit(**data, **options), analyse(**data, **options, effort=0.25)
     error = np.sqrt(1 / fast["ess"].values.min() + 1 / paper["ess"].values.min())
-    for name in ("omega", "precision", "pi_prior"):
+    # Under the uniform prior of a diagonal Ω the posterior reaches 0, so the precision has no moments.
+    for name in ("omega", "pi_prior", *(() if options.get("diagonal") else ("precision",))):
         sd = paper[f"{name}_sd"].values
         z = (fast[name] - paper[name]).values[sd > 0] / (sd[sd > 0] * error)
         print(f"\n{kind} {options} {name}: largest z {np.abs(z).max():.2f}", end="")

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, log_expit, log_ndtr
 from scipy.stats import rankdata
 
+from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
 from baypass_core.model.textbook import updates
 from baypass_core.model.textbook.state import Data, Model, State, log_binomial
 
@@ -46,7 +47,8 @@ def score_sd(data: Data, omega: NDArray, signs: NDArray, segregating: NDArray) -
     Its square is the information about a shift along c that is left once π is fitted, where a population's
     sample adds 1 / (its effective size) to Ω, and counts only while the allele segregates there.
     """
-    sizes = np.where(data.pooled, data.c * data.n / np.maximum(data.c + data.n - 1, 1), data.c) * segregating
+    depth = equivalent_counts(data.counts, data.likelihoods).sum(axis=-1)
+    sizes = depth * worth_of_a_read(depth, data.pool_sizes) * segregating
     variance = np.empty((len(sizes), len(signs)))
     for i, size in enumerate(sizes):
         weights = np.linalg.inv(omega + np.diag(1 / np.maximum(size, 1e-12)))
