@@ -59,8 +59,9 @@ def tell_of_failure(record):
     log = record.log[0]
     cause = re.search(r"^(Error:|Traceback).*", text_of(log), re.M | re.S)
     if not cause:
-        verdict = re.search(r"sbatch: error: .*|SLURM status is: '\w+'", record.rule_msg or "")
-        say_once(f"{record.rule_name} did not finish. " + (verdict.group() if verdict else f"See {log}"))
+        said = re.findall(r"sbatch: error: .*|SLURM status is: '\w+'\.", record.rule_msg or "")[:1]
+        said += [f"See {log}"] if text_of(log) else []
+        say_once(" ".join([f"{record.rule_name} did not finish.", *said]))
     elif record.jobid in remote_logs:
         say_once(cause.group().strip())
 
