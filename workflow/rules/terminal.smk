@@ -3,8 +3,8 @@
 
 import re
 import sys
-from functools import cache
 from pathlib import Path
+from threading import Lock
 
 from snakemake.settings.types import Quietness
 from snakemake_interface_logger_plugins.common import LogEvent
@@ -23,13 +23,19 @@ ROUTINE_LINES = re.compile(
 )
 # The logs of jobs that run elsewhere, and so cannot write to the terminal, by job number.
 remote_logs = {}
+already_said, speaking = set(), Lock()
 
 
 def say(text):
     print(text, file=sys.stderr, flush=True)
 
 
-say_once = cache(say)
+def say_once(text):
+    # Jobs are submitted, and so fail, in several threads.
+    with speaking:
+        if text not in already_said:
+            already_said.add(text)
+            say(text)
 
 
 def is_terse():
