@@ -30,6 +30,7 @@ from baypass_core import __version__
 from baypass_core.errors import UserError
 from baypass_core.files import published
 from baypass_core.model.arrays import ARRAYS
+from baypass_core.model.parameters import slices
 
 FORMAT_VERSION = 1
 
@@ -58,10 +59,6 @@ def power_of_two_below(limit: int) -> int:
 def chunk_snps(shape: tuple[int, ...]) -> int:
     """SNPs in a chunk of an array of this shape: a power of two, so that all arrays' chunks line up."""
     return min(power_of_two_below(CHUNK_VALUES // max(math.prod(shape[1:]), 1)), MAX_CHUNK_SNPS)
-
-
-def slices(snps: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, snps, size))
 
 
 def _typed(name: str, values: ArrayLike) -> NDArray[Any]:

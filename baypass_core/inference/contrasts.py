@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from baypass_core.inference.observations import Observations
 from baypass_core.inference.packing import row_products
 from baypass_core.inference.posterior import Posterior
+from baypass_core.model.parameters import slices
 
 
 def contrast_scores(
@@ -20,13 +21,12 @@ def contrast_scores(
     root_sizes = np.sqrt(data.effective_sizes * posterior.means["inside"])
     directions = np.vstack([np.ones(len(omega)), contrasts]).T
     variance = np.empty_like(scores)
-    step = max(2**20 // omega.size, 1)
-    for at in range(0, len(scores), step):
-        roots = root_sizes[at : at + step, :, None]
+    for part in slices(len(scores), max(2**20 // omega.size, 1)):
+        roots = root_sizes[part, :, None]
         weighted = roots * directions
         products = weighted.mT @ np.linalg.solve(np.eye(len(omega)) + roots * omega * roots.mT, weighted)
         own = np.diagonal(products, axis1=1, axis2=2)
-        variance[at : at + step] = own[:, 1:] - products[:, 0, 1:] ** 2 / (own[:, :1] + 1e-12)
+        variance[part] = own[:, 1:] - products[:, 0, 1:] ** 2 / (own[:, :1] + 1e-12)
     # With next to no information, the score is Monte Carlo noise that must not be blown up.
     floor = 0.02 * np.einsum("cj,jc->c", contrasts, np.linalg.solve(omega, contrasts.T))
     return scores / np.sqrt(np.maximum(variance, floor))

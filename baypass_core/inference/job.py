@@ -21,7 +21,7 @@ from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.sampling import Record
 from baypass_core.model.arrays import ARRAYS
 from baypass_core.model.formulas import two_sided_score
-from baypass_core.model.parameters import MAX_EFFORT
+from baypass_core.model.parameters import MAX_EFFORT, slices
 
 Results = dict[str, NDArray[Any]]
 
@@ -89,7 +89,7 @@ class Job:
         largest = np.clip(self.device.BATCH_FLOATS // (in_draws + in_state), LANES, self.device.BATCH_SNPS)
         count = workers * -(-snps // (largest * workers))
         size = LANES * -(-snps // (count * LANES))
-        return (slice(at, at + size) for at in range(0, snps, size))
+        return slices(snps, size)
 
     def run(self, data: Observations) -> Results:
         everywhere = ~np.isnan(self.covariates).any(axis=1)

@@ -1,4 +1,6 @@
-"""The model's priors and units, and the product's limits."""
+"""The model's priors and units, the product's limits, and ways to pick or divide SNPs."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,3 +48,7 @@ def standardise(covariates: ArrayLike) -> NDArray[np.float64]:
 def covariate_sd(covariates: NDArray) -> NDArray[np.float64]:
     """The unit of each row's β, shaped to divide the rows."""
     return np.nanstd(covariates, axis=-1, ddof=1, keepdims=True)
+
+
+def slices(snps: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, snps, size))

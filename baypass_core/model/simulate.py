@@ -106,7 +106,7 @@ def simulate(
     effects = _broadcast("beta", 0.0 if beta is None else beta, (snps, len(scaled))).copy()
 
     rng = np.random.default_rng(seed)
-    pi = draw_pi(snps, np.asarray(pi_prior), rng)
+    pi = draw_pi(snps, pi_prior, rng)
     frequency = draw_frequencies(pi, omega, rng, effects @ scaled)
     return Simulation(draw_counts(frequency, depths, rng, pool_sizes), pi, frequency, effects)
 

@@ -9,9 +9,9 @@ import polars as pl
 import xarray as xr
 from numpy.typing import NDArray
 
+from baypass_core.model.parameters import slices
 from baypass_core.outputs import baypass_columns as layouts
 from baypass_core.outputs.baypass_columns import Columns, Layout
-from baypass_core.store import slices
 
 # numpy arrays or stored ones: only their shapes and slices are used.
 Arrays = Mapping[str, Any]

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from baypass_core.model.parameters import slices
 from baypass_core.outputs.tables import scan_table
-from baypass_core.store import chunk_snps, slices
+from baypass_core.store import chunk_snps
 from baypass_core.summary.findings import Findings
 from baypass_core.summary.genes import nearest
 from baypass_core.summary.outcomes import Outcome

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from baypass_core.model.parameters import slices
 from baypass_core.outputs.tsv import write_tsv
-from baypass_core.store import Store, chunk_snps, slices
+from baypass_core.store import Store, chunk_snps
 
 # The arrays that become columns, if the scan has them. Those of a covariate or contrast end in .NAME.
 SNP_COLUMNS = ("pi", "xtx", "xtx_mcse", "xtx_p", "xtx_q", "xtx_st", "std_xtx", "std_xtx_mcse")

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.model.parameters import spread
-from baypass_core.store import slices
+from baypass_core.model.parameters import slices, spread
 
 FEW_DIMENSIONS, MAX_DIMENSIONS = 8, 24
 SNPS_AT_ONCE = 2**16

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from baypass_core.inputs.study import Study
-from baypass_core.store import slices
+from baypass_core.model.parameters import slices
 
 SNPS_AT_ONCE = 4_096
 

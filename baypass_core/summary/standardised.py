@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from baypass_core.store import chunk_snps, slices
+from baypass_core.model.parameters import slices
+from baypass_core.store import chunk_snps
 
 
 class Scale(NamedTuple):
