@@ -1,5 +1,6 @@
 """The config keys that say what to read and which sites to keep."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -41,6 +42,9 @@ class Filters(Places):
         None, description="Sequencing errors per base; in pools, an allele that they explain is not real"
     )
     keep_failed: bool = Field(False, description="Keep VCF records whose FILTER is neither PASS nor '.'")
+    keep_paralogues: bool = Field(
+        False, description="Keep sites with excess heterozygosity, for clonal or polyploid species"
+    )
 
     @field_validator("min_depth", "max_depth", mode="before")
     @classmethod
@@ -79,5 +83,24 @@ class InputSettings(Section):
     likelihoods: bool | list[str] = Field(
         False, description="Use a VCF's PL or GL instead of GT: true, or a list of populations"
     )
+    inbred: bool = Field(False, description="Individuals are inbred lines, counted as one chromosome each")
     filters: Filters = Filters.model_validate({})
     fit_snps: FitSnps = FitSnps.model_validate({})
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that the settings of a scan name, each once."""
+        return list(dict.fromkeys(_paths(self.model_dump(exclude={"outdir", "phylo"}))))
+
+    @property
+    def table_label(self) -> str:
+        """What a message calls the table of populations."""
+        return str(self.populations)
+
+
+def _paths(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _paths(inner)

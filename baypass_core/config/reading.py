@@ -1,6 +1,6 @@
 """Config files, and messages that say where in one a setting is wrong."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -23,19 +23,12 @@ OTHER_TOOLS_WORDS = {
 
 def load_config(path: Path) -> Config:
     config = parse_config(read_settings(path), [path])
-    for file in _paths(config.model_dump(exclude={"outdir"})):
+    genes = config.phylo.genes.values() if config.phylo else ()
+    for file in [*config.files, *(file for gene in genes for file in (gene.alignment, gene.tree))]:
         if not file.exists() and (path.parent / file).exists():
             cause = f"is not in the working directory, where relative paths start. Run from {path.parent}"
             raise InputError(cause, file)
     return config
-
-
-def _paths(value: Any) -> Iterator[Path]:
-    if isinstance(value, Path):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _paths(inner)
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -101,6 +101,12 @@ def test_the_workflow_watches_every_file_that_a_config_can_name():
     assert set(re.findall(r'"(\w+)"', listed.group(1))) == paths - {"outdir"}
 
 
+def test_the_files_that_a_config_names():
+    masks = {"filters": {"regions": "r.bed"}, "fit_snps": {"regions": "r.bed", "exclude_regions": "x.bed"}}
+    config = Config(genotypes=["1.vcf", "2.vcf"], populations="p", samples="p", annotation="a.gff", **masks)
+    assert sorted(map(str, config.files)) == ["1.vcf", "2.vcf", "a.gff", "p", "r.bed", "x.bed"]
+
+
 def test_every_key_is_documented():
     page = (REPOSITORY / "docs/config.md").read_text()
     assert [key for key in Config.model_fields if f"`{key}`" not in page] == []
