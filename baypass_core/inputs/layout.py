@@ -83,7 +83,7 @@ def _is_comment(cells: list[str]) -> bool:
 def _text_rows(path: Path, separator: str) -> list[Row]:
     numbers, lines = zip(*read_lines(path), strict=True)
     with reading(path):
-        *rows, last = _parse([*lines, ""], separator)
+        *rows, last = _parse([*(f"{line}\n" for line in lines), ""], separator)
     # The empty line comes back as a row of its own, unless an open quote has swallowed it.
     if last.cells:
         raise InputError("a quotation mark is never closed", path, numbers[last.line])

@@ -4,7 +4,7 @@ import csv
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import compress, islice, repeat
+from itertools import compress, repeat
 from pathlib import Path
 from typing import TextIO
 
@@ -16,6 +16,8 @@ from baypass_core.errors import InputError
 # In order of preference; the space stands for any run of white space.
 SEPARATORS = "\t;, "
 BATCH_CHARACTERS = 3 * 2**20
+MAX_LINE = 10**6
+NOT_UTF8 = "the file is not UTF-8 text; save it as UTF-8"
 
 BGZF_START = bytes.fromhex("1f8b0804"), b"BC"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -36,7 +38,7 @@ def reading(path: Path) -> Iterator[None]:
                     raise InputError("the file is truncated: bgzip's end marker is missing", path)
         yield
     except UnicodeDecodeError as error:
-        raise InputError("the file is not UTF-8 text; save it as UTF-8", path) from error
+        raise InputError(NOT_UTF8, path) from error
     except EOFError as error:
         raise InputError("the file is truncated: its compressed data stop short", path) from error
     except (OSError, zlib.error, CalamineError, csv.Error) as error:
@@ -45,27 +47,48 @@ def reading(path: Path) -> Iterator[None]:
 
 @contextmanager
 def opened(path: Path) -> Iterator[TextIO]:
-    with reading(path), xopen(path, "rt", encoding="utf-8-sig", threads=0) as file:
+    """The file as UTF-8 text, with U+FFFD in place of any byte that is not."""
+    with reading(path), xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as file:
         yield file
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+def read_lines(path: Path, longest: int = MAX_LINE) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
-    for numbers, lines in read_batches(path, size=2**14):
+    for numbers, lines in read_batches(path, size=2**14, longest=longest):
         yield from zip(numbers, lines, strict=True)
 
 
 def read_batches(
-    path: Path, first_line: int = 1, size: int = BATCH_CHARACTERS
+    path: Path, first_line: int = 1, size: int = BATCH_CHARACTERS, *, longest: int = MAX_LINE
 ) -> Iterator[tuple[Sequence[int], list[str]]]:
     """Line numbers and lines, about `size` characters at a time, without blank or empty rows."""
+    for start, batch in _batches(path, size, longest):
+        lines = batch[max(first_line - start, 0) :]
+        numbers = range(max(first_line, start), start + len(batch))
+        contents = list(map(str.lstrip, lines, repeat(SEPARATORS)))
+        if lines and all(contents):
+            yield numbers, lines
+        elif any(contents):
+            yield list(compress(numbers, contents)), list(compress(lines, contents))
+
+
+def _batches(path: Path, size: int, longest: int) -> Iterator[tuple[int, list[str]]]:
+    """Lines without their ends, and the number of the first. Of a long line only the start is read."""
+    start, held = 1, 0
+    lines: list[str] = []
     with opened(path) as file:
-        start = 1 + sum(1 for _ in islice(file, first_line - 1))
-        while lines := file.readlines(size):
-            contents = list(map(str.lstrip, lines, repeat(SEPARATORS + "\n")))
-            numbers = range(start, start + len(lines))
-            if all(contents):
-                yield numbers, lines
-            elif any(contents):
-                yield list(compress(numbers, contents)), list(compress(lines, contents))
-            start += len(lines)
+        # Only the last line of such a piece can be too long.
+        while piece := file.read(min(size, longest, 2**15)) + file.readline(longest + 1):
+            if "\0" in piece:
+                raise InputError(NOT_UTF8, path)
+            lines += piece.removesuffix("\n").split("\n")
+            if len(lines[-1]) > longest:
+                # A reader may stop before it, as at the sequences that end a GFF3 file.
+                yield start, lines[:-1]
+                cause = f"this line is too long: the limit is {longest:,} characters"
+                raise InputError(cause, path, start + len(lines) - 1)
+            held += len(piece)
+            if held >= size:
+                yield start, lines
+                start, held, lines = start + len(lines), 0, []
+    yield start, lines

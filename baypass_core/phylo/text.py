@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.text import opened
+from baypass_core.inputs.text import NOT_UTF8, opened
 from baypass_core.names import listing, repeated
 
 MAX_SEQUENCES = 1000
@@ -14,6 +14,8 @@ MAX_CHARACTERS = 8_000_000
 def read_text(path: Path) -> str:
     with opened(path) as file:
         text = file.read(MAX_CHARACTERS + 1)
+    if "\0" in text:
+        raise InputError(NOT_UTF8, path)
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"is over {MAX_CHARACTERS // 10**6} MB, which is too large for one protein", path)
     return text

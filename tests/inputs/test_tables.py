@@ -87,7 +87,7 @@ def test_workbook(folder):
         ("population,temp,pool_size\na,1,0\nb,2,40\n", "line 2: .* 0 is below 1"),
         ("population,temp,pool_size\na,1,40\nb,2,20000\n", "line 3: .* the limit is 10,000"),
         ("population,temp,haploid pool size\na,1,40\nb,2,40\n", "head one column pool_size"),
-        ("population,temp\nQuébec,1\n".encode("cp1252"), "not UTF-8"),
+        ("population,temp\nQuébec,1\n".encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_bad_tables_are_refused(folder, content, message):
