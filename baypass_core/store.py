@@ -14,7 +14,7 @@ numbers that overflow and keeps no checksum; this module closes those three gaps
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -29,10 +29,16 @@ from zarr.storage import LocalStore
 from baypass_core import __version__
 from baypass_core.errors import UserError
 from baypass_core.files import published
-from baypass_core.model.arrays import ARRAYS
+from baypass_core.model.arrays import ARRAYS, UNPLACED
 from baypass_core.model.parameters import slices
 
-FORMAT_VERSION = 1
+# 2: variant_id, and a position of −1 for an unplaced SNP.
+FORMAT_VERSION = 2
+# For each earlier version, what turns an array's values into those of the next. Stores are migrated as they
+# are read, and never rewritten. An added array needs no entry, as readers ask whether it is there.
+MIGRATIONS: dict[int, dict[str, Callable[[NDArray[Any]], NDArray[Any]]]] = {
+    1: {"variant_position": lambda positions: np.where(positions > 0, positions, UNPLACED)},
+}
 
 CHUNK_VALUES = 2**21
 MAX_CHUNK_SNPS = 2**16
@@ -167,8 +173,10 @@ class _WholeStore(LocalStore):
 class StoredArray:
     """Reads like a numpy array: by slices, and by one array of indices per dimension."""
 
-    def __init__(self, array: zarr.Array, store: Path) -> None:
+    def __init__(self, array: zarr.Array, store: Path, version: int) -> None:
         self._array, self._store = array, store
+        later = (MIGRATIONS[step] for step in range(version, FORMAT_VERSION))
+        self._migrations = [changes[array.basename] for changes in later if array.basename in changes]
         self.shape: tuple[int, ...] = array.shape
 
     def __len__(self) -> int:
@@ -176,11 +184,14 @@ class StoredArray:
 
     def __getitem__(self, selection: Any) -> NDArray[Any]:
         try:
-            return np.asarray(self._array.oindex[selection])
+            values = np.asarray(self._array.oindex[selection])
         except (FileNotFoundError, ValueError) as error:
             raise StoreError(
                 f"{self._store} is damaged in {self._array.basename}: {error}. Delete it and run again."
             ) from error
+        for migrate in self._migrations:
+            values = migrate(values)
+        return values
 
 
 class Store:
@@ -191,15 +202,17 @@ class Store:
         try:
             store = _WholeStore(self.path, read_only=True)
             group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=True)
-            self._arrays = {name: StoredArray(array, self.path) for name, array in group.arrays()}
+            arrays = dict(group.arrays())
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             raise StoreError(f"{path} is not a finished store. Delete it and run again.") from error
         self.attrs: dict[str, Any] = dict(group.attrs)
-        if self.attrs.get("format_version") != FORMAT_VERSION:
+        version = self.attrs.get("format_version", 0)
+        if version not in (*MIGRATIONS, FORMAT_VERSION):
             raise FormatError(
-                f"{path} has format version {self.attrs.get('format_version')}, but baypass-scan "
-                f"{__version__} reads only version {FORMAT_VERSION}. Delete it, or choose another outdir."
+                f"{path} has format version {version}, but baypass-scan {__version__} reads only "
+                f"versions 1 to {FORMAT_VERSION}. Delete it, or choose another outdir."
             )
+        self._arrays = {name: StoredArray(array, self.path, version) for name, array in arrays.items()}
 
     def __contains__(self, name: str) -> bool:
         return name in self._arrays

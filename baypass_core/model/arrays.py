@@ -19,6 +19,9 @@ COVARIATE = ("variants", "covariates")
 CONTRAST = ("variants", "contrasts")
 MATRIX = ("samples", "samples_2")
 
+# What VCF Zarr writes for a SNP without a position, and for one without a name.
+UNPLACED, NO_ID = -1, "."
+
 ARRAYS = {
     # The input
     "sample_id": Array(POPULATION, "str", "Name of the population"),
@@ -28,7 +31,8 @@ ARRAYS = {
     "contrast_id": Array(("contrasts",), "str", "Name of the contrast"),
     "row": Array(SNP, "int64", "Record of the input, counted from 1"),
     "variant_contig": Array(SNP, "int32", "Index into contig_id; absent without positions"),
-    "variant_position": Array(SNP, "int64", "Position on the contig; absent without positions"),
+    "variant_position": Array(SNP, "int64", "Position on the contig, or −1; absent without positions"),
+    "variant_id": Array(SNP, "str", "Name of the SNP, or '.'; absent if the format has no names"),
     "variant_allele": Array(("variants", "alleles"), "str", "First and second allele; absent if unknown"),
     "call_AD": Array((*CELL, "alleles"), "int32", "Copies or reads of each allele; 0 0 is missing"),
     "call_likelihood": Array(

@@ -48,7 +48,8 @@ def best_hits(findings: Findings) -> pl.DataFrame:
         own = {"value": test.value_array, "p": f"{test.kind}_p", "q": f"{test.kind}_q"}
         effects = {name: name for name in ("beta", "beta_sd")}
         rows = table[np.searchsorted(snps, outcome.best)]
-        return rows["snp", "row", "contig", "position", "ref", "alt", "gene", "gene_distance"].with_columns(
+        shared = "snp", "row", "id", "contig", "position", "ref", "alt", "gene", "gene_distance"
+        return rows.select(shared).with_columns(
             test=pl.lit(outcome.key),
             **{
                 name: rows[test.heading(scan, array)]

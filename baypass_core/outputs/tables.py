@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from baypass_core.model.arrays import NO_ID, UNPLACED
 from baypass_core.model.parameters import slices
 from baypass_core.outputs.tsv import write_tsv
 from baypass_core.store import Store, chunk_snps
@@ -31,7 +32,8 @@ def scan_table(scan: Store, snps: Any = slice(None)) -> pl.DataFrame:
         arrays = scan.read(statistics, snps)
         for index, name in enumerate(scan[label][:] if arrays else ()):
             columns |= {f"{statistic}.{name}": values[:, index] for statistic, values in arrays.items()}
-    return pl.DataFrame(columns)
+    names = _text(scan["variant_id"][snps]).replace(NO_ID, None) if "variant_id" in scan else None
+    return pl.DataFrame(columns).with_columns(id=pl.lit(names, pl.String))
 
 
 def _identities(scan: Store, snps: Any) -> dict[str, Any]:
@@ -40,7 +42,7 @@ def _identities(scan: Store, snps: Any) -> dict[str, Any]:
     columns = {"row": rows, "contig": unknown, "position": unknown.cast(int), "ref": unknown, "alt": unknown}
     if "variant_position" in scan:
         columns["contig"] = _text(scan["contig_id"][:][scan["variant_contig"][snps]])
-        columns["position"] = scan["variant_position"][snps]
+        columns["position"] = pl.Series(scan["variant_position"][snps]).replace(UNPLACED, None)
     if "variant_allele" in scan:
         columns["ref"], columns["alt"] = map(_text, scan["variant_allele"][snps].T)
     return columns

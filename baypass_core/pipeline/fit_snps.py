@@ -12,6 +12,7 @@ from baypass_core.inputs.blocks import Reason
 from baypass_core.inputs.filters import AlleleRules
 from baypass_core.inputs.parts import Arrays
 from baypass_core.inputs.regions import PlaceFilter
+from baypass_core.model.arrays import UNPLACED
 from baypass_core.model.parameters import spread
 
 
@@ -41,7 +42,7 @@ def choose_fit_snps(counts: store.Store, wanted: FitSnps) -> NDArray[np.int64]:
 
 def _thin(usable: NDArray[np.bool_], block: Arrays, spacing: int, last_taken: dict[int, int]) -> None:
     """Unmark the SNPs that lie within `spacing` of the last one taken on their contig."""
-    indices = np.flatnonzero(usable)
+    indices = np.flatnonzero(usable & (block["variant_position"] != UNPLACED))
     places = block["variant_contig"][indices].tolist(), block["variant_position"][indices].tolist()
     for index, contig, position in zip(indices.tolist(), *places, strict=True):
         if abs(position - last_taken.get(contig, -spacing)) >= spacing:

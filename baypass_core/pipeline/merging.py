@@ -13,7 +13,7 @@ from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.genome import genome_order
 from baypass_core.summary.standardised import genome_scale, scaled
 
-FROM_COUNTS = ("row", "variant_contig", "variant_position", "variant_allele")
+FROM_COUNTS = ("row", "variant_contig", "variant_position", "variant_allele", "variant_id")
 
 
 def merge(folder: Folder, threads: int) -> None:

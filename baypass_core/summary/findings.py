@@ -38,7 +38,7 @@ class Findings:
         cls, scan: Store, study: Study, settings: SummarySettings, genes: pl.DataFrame | None
     ) -> "Findings":
         """Go through the tests one at a time, so that memory does not grow with their number."""
-        genome = Genome.of(scan) if "variant_position" in scan else None
+        genome = Genome.of(scan)
         finder = genome and RegionFinder(scan, genome, settings.window_size, settings.local_score_xi)
         is_candidate, is_associated = np.zeros((2, scan.snps), dtype=bool)
         outcomes, found = [], [REGION_SCHEMA.to_frame()]

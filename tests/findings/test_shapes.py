@@ -20,10 +20,15 @@ def drawn(snps, populations, covariates, rng):
 
 
 @pytest.mark.parametrize(
-    ("snps", "populations", "covariates", "contigs"),
-    [(1, 2, 0, 1), (40, 2, 1, 40), pytest.param(30_000, 300, 50, 3_000, marks=pytest.mark.slow)],
+    ("snps", "populations", "covariates", "contigs", "unplaced"),
+    [
+        (1, 2, 0, 1, 0),
+        (1, 2, 0, 1, 1),
+        (40, 2, 1, 40, 5),
+        pytest.param(30_000, 300, 50, 3_000, 0, marks=pytest.mark.slow),
+    ],
 )
-def test_every_shape_gets_a_report_of_modest_size(tmp_path, snps, populations, covariates, contigs):
+def test_every_shape_gets_a_report_of_modest_size(tmp_path, snps, populations, covariates, contigs, unplaced):
     rng = np.random.default_rng(1)
     names, headings = [f"pop{j}" for j in range(populations)], [f"bio{k}" for k in range(covariates)]
     columns = {"population": names} | {heading: rng.random(populations) for heading in headings}
@@ -48,12 +53,17 @@ def test_every_shape_gets_a_report_of_modest_size(tmp_path, snps, populations, c
         writer.write(
             arrays | calibration.significance(arrays) | ({"covariate_id": headings} if headings else {})
         )
-        writer.write({"row": index + 1, "variant_contig": index % contigs, "variant_position": index + 1})
+        writer.write({"row": index + 1, "variant_contig": index % contigs, "variant_id": index.astype(str)})
+        writer.write({"variant_position": np.where(index < unplaced, -1, index + 1)})
         writer.write({"contig_id": [f"scaffold{i}" for i in range(contigs)], "pi_prior": [1, 1]})
         writer.write({"omega": axes @ axes.T + 0.02 * np.eye(populations)})
         writer.write({"call_AD": rng.integers(0, 9, (snps, populations, 2))})
     scan = store.Store(tmp_path / "scan.zarr")
     write_findings(tmp_path, scan=scan, counts=scan, fitted=scan, study=read_study(config), config=config)
 
-    assert table(tmp_path, "candidates.tsv")["row"][0] == 1
+    assert table(tmp_path, "candidates.tsv")["row", "id", "position"].row(0) == (
+        1,
+        0,
+        None if unplaced else 1,
+    )
     assert (tmp_path / "report.html").stat().st_size < 15e6

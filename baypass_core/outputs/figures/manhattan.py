@@ -50,7 +50,9 @@ class Layout(NamedTuple):
         return cls(rows.astype(float), np.ones(len(rows), bool), {}, None, "Row of the input")
 
     @classmethod
-    def along(cls, genome: Genome) -> "Layout":
+    def along(cls, genome: Genome, total: int) -> "Layout":
+        if len(genome.order) < total:
+            genome = _with_unplaced(genome, total)
         starts = run_starts(genome.contig)
         snps = np.diff(starts, append=len(genome.contig))
         names = [genome.names[index] for index in genome.contig[starts]]
@@ -71,6 +73,19 @@ class Layout(NamedTuple):
         ticks, title = _contig_ticks([names[index] for index in wide], middles, widths.sum())
         title = title if len(wide) > len(names) / 2 else f"{title}, {len(names):,} in all"
         return cls(x[back], is_dark[back], dict(zip(names, offsets, strict=True)), ticks, title)
+
+
+def _with_unplaced(genome: Genome, total: int) -> Genome:
+    """The genome with a last contig, on which the unplaced SNPs lie evenly at the density of the others."""
+    unplaced = np.setdiff1d(np.arange(total), genome.order)
+    gaps = np.diff(genome.position)[np.diff(genome.contig) == 0]
+    spacing = max(gaps.sum() // len(genome.order), 1)
+    return Genome(
+        [*genome.names, "No position"],
+        np.append(genome.order, unplaced),
+        np.append(genome.contig, np.full(len(unplaced), len(genome.names), np.int32)),
+        np.append(genome.position, spacing * np.arange(len(unplaced))),
+    )
 
 
 def _contig_ticks(names: list[str], middles: NDArray, length: float) -> tuple[dict[float, str], str]:

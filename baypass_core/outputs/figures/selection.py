@@ -33,8 +33,8 @@ def save_figures(
     with drawing.house_style():
         overviews = _overviews(findings, hits, counts, offsets)
         saved = {name: drawing.save(figure, folder, name) for name, figure in overviews}
-        scan = findings.scan
-        layout = Layout.along(findings.genome) if findings.genome else Layout.by_row(scan["row"][:])
+        scan, genome = findings.scan, findings.genome
+        layout = Layout.along(genome, scan.snps) if genome else Layout.by_row(scan["row"][:])
         for outcome in findings.leading(MAX_MANHATTAN_PLOTS):
             regions, best = (table.filter(test=outcome.key) for table in (findings.regions, hits))
             figure = manhattan_figure(outcome.statistic.p(scan), outcome, layout, regions, best, findings.fdr)
@@ -102,5 +102,6 @@ def _apart(hits: pl.DataFrame, window_size: int | None) -> pl.DataFrame:
     while len(hits) and len(chosen) < HITS_PER_ROW:
         chosen.append(hits.head(1))
         is_far = (pl.col("position") - pl.col("position").first()).abs() > HIT_SPACING * window_size
-        hits = hits.filter(is_far | (pl.col("contig") != pl.col("contig").first()))
+        is_apart = (is_far | (pl.col("contig") != pl.col("contig").first())).fill_null(True)
+        hits = hits.filter(is_apart & (pl.col("snp") != pl.col("snp").first()))
     return pl.concat(chosen)
