@@ -2,6 +2,9 @@
 
 from os import PathLike
 
+# What a byte that is not UTF-8 is read as.
+UNREADABLE = "\ufffd"
+
 
 class UserError(Exception):
     """The message says what is wrong and what to do about it."""
@@ -11,6 +14,8 @@ class InputError(UserError, ValueError):
     """Bad input or settings, with the file and line where they are known."""
 
     def __init__(self, cause: str, path: str | PathLike[str] | None = None, line: int | None = None) -> None:
+        if UNREADABLE in cause:
+            cause += f" ({UNREADABLE} is a letter that is not UTF-8; save its file as UTF-8)"
         place = f"{path}, line {line}" if line else path
         super().__init__(f"{place}: {cause}" if path else cause)
 

@@ -74,11 +74,9 @@ def simulate(
     if cause := next((cause for cause, found in faults.items() if found), None):
         raise InputError(cause)
 
-    table = read_table(populations) if populations else None
-    if fit:
-        design = simulating.design_of_run(fit)
-    else:
-        design = simulating.given_design(omega, table, population_count or COUNT, fst or FST, DEPTH)
+    fitted = simulating.design_of_run(fit) if fit else None
+    table = read_table(populations, fitted.names if fitted else (), covariate or ()) if populations else None
+    design = fitted or simulating.given_design(omega, table, population_count or COUNT, fst or FST, DEPTH)
     if table and covariate:
         design = simulating.with_covariates(design, table, covariate)
     design = replace(

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticKnownError
 
 from baypass_core.config.fields import Count, MinorFrequency, OneOrMore, Section, Share
 from baypass_core.model.parameters import FIT_SNPS, MAX_COVARIATES
@@ -19,8 +20,8 @@ class Places(Section):
 
     contigs: OneOrMore[str] = Field([], description="Use only these contigs")
     exclude_contigs: OneOrMore[str] = Field([], description="Leave these contigs out")
-    regions: Path | None = Field(None, description="BED file: use only SNPs inside its intervals")
-    exclude_regions: Path | None = Field(None, description="BED file: leave out SNPs inside its intervals")
+    regions: Path | None = Field(None, description="BED, GFF3 or GTF file: use only SNPs inside it")
+    exclude_regions: Path | None = Field(None, description="BED, GFF3 or GTF file: leave out SNPs inside it")
 
     @property
     def needs_positions(self) -> bool:
@@ -74,8 +75,12 @@ class InputSettings(Section):
     genotypes: OneOrMore[Path] = Field(
         min_length=1, description="VCF, BCF, sync, PLINK .bed or BayPass counts; or one file per chromosome"
     )
-    populations: Path = Field(description="Table with one row per population")
-    samples: Path | None = Field(None, description="Table of sample, then population")
+    samples: Path | None = Field(None, description="Table of each sample's population")
+    populations: OneOrMore[Path] = Field(
+        [],
+        validate_default=True,
+        description="Table of populations, or several that are joined by name; by default samples",
+    )
     positions: OneOrMore[Path] = Field([], description="Contig and position of each row of a counts file")
     covariates: OneOrMore[str] = Field([], max_length=MAX_COVARIATES, description="Columns of populations")
     contrasts: OneOrMore[str] = Field([], max_length=MAX_COVARIATES, description="Columns of populations")
@@ -87,15 +92,27 @@ class InputSettings(Section):
     filters: Filters = Filters.model_validate({})
     fit_snps: FitSnps = FitSnps.model_validate({})
 
+    @field_validator("populations")
+    @classmethod
+    def _or_samples(cls, tables: list[Path], info: ValidationInfo) -> list[Path]:
+        if not tables and not info.data.get("samples"):
+            raise PydanticKnownError("missing")
+        return tables or [info.data["samples"]]
+
     @property
     def files(self) -> list[Path]:
         """Every file that the settings of a scan name, each once."""
         return list(dict.fromkeys(_paths(self.model_dump(exclude={"outdir", "phylo"}))))
 
     @property
+    def used_columns(self) -> list[str]:
+        """The headings that the config asks of the table of populations."""
+        return [*self.covariates, *self.contrasts]
+
+    @property
     def table_label(self) -> str:
         """What a message calls the table of populations."""
-        return str(self.populations)
+        return ", ".join(map(str, self.populations))
 
 
 def _paths(value: Any) -> Iterator[Path]:

@@ -11,6 +11,9 @@ from pydantic import ValidationError
 from baypass_core.config.run import Config, IdleKey
 from baypass_core.errors import InputError
 
+MAX_SIZE = 250_000
+MAX_DEPTH = 20
+
 OTHER_TOOLS_WORDS = {
     **dict.fromkeys(["vcf", "sync", "bfile", "gfile", "counts", "input"], "genotypes"),
     **dict.fromkeys(["popmap", "strata", "individuals"], "samples"),
@@ -34,7 +37,7 @@ def load_config(path: Path) -> Config:
 def read_settings(path: Path) -> dict[str, Any]:
     """A config file's content, not yet checked."""
     try:
-        settings = yaml.safe_load(path.read_bytes())
+        settings = yaml.safe_load(_bounded_text(path))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", path) from error
     except yaml.MarkedYAMLError as error:
@@ -42,9 +45,41 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(f"this is not valid YAML: {error.problem}", path, line) from error
     except yaml.YAMLError as error:
         raise InputError("a config is YAML text, saved as UTF-8, and this is not", path) from error
+    except InputError:
+        raise
+    except (ValueError, KeyError, AttributeError) as error:  # such as the date 2024-13-01, or !!bool 7
+        raise InputError(f"a value cannot be read ({str(error)[:80]}); put it in quotes", path) from error
     if not isinstance(settings, dict):
         raise InputError("a config is a list of lines like `genotypes: counts.txt`", path)
     return settings
+
+
+def _bounded_text(path: Path) -> bytes:
+    """The file, if within the limits. Loading it would recurse, and checking it would expand aliases."""
+    with path.open("rb") as file:
+        text = file.read(MAX_SIZE + 1)
+    if len(text) > MAX_SIZE:
+        raise InputError(f"this is too large for a config: the limit is {MAX_SIZE:,} bytes", path)
+    size, sizes = 0, dict[str | None, int]()
+    unclosed: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text):
+        if isinstance(event, yaml.AliasEvent):
+            size += sizes.get(event.anchor, 0)
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = len(event.value) + 1
+            size += sizes[event.anchor]
+        elif isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, size))
+            sizes[event.anchor] = MAX_SIZE  # an alias within its own anchor never ends
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = unclosed.pop()
+            sizes[anchor] = size - before
+        if len(unclosed) > MAX_DEPTH:
+            raise InputError(f"this is nested too deeply: the limit is {MAX_DEPTH} levels", path)
+        if size > MAX_SIZE:
+            raise InputError(f"its aliases repeat too much: the limit is {MAX_SIZE:,} characters", path)
+    return text
 
 
 def parse_config(settings: Mapping[str, Any], files: Sequence[Path] = ()) -> Config:
@@ -70,7 +105,7 @@ def _explained(fault: Any, keys: tuple[str, ...], cause: Exception | None) -> st
     name = ".".join(key for key in keys if key in _known_keys())
     if fault["type"] == "missing":
         return f"{name} is missing" if keys[-1] in _known_keys() else f"{name} needs two values"
-    return f"{name}: {cause}" if cause else f"{name}: {fault['msg'].lower()}, not {fault['input']!r}"
+    return f"{name}: {cause}" if cause else f"{name}: {fault['msg'].lower()}, not {fault['input']!r:.200}"
 
 
 def _hint(key: str) -> str:
@@ -112,5 +147,5 @@ def _key_lines(path: Path) -> dict[tuple[str, ...], int]:
             lines[keys] = line
             visit(value, keys)
 
-    visit(yaml.compose(path.read_bytes()), ())
+    visit(yaml.compose(_bounded_text(path)), ())
     return lines

@@ -1,57 +1,64 @@
 """Genes from a GFF3, GTF or BED file."""
 
-import re
-from collections.abc import Collection, Iterator
-from itertools import takewhile
+from collections.abc import Collection
 from pathlib import Path
-from urllib.parse import unquote
 
 import polars as pl
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.regions import read_bed
-from baypass_core.inputs.text import read_lines
+from baypass_core.inputs.features import read_features, unescaped
 from baypass_core.names import listing
 
-GENE_TYPES = ("gene", "protein_coding_gene", "ncRNA_gene")
-# Some gene finders write transcripts without genes.
-TRANSCRIPT_TYPES = ("mRNA", "transcript")
-NAME_ATTRIBUTES = ("Name", "gene_name", "gene", "ID", "gene_id")
-ATTRIBUTE = re.compile(r'(?:^|;)\s*(\w+)(?:=([^;]*)| "([^"]*)")')
-SCHEMA = {"contig": pl.String, "start": pl.Int64, "end": pl.Int64, "gene": pl.String}
+IS_GENE = pl.col("type").str.contains(r"(?i)^(?:(?:\w+_)?gene|SO:0000704)$")
+# Some files describe a gene only by its transcripts, or by their exons and coding parts.
+IS_PART = pl.col("type").str.contains(
+    r"(?i)^(?:mRNA|transcript|exon|CDS|(?:start|stop)_codon|\w*UTR|SO:0000(?:234|673|147|316))$"
+)
+NAME_ATTRIBUTES = ("Name", "gene_name", "gene")
+COLUMNS = ("contig", "start", "end", "gene")
 
 
 def read_genes(path: Path) -> pl.DataFrame:
     """Columns contig, start, end and gene, sorted. Both ends count from 1 and belong to the gene."""
-    if path.name.lower().removesuffix(".gz").endswith(".bed"):
-        genes = read_bed(path).with_columns(pl.col("start") + 1).rename({"name": "gene"}, strict=False)
-    else:
-        features = pl.DataFrame(_features(path), schema=SCHEMA | {"is_gene": pl.Boolean}, orient="row")
-        if features.is_empty():
-            raise InputError(f"no line has one of the types {listing(GENE_TYPES + TRANSCRIPT_TYPES)}", path)
-        genes = features.filter(pl.col("is_gene") == pl.col("is_gene").any())
+    batches = [batch if "name" in batch else _linked(batch) for batch in read_features(path)]
+    genes = pl.concat(batches)
+    if "type" in genes and (genes := _assembled(genes)).is_empty():
+        raise InputError("no line has one of the types gene, mRNA, transcript, exon, CDS", path)
     place = pl.format("{}:{}-{}", "contig", "start", "end")
-    named = genes.with_columns(gene=pl.coalesce(pl.col("^gene$"), place))
-    return named.select(list(SCHEMA)).cast(pl.Schema(SCHEMA)).sort(list(SCHEMA))
+    name = pl.coalesce(pl.col("name").replace(["", "."], None), place)
+    return genes.with_columns(gene=name).select(COLUMNS).sort(COLUMNS)
 
 
-def _features(path: Path) -> Iterator[tuple[str, int, int, str | None, bool]]:
-    for number, line in takewhile(lambda row: not row[1].startswith(("##FASTA", ">")), read_lines(path)):
-        if line.startswith("#"):
-            continue
-        cells = line.rstrip("\n").split("\t")
-        if len(cells) < 9:
-            cause = (
-                f"GFF3 has 9 columns separated by tabs, not {len(cells)}; a BED file's name must end in .bed"
-            )
-            raise InputError(cause, path, number)
-        contig, _, kind, start, end = (cell.strip() for cell in cells[:5])
-        if kind in GENE_TYPES or kind in TRANSCRIPT_TYPES:
-            if not (start.isdecimal() and end.isdecimal() and int(start) <= int(end) < 2**63):
-                raise InputError(f"{start!r} to {end!r} is not a start and an end", path, number)
-            attributes = {key: unquote(gff or gtf).strip() for key, gff, gtf in ATTRIBUTE.findall(cells[8])}
-            name = next(filter(None, map(attributes.get, NAME_ATTRIBUTES)), None)
-            yield unquote(contig), int(start), int(end), name, kind in GENE_TYPES
+def _attribute(key: str) -> pl.Expr:
+    """Its value, whether written key=value (GFF3) or key "value" (GTF)."""
+    value = pl.col("attributes").str.extract(rf'(?:^|;)\s*{key}[= ]\s*("[^"]*"|[^;]*)')
+    return value.str.strip_chars('" ').replace("", None)
+
+
+def _linked(features: pl.DataFrame) -> pl.DataFrame:
+    """The features with their name, their id, and the id of what they belong to."""
+    # AUGUSTUS writes a bare id in place of attributes.
+    bare = pl.col("attributes").str.extract(r'^([^\s=;"]+)$')
+    gene_id = _attribute("gene_id")
+    return features.select(
+        *("contig", "start", "end", "type"),
+        id=pl.coalesce(_attribute("ID"), pl.when(IS_GENE).then(gene_id), bare),
+        parent=pl.when(~IS_GENE).then(pl.coalesce(_attribute("Parent").str.extract("[^,]*", 0), gene_id)),
+        name=pl.coalesce(map(_attribute, NAME_ATTRIBUTES)),
+    )
+
+
+def _assembled(features: pl.DataFrame) -> pl.DataFrame:
+    """The gene lines, and the span of each set of parts whose gene has no line."""
+    genes = features.filter(IS_GENE)
+    orphans = features.filter(IS_PART).join(features, left_on="parent", right_on="id", how="anti")
+    if len(genes):  # a part that names no parent may still be of one of them
+        orphans = orphans.drop_nulls("parent")
+    gene = pl.coalesce("parent", "id")
+    spans = orphans.group_by("contig", id=gene, alone=pl.when(gene.is_null()).then(pl.int_range(pl.len())))
+    name = pl.col("name").drop_nulls().first()
+    found = pl.concat([genes, spans.agg(pl.min("start"), pl.max("end"), name)], how="diagonal")
+    return found.with_columns(name=unescaped(found["name"].fill_null(found["id"])))
 
 
 def check_contigs(genes: pl.DataFrame, contigs: Collection[str], path: Path) -> None:

@@ -1,8 +1,8 @@
 """BayPass's counts: a row per SNP, two whole numbers per population, and perhaps a header."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import Block, Header, Source
+from baypass_core.inputs.count_headings import Columns, read_headings
 from baypass_core.inputs.layout import Row, read_start, split, trimmed
 from baypass_core.inputs.positions import Positions
 from baypass_core.inputs.text import read_batches
@@ -18,12 +19,19 @@ from baypass_core.model.parameters import MAX_COUNT, MAX_POPULATIONS
 from baypass_core.names import listing
 
 
-def read_header(path: Path, known: Collection[str] = ()) -> Header:
+@dataclass(frozen=True)
+class CountsHeader(Header):
+    # Each population's columns, if the header has a heading for every one.
+    places: tuple[Columns, ...] = ()
+
+
+def read_header(path: Path, known: Collection[str] = ()) -> CountsHeader:
     """`known` names tell a header of numeric names from a row of counts."""
     separator, rows = read_start(path, _is_data)
     first = next((i for i, row in enumerate(rows) if _is_data(row.cells)), len(rows))
-    if first < len(rows) and _is_known(rows[first].cells, known):
-        first += _header_names(rows[:first], len(rows[-1].cells) // 2, known, path) is None
+    columns = len(rows[-1].cells) // 2
+    if first < len(rows) and _is_known(rows[first].cells, columns, known):
+        first += _header_names(rows[:first], columns, known, path)[0] is None
     if first == len(rows):
         cause = "there are no rows of counts; other formats must end in .vcf, .bcf, .sync or .bed"
         raise InputError(cause, path)
@@ -36,8 +44,8 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
     columns = len(cells) // 2
     if columns > MAX_POPULATIONS:
         raise InputError(f"there are {columns:,} populations; the limit is {MAX_POPULATIONS:,}", path, line)
-    names = _header_names(rows[:first], columns, known, path)
-    return Header(columns, names, separator=separator, first_line=line)
+    names, places = _header_names(rows[:first], columns, known, path)
+    return CountsHeader(columns, names, separator=separator, first_line=line, places=places)
 
 
 def _is_data(cells: list[str]) -> bool:
@@ -45,7 +53,7 @@ def _is_data(cells: list[str]) -> bool:
     return len(cells) > 1 and 2 * values > len(cells)
 
 
-def _is_known(cells: list[str], known: Collection[str]) -> bool:
+def _is_known(cells: list[str], columns: int, known: Collection[str]) -> bool:
     """Whether a row is mostly known names, each once or each twice, even if 1791 has become 1791.0."""
 
     def value(name: str) -> str | float:
@@ -53,38 +61,36 @@ def _is_known(cells: list[str], known: Collection[str]) -> bool:
 
     row, names = list(map(value, cells)), set(map(value, known))
     once = row[::2] if row[::2] == row[1::2] else row
-    return len(set(once)) == len(once) and 2 * sum(name in names for name in once) > len(once)
+    return len(set(once)) == len(once) == columns and 2 * sum(name in names for name in once) > len(once)
 
 
-def _header_names(above: list[Row], columns: int, known: Collection[str], path: Path) -> list[str] | None:
+def _header_names(
+    above: list[Row], columns: int, known: Collection[str], path: Path
+) -> tuple[list[str] | None, tuple[Columns, ...]]:
     """The names in the rows above the counts. A row is passed over only if it cannot be names or counts."""
-    names = None
+    names: list[str] | None = None
+    places: dict[str, Columns] = {}
     for line, row in above:
         cells = trimmed([row[0].removeprefix("#").strip()]) + row[1:] if row else []
         if cells == [f"V{i}" for i in range(1, 2 * columns + 1)]:  # R's names for unnamed columns
             continue
-        pairs = [_pair_name(*pair) for pair in zip(cells[::2], cells[1::2], strict=False)]
-        if names is None and len(cells) == 2 * columns and all(pairs):
-            names = pairs
+        if names is None and len(cells) == 2 * columns:
+            try:
+                places = read_headings(cells)
+            except ValueError as error:
+                raise InputError(str(error), path, line) from None
+            names = list(places)
         elif names is None and len(cells) == columns > 1:
             names = cells
         elif len(cells) == 2 * columns or sum(cell in known for cell in cells) > 1 or _is_wordless(cells):
             cause = f"expected {2 * columns} counts, or each population's name twice"
             raise InputError(f"{cause}, but found {listing(cells)}", path, line)
-    return names
+    return names, tuple(places.values())
 
 
 def _is_wordless(cells: list[str]) -> bool:
     text = "".join(cells)
     return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
-
-
-def _pair_name(first: str, second: str) -> str:
-    """The population behind "A A", "A A.1" or "A_ref A_alt"; nothing if there is none."""
-    if second in (first, f"{first}.1"):
-        return first
-    stem = re.fullmatch(r"(.+)[-_.: ][^\n]+\n\1[-_.: ].+", f"{first}\n{second}")
-    return stem[1] if stem else ""
 
 
 def read_counts(path: Path, header: Header, labels: Sequence[str]) -> Iterator[NDArray[np.int32]]:
@@ -94,7 +100,27 @@ def read_counts(path: Path, header: Header, labels: Sequence[str]) -> Iterator[N
         if counts is None:
             rows = zip(line_numbers, lines, strict=True)
             counts = np.array([_parse_row(*row, header, labels, path) for row in rows], np.int32)
+        if isinstance(header, CountsHeader) and header.places:
+            counts = _by_allele(counts, header.places, labels, line_numbers, path)
         yield counts.reshape(len(lines), header.columns, 2)
+
+
+def _by_allele(
+    counts: NDArray[np.int32],
+    places: Sequence[Columns],
+    labels: Sequence[str],
+    lines: Sequence[int],
+    path: Path,
+) -> NDArray[np.int32]:
+    """The columns as each population's first allele and then its second."""
+    for label, (first, second, total) in zip(labels, places, strict=True):
+        if total is not None:
+            counts[:, total] -= counts[:, second if total == first else first]
+            if counts[:, total].min() < 0:
+                line = lines[int(np.argmax(counts[:, total] < 0))]
+                raise InputError(f"population {label}: the count is above the total", path, line)
+    order = [column for place in places for column in (place.first, place.second)]
+    return counts if order == sorted(order) else counts.take(order, axis=1)
 
 
 def _parse_plain(lines: list[str], header: Header) -> NDArray[np.int32] | None:

@@ -5,19 +5,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.study import Study
 from baypass_core.inputs.tables import Table, read_table
 from baypass_core.model.parameters import covariate_sd
-from baypass_core.names import listing
 
 
 def read_change(path: Path, study: Study) -> NDArray[np.float64]:
     """Future less present covariates (covariates, populations), in SDs of the present; NaN where unknown."""
-    table = read_table(path)
-    if absent := [name for name in study.populations if name not in table.rows]:
-        raise InputError(f"there is no row for {listing(absent)}; the rows are {listing(table.names)}", path)
+    table = read_table(path, study.populations, study.covariate_names, study.samples)
     future = [
         _coded(table, name, study, present)
         if name in study.levels

@@ -1,107 +1,198 @@
 """Which population each column of the genotypes belongs to, and which populations are scanned."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from baypass_core.config.inputs import InputSettings
-from baypass_core.errors import InputError
+from baypass_core.errors import UNREADABLE, InputError
 from baypass_core.inputs import populations
 from baypass_core.inputs.blocks import Header
-from baypass_core.inputs.formats import Format
-from baypass_core.inputs.samples import read_samples
-from baypass_core.inputs.tables import Table
+from baypass_core.inputs.formats import COUNTS, SYNC, Format
+from baypass_core.inputs.samples import population_column, read_members, sample_column
+from baypass_core.inputs.sheets import Sheet, plain, read_sheet
+from baypass_core.inputs.tables import POOL_SIZE, Table, data_columns, join_sheets, name_column
 from baypass_core.model.parameters import MAX_POPULATIONS
-from baypass_core.names import listing, repeated
+from baypass_core.names import folded, listing, match_names, repeated
 
 
 @dataclass
 class Join:
-    """For each file, the population that each column claims to belong to; None for no claim."""
-
+    table: Table
+    # For each file, the population that each column claims to belong to; None for no claim.
     claims: list[list[str | None]]
     samples: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    name_columns: list[str] = field(default_factory=list)
 
 
 def _distinct(names: Iterable[str | None]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
-def join_columns(settings: InputSettings, table: Table, kind: Format, headers: list[Header]) -> Join:
-    files = list(zip(settings.genotypes, headers, strict=True))
-    if not settings.samples:
-        return Join([_own_claims(path, header, table, settings) for path, header in files])
+def _read_sheets(settings: InputSettings, known: Iterable[str] = ()) -> list[Sheet]:
+    names = set(known)
+    return [read_sheet(path, names, [POOL_SIZE, *settings.used_columns]) for path in settings.populations]
 
-    for path, header in files:
-        if header.names is None:
-            raise InputError(f"samples is given, but this {kind.name} file names no samples", path)
-        if twice := repeated(header.names):
-            raise InputError(f"sample {twice[0]} is listed twice", path)
-    genotyped = dict.fromkeys(name for header in headers for name in header.names or [])
-    members = read_samples(settings.samples, genotyped)
-    samples = {name: members[name] for name in genotyped if name in members}
-    if not samples:
-        cause = f"its first column, with {listing(members)}, has none of the samples {listing(genotyped)}"
-        raise InputError(cause, settings.samples)
-    # Beside mapped individuals, a pool may go by its population's name.
-    unmapped = [name for name in genotyped if name not in members and name in table.rows]
-    samples |= {
-        name: name
-        for name, size in zip(unmapped, populations.pool_sizes(table, unmapped), strict=True)
-        if size
+
+def possible_names(settings: InputSettings) -> set[str]:
+    """What the genotypes might call their columns. A header of numbers looks like a row of counts."""
+    sheets = [read_sheet(settings.samples)] if settings.samples else _read_sheets(settings)
+    return {
+        name
+        for sheet in sheets
+        for column in set(range(len(sheet.columns))) - data_columns(sheet, settings.used_columns)
+        if sheet.is_distinct(column)
+        for name in sheet.columns[column]
     }
-    left_out = {
-        "samples that are not in the sample map": [name for name in genotyped if name not in samples],
-        "samples without genotypes": [name for name in members if name not in genotyped],
+
+
+def has_reads(header: Header) -> bool:
+    """Whether a VCF could be one of pools."""
+    return not header.fields.isdisjoint({"AD", "LAD", "AO"})
+
+
+def join_columns(settings: InputSettings, kind: Format, headers: list[Header]) -> Join:
+    if settings.samples:
+        join = _join_samples(settings, settings.samples, kind, headers)
+    else:
+        join = _join_populations(settings, headers)
+    for sheet, key, _ in join.table.parts:
+        join.name_columns.append(f"In {sheet.path}, {sheet.label(key)} names the populations.")
+    return join
+
+
+def _join_samples(settings: InputSettings, path: Path, kind: Format, headers: list[Header]) -> Join:
+    for file, header in zip(settings.genotypes, headers, strict=True):
+        if header.names is None and kind in (COUNTS, SYNC):
+            raise InputError(f"samples is given, but this {kind.name} file names no samples", file)
+        if twice := repeated(header.names or []):
+            raise InputError(f"sample {twice[0]} is listed twice", file)
+    genotyped = _distinct(name for header in headers for name in header.names or [])
+    sheet = read_sheet(path, genotyped)
+    sample = sample_column(sheet, genotyped)
+    others = (cell for i, cells in enumerate(sheet.columns) if i != sample for cell in cells)
+    sheets = _read_sheets(settings, others)
+    population = population_column(sheet, sample, sheets, settings.used_columns)
+    members = read_members(sheet, sample, population)
+    table = join_sheets(sheets, _distinct(members.values()), settings.used_columns, members)
+    spellings = match_names(members.values(), table.names, merge=True)
+
+    join = Join(table, [])
+    listed: set[str] = set()
+    for file, header in zip(settings.genotypes, headers, strict=True):
+        names = header.names or _in_order(list(members), "samples", path, file, header)
+        mapped = match_names(names, members)
+        listed.update(mapped.values())
+        homes = {name: spellings.get(members[found], members[found]) for name, found in mapped.items()}
+        # Beside mapped individuals, a pool may go by its population's name.
+        pools = {name: found for name, found in match_names(names, table.names).items() if name not in mapped}
+        sizes = populations.pool_sizes(table, list(pools.values()))
+        homes |= {name: pools[name] for name, size in zip(pools, sizes, strict=True) if size}
+        join.samples |= homes
+        join.claims.append([homes.get(name) for name in names])
+    unmapped = [name for name in genotyped if name not in join.samples]
+    ungenotyped = [name for name in members if name not in listed]
+    if unmapped:
+        _check_readable(ungenotyped, path)
+    join.left_out = {
+        "samples that are not in the sample map": unmapped,
+        "samples without genotypes": ungenotyped,
     }
-    return Join([[samples.get(name) for name in header.names or []] for header in headers], samples, left_out)
+    where = f"{sheet.label(sample)} names the samples and {sheet.label(population)} their populations"
+    join.name_columns.append(f"In {path}, {where}.")
+    return join
 
 
-def _own_claims(path: Path, header: Header, table: Table, settings: InputSettings) -> list[str | None]:
-    """Without a sample map, a column is a population: by its name, or else by its place."""
-    if header.names is None:
-        if header.columns != len(table.rows):
-            cause = (
-                f"the table has {len(table.rows)} populations, but {path} has {header.columns}; "
-                "that file has no names, so the table must list exactly its columns, in their order"
-            )
-            raise InputError(cause, table.path)
-        return list(table.names)
-    if header.families is None and (twice := repeated(header.names)):
-        raise InputError(f"{twice[0]} is listed twice", path)
-    claims = header.families or header.names
-    if not any(name in table.rows for name in claims):
+def _join_populations(settings: InputSettings, headers: list[Header]) -> Join:
+    """Without a sample map, a column is a population or belongs to its PLINK family."""
+    used = settings.used_columns
+    labels = [header.names or [] for header in headers]
+    families = [header.families or [] for header in headers]
+    sheets = _read_sheets(settings, (name for names in labels + families for name in names))
+    key = name_column(sheets[0], families[0], used) if families[0] else None
+    by_family = key is not None and not sheets[0].names(key).isdisjoint(map(folded, families[0]))
+    if key is not None and not sheets[0].is_distinct(key):  # a table of individuals, which has their families
+        by_family = by_family and name_column(sheets[0], labels[0], used) == key
+    labels = families if by_family else labels
+    known = _distinct(name for names in labels for name in names)
+    advice = "set samples to a table of sample and population"
+    if known and name_column(sheets[0], known, used) is None:
+        cause = f"none of its names ({listing(known)}) is a population of {sheets[0].path}; {advice}"
+        raise InputError(cause, settings.genotypes[0])
+    join = Join(table := join_sheets(sheets, known, used), [])
+
+    for file, header, names in zip(settings.genotypes, headers, labels, strict=True):
+        names = names or _in_order(list(table.parts[0].rows), "populations", sheets[0].path, file, header)
+        if not by_family and (twice := repeated(names)):
+            raise InputError(f"{twice[0]} is listed twice", file)
+        if not (spellings := match_names(names, table.names, merge=by_family)):
+            there = f"{table.label} ({listing(table.names)})"
+            cause = f"none of its names ({listing(_distinct(names))}) is a population of {there}; {advice}"
+            raise InputError(cause, file)
+        join.claims.append([spellings.get(name, name) for name in names])
+    return join
+
+
+def _in_order(names: list[str], what: str, table: Path, file: Path, header: Header) -> list[str]:
+    if header.columns != len(names):
         cause = (
-            f"none of its names ({listing(_distinct(claims))}) is a population of {settings.populations} "
-            f"({listing(table.names)}); set samples to a table of sample and population"
+            f"the table has {len(names)} {what}, but {file} has {header.columns}; "
+            f"that file has no names, so the table must list exactly its {what}, in their order"
         )
-        raise InputError(cause, path)
-    return list(claims)
+        raise InputError(cause, table)
+    return names
 
 
-def choose_populations(settings: InputSettings, table: Table, join: Join) -> list[str]:
+def _check_readable(names: Iterable[str], path: Path | str) -> None:
+    if spoiled := [name for name in names if UNREADABLE in name]:
+        raise InputError(f"the name {spoiled[0]} cannot be read", path)
+
+
+def check_individuals(table: Table, header: Header, names: list[str]) -> None:
+    """Without a sample map, refuse a VCF whose samples may be pools that lack their size."""
+    sheet, key, _ = table.parts[0]
+    sizes = populations.pool_sizes(table, names)
+    may_be_pools = has_reads(header) and re.search("pop|pool|site", plain(sheet.heading(key)))
+    if not sizes.all() and (sizes.any() or may_be_pools):
+        unsized = listing(name for name, size in zip(names, sizes, strict=True) if not size)
+        hint = "" if sizes.any() else f"; to scan each individual by itself, head {sheet.label(key)} sample"
+        cause = (
+            f"give a pool_size for {unsized} if they are pools, or set samples if the VCF holds individuals"
+        )
+        raise InputError(cause + hint, table.label)
+
+
+def choose_populations(settings: InputSettings, join: Join) -> list[str]:
+    table = join.table
     genotyped = dict.fromkeys(_distinct(claim for claims in join.claims for claim in claims))
-    excluded = settings.filters.exclude_populations
-    if unknown := [name for name in excluded if name not in table.rows and name not in genotyped]:
+    asked = settings.filters.exclude_populations
+    spellings = match_names(asked, [*table.names, *genotyped], merge=True)
+    if unknown := [name for name in asked if name not in spellings]:
         cause = f"there is no population {listing(unknown)}; the table has {listing(table.names)}"
         raise InputError(f"filters.exclude_populations: {cause}")
+    excluded = _distinct(spellings.values())
     only_table = [name for name in table.names if name not in genotyped and name not in excluded]
-    only_genotypes = [name for name in genotyped if name not in table.rows and name not in excluded]
+    accounted = {*table.names, *excluded}
+    only_genotypes = [name for name in genotyped if name not in accounted]
+    source = settings.samples or settings.genotypes[0]
     if only_table and only_genotypes:
         cause = (
             f"names do not match: only this table has {listing(only_table)}, and only "
-            f"{settings.samples or settings.genotypes[0]} has {listing(only_genotypes)}; "
+            f"{source} has {listing(only_genotypes)}; "
             "correct the spelling, or list them under filters.exclude_populations"
         )
-        raise InputError(cause, table.path)
+        raise InputError(cause, table.label)
     join.left_out |= {
         "populations without genotypes": only_table,
         "populations that are not in the table": only_genotypes,
-        "populations excluded by the config": list(excluded),
+        "populations excluded by the config": excluded,
     }
     names = [name for name in table.names if name in genotyped and name not in excluded]
+    _check_readable(names, table.label)
+    _check_readable(only_genotypes, source)
     if not 2 <= len(names) <= MAX_POPULATIONS:
         cause = f"a scan takes 2 to {MAX_POPULATIONS:,} populations with genotypes, not {len(names):,}"
-        raise InputError(cause, table.path)
+        raise InputError(cause, table.label)
     return names

@@ -1,11 +1,12 @@
 """Lines and sheets as rows of cells. Every table's layout is worked out here."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import polars as pl
 from python_calamine import CalamineWorkbook
 
 from baypass_core.errors import InputError
@@ -14,6 +15,9 @@ from baypass_core.names import composed
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 LAYOUT_LINES = 50
+MAX_ROWS = 200_000
+# Enough for Ω of 1,000 populations at full precision.
+MAX_CHARACTERS = 30 * 10**6
 
 
 class Row(NamedTuple):
@@ -21,17 +25,29 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-# How well one row's cells fit what is expected, and how the rows' marks add up.
+# How well one row's cells fit what is expected.
 Fits = Callable[[list[str]], int]
-Score = Callable[[Iterable[int]], int]
+# How well the first rows fit together; any values that can be ordered.
+Score = Callable[[list[Row]], Any]
 
 
 def split(line: str, separator: str) -> list[str]:
     """One line's cells, unquoted and unpadded, without the empty ones at its end."""
+    return trimmed(_cells(line, separator))
+
+
+def _cells(line: str, separator: str) -> list[str]:
     try:
-        return trimmed(next(_parse([line], separator)).cells)
+        return next(_parse([line], separator)).cells
     except csv.Error:  # under the wrong separator, a long line is one cell that passes csv's limit
         return [line]
+
+
+def split_lines(lines: pl.Series, separator: str) -> pl.Series:
+    """The cells of many lines, as lists. They may still be padded."""
+    if lines.str.contains(rf'(?:^|{separator})\s*"').any():
+        return pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
+    return lines.str.extract_all(r"\S+") if separator == " " else lines.str.split(separator)
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -51,28 +67,42 @@ def _parse(lines: Iterable[str], separator: str) -> Iterator[Row]:
         start = reader.line_num
 
 
-def read_start(path: Path, fits: Fits, score: Score = sum) -> tuple[str, list[Row]]:
-    """The separator under which the first lines fit best, and those lines as rows.
+def find_separator(lines: Sequence[tuple[int, str]], score: Score) -> tuple[str, list[Row]]:
+    """The separator under which numbered lines score best, and those lines as rows.
 
     Counting characters would not do: decimal commas, titles and names with ";" in them all mislead it.
     """
+    layouts = ((sep, [Row(number, _cells(line, sep)) for number, line in lines]) for sep in SEPARATORS)
+    separator, rows = max(layouts, key=lambda layout: score(layout[1]))
+    return separator, [Row(number, trimmed(cells)) for number, cells in rows]
+
+
+def total(fits: Fits) -> Score:
+    return lambda rows: sum(fits(trimmed(row.cells)) for row in rows)
+
+
+def read_start(path: Path, fits: Fits) -> tuple[str, list[Row]]:
+    """The separator of a long table, and its first rows."""
     start = list(islice(read_lines(path), LAYOUT_LINES))
     if not start:
         raise InputError("the file is empty", path)
-    layouts = {sep: [Row(number, split(line, sep)) for number, line in start] for sep in SEPARATORS}
-    return max(layouts.items(), key=lambda layout: score(fits(row.cells) for row in layout[1]))
+    return find_separator(start, total(fits))
 
 
-def read_rows(path: Path, fits: Fits, score: Score = sum) -> list[Row]:
-    """All rows of a small table or of a workbook's best-fitting sheet, without empty rows and comments."""
+def read_rows(path: Path, score: Score) -> list[Row]:
+    """All rows of a small table or of a workbook's best sheet, without empty rows and comments."""
     if path.suffix.lower() in SPREADSHEETS:
-        rows = max(_sheets(path), key=lambda sheet: score([0, *(fits(row.cells) for row in sheet)]))
+        rows = max(filter(None, map(_tidied, _sheets(path))), key=score, default=[])
     else:
-        rows = _text_rows(path, read_start(path, fits, score)[0])
-    rows = [row for row in rows if any(row.cells) and not _is_comment(trimmed(row.cells))]
+        rows = _tidied(_text_rows(path, score))
     if not rows:
         raise InputError("the file is empty", path)
-    margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
+    return rows
+
+
+def _tidied(rows: list[Row]) -> list[Row]:
+    rows = [row for row in rows if any(row.cells) and not _is_comment(trimmed(row.cells))]
+    margin = min((next(i for i, cell in enumerate(row.cells) if cell) for row in rows), default=0)
     return [Row(line, composed(cells[margin:])) for line, cells in rows]
 
 
@@ -80,8 +110,21 @@ def _is_comment(cells: list[str]) -> bool:
     return len(cells) == 1 and cells[0].startswith("# ")
 
 
-def _text_rows(path: Path, separator: str) -> list[Row]:
-    numbers, lines = zip(*read_lines(path), strict=True)
+def _all_lines(path: Path) -> Iterator[tuple[int, str]]:
+    size = 0
+    for count, (number, line) in enumerate(read_lines(path), 1):
+        size += len(line)
+        if count > MAX_ROWS or size > MAX_CHARACTERS:
+            cause = f"a table may have {MAX_ROWS:,} rows and {MAX_CHARACTERS // 10**6} MB, and this has more"
+            raise InputError(cause, path)
+        yield number, line
+
+
+def _text_rows(path: Path, score: Score) -> list[Row]:
+    if not (numbered := list(_all_lines(path))):
+        return []
+    separator = find_separator(numbered[:LAYOUT_LINES], score)[0]
+    numbers, lines = zip(*numbered, strict=True)
     with reading(path):
         *rows, last = _parse([*(f"{line}\n" for line in lines), ""], separator)
     # The empty line comes back as a row of its own, unless an open quote has swallowed it.

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
-from baypass_core.inputs.layout import Row, read_rows, trimmed
+from baypass_core.inputs.layout import Row, read_rows, total, trimmed
 from baypass_core.model.parameters import MAX_COVARIATES, MAX_POOL_SIZE
 
 
 def read_numeric_rows(path: Path) -> list[Row]:
     """Rows without the title above them."""
-    found = read_rows(path, lambda cells: len(cells) > 1 and all(map(numbers.is_value, cells[1:])))
+    found = read_rows(path, total(lambda cells: len(cells) > 1 and all(map(numbers.is_value, cells[1:]))))
     rows = [Row(line, trimmed(cells)) for line, cells in found]
     width = len(rows[-1].cells)
     for start, (_, cells) in enumerate(rows):

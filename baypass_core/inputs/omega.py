@@ -13,7 +13,7 @@ from baypass_core.inputs.layout import Row
 from baypass_core.inputs.matrices import as_matrix, read_numeric_rows
 from baypass_core.model.checks import check_omega
 from baypass_core.model.parameters import MAX_POPULATIONS
-from baypass_core.names import listing
+from baypass_core.names import listing, match_names
 
 
 def _omega_names(rows: list[Row]) -> list[str] | None:
@@ -60,7 +60,7 @@ def in_order(
     omega: NDArray[np.float64], names: Sequence[str], wanted: Sequence[str], path: Path
 ) -> NDArray[np.float64]:
     """The rows and columns of the `wanted` populations."""
-    place = {name: i for i, name in enumerate(names)}
+    place = {found: names.index(name) for name, found in match_names(names, wanted).items()}
     if absent := [name for name in wanted if name not in place]:
         raise InputError(f"Ω lacks {listing(absent)}; its populations are {listing(names)}", path)
     order = [place[name] for name in wanted]

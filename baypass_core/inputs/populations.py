@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
-from baypass_core.inputs.tables import Table, plain
+from baypass_core.inputs.sheets import plain
+from baypass_core.inputs.tables import POOL_SIZE, Table
 from baypass_core.model.parameters import MAX_POOL_SIZE
 from baypass_core.names import listing
 
@@ -18,17 +19,16 @@ def pool_sizes(table: Table, names: Sequence[str]) -> NDArray[np.int32]:
     alike = [heading for heading in table.headings if "pool" in plain(heading) and "size" in plain(heading)]
     if not alike:
         return sizes
-    exact = [heading for heading in alike if plain(heading) == "poolsize"]
-    if len(exact) != 1:
+    if plain(POOL_SIZE) not in map(plain, alike):
         # Passed over, such a column would have reads taken for chromosomes.
         cause = f"head one column pool_size, with the chromosomes in each pool; found {listing(alike)}"
-        raise InputError(cause, table.path)
-    for i, (name, cell) in enumerate(zip(names, table.cells(exact[0], names), strict=True)):
+        raise InputError(cause, table.label)
+    for i, (name, cell) in enumerate(zip(names, table.cells(POOL_SIZE, names), strict=True)):
         try:
             if not numbers.is_missing(cell):
                 sizes[i] = numbers.whole(cell, MAX_POOL_SIZE, least=1)
         except ValueError as error:
-            raise table.error(name, "pool_size", str(error)) from None
+            raise table.error(name, POOL_SIZE, str(error)) from None
     return sizes
 
 
@@ -40,7 +40,7 @@ def levels(table: Table, heading: str, names: Sequence[str]) -> list[str]:
     found = sorted(cells, key=lambda cell: (cell.casefold(), cell))
     if len(found) > 2 or found[0].casefold() == found[1].casefold():
         cause = f"{heading} must hold numbers or two different words, but holds {listing(map(repr, found))}"
-        raise InputError(cause, table.path)
+        raise InputError(cause, table.label)
     return found
 
 
@@ -51,10 +51,10 @@ def covariate(table: Table, heading: str, names: Sequence[str]) -> NDArray[np.fl
         return np.array([words.index(cell) if cell in words else np.nan for cell in cells], np.float64)
     given = {cell for cell in cells if not numbers.is_missing(cell)}
     if not given:
-        raise InputError(f"{heading} has no value for any population with genotypes", table.path)
+        raise InputError(f"{heading} has no value for any population with genotypes", table.label)
     if len(given) == 1 or np.nanmin(values := table.numbers(heading, names)) == np.nanmax(values):
         cause = f"{heading} is constant: it is {min(given)} in every population that has a value"
-        raise InputError(cause, table.path)
+        raise InputError(cause, table.label)
     return values
 
 
@@ -64,5 +64,5 @@ def contrast(table: Table, heading: str, names: Sequence[str]) -> NDArray[np.int
     found = np.unique(values[~np.isnan(values)])
     if len(found) > 2 and found.tolist() != [-1, 0, 1]:
         there = listing(f"{value:g}" for value in found)
-        raise InputError(f"the contrast {heading} needs two values, or -1, 0 and 1, not {there}", table.path)
+        raise InputError(f"the contrast {heading} needs two values, or -1, 0 and 1, not {there}", table.label)
     return (values == found[-1]).astype(np.int8) - (values == found[0])

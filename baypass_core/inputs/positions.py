@@ -13,7 +13,7 @@ from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import MAX_POSITION
 from baypass_core.inputs.layout import read_start, split
-from baypass_core.inputs.tables import find_heading
+from baypass_core.inputs.sheets import find_heading
 from baypass_core.inputs.text import read_batches
 
 HEADINGS = {

@@ -1,4 +1,4 @@
-"""BED files, and the choice of sites by contig and region."""
+"""The choice of sites by contig and region."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -9,46 +9,36 @@ from numpy.typing import NDArray
 
 from baypass_core.config.inputs import Places
 from baypass_core.errors import InputError
-from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import MAX_POSITION
-from baypass_core.inputs.layout import read_start
-from baypass_core.inputs.positions import read_columns
+from baypass_core.inputs.features import read_features
 from baypass_core.names import listing
 
+# The types by which an annotation describes a whole contig.
+CONTIG_TYPES = ("region", "chromosome", "contig", "supercontig", "scaffold", "sequence_assembly", "source")
 
-def _is_interval(cells: list[str]) -> bool:
-    return len(cells) >= 3 and numbers.is_number(cells[1]) and numbers.is_number(cells[2])
 
-
-def read_bed(path: Path) -> pl.DataFrame:
-    """Columns contig, start and end, counted from 0 with the end left out; and name, if the file has it."""
-    separator, rows = read_start(path, _is_interval)
-    intervals = [row for row in rows if _is_interval(row.cells)]
-    if not intervals:
-        raise InputError("expected a contig, a start and an end on each line", path, rows[0].line)
-    for line, cells in rows[: rows.index(intervals[0])]:
-        if len(cells) == len(intervals[0].cells) and any(map(numbers.is_number, cells[1:3])):
-            raise InputError(f"expected a contig, a start and an end, not {listing(cells)}", path, line)
-    columns = {"contig": 0, "start": 1, "end": 2}
-    if all(len(row.cells) > 3 and row.cells[3] for row in intervals):
-        columns["name"] = 3
-    bed = pl.concat(read_columns(path, columns, separator, intervals[0].line))
-    if len(empty := bed.filter(pl.col("end") <= pl.col("start"))):
-        cause = "the end must be above the start; BED writes position 100 as 99 100"
-        raise InputError(cause, path, empty["line"][0])
-    return bed.drop("line")
+def read_intervals(path: Path) -> pl.DataFrame:
+    """Every feature's contig, start and end, but not the lines that stand for whole contigs."""
+    batches = [batch.drop("name", "attributes", strict=False) for batch in read_features(path)]
+    features = pl.concat(batches)
+    if "type" in features and not (is_typed := features["type"].is_in(CONTIG_TYPES)).all():
+        is_whole = (pl.col("start") == 1) & (pl.col("end") == pl.max("end").over("contig"))
+        features = features.filter(~(is_typed & is_whole))
+    return features
 
 
 class Regions:
-    """A BED file's intervals, laid along one axis so that one search serves all contigs."""
+    """A file's intervals, laid along one axis so that one search serves all contigs."""
 
     def __init__(self, path: Path) -> None:
-        bed = read_bed(path)
+        intervals = read_intervals(path)
         self.path = path
-        self.offsets = {name: i * (MAX_POSITION + 1) for i, name in enumerate(bed["contig"].unique(), 1)}
-        offsets = self._offsets(bed["contig"])
-        self._starts = np.sort(offsets + bed["start"].to_numpy())
-        self._ends = np.sort(offsets + bed["end"].to_numpy())
+        self.offsets = {
+            name: i * (MAX_POSITION + 1) for i, name in enumerate(intervals["contig"].unique(), 1)
+        }
+        offsets = self._offsets(intervals["contig"])
+        self._starts = np.sort(offsets + intervals["start"].to_numpy() - 1)
+        self._ends = np.sort(offsets + intervals["end"].to_numpy())
 
     def _offsets(self, contigs: pl.Series) -> NDArray[np.int64]:
         present = {name: self.offsets.get(name, 0) for name in contigs.unique()}

@@ -1,55 +1,66 @@
 """The map from samples to populations."""
 
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Sequence
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.layout import read_rows, trimmed
-from baypass_core.inputs.tables import POPULATION_HEADINGS, find_heading, has_unheaded_row_names
-from baypass_core.names import listing
-
-SAMPLE_HEADINGS = (
-    "sample",
-    "samples",
-    "sampleid",
-    "samplename",
-    "individual",
-    "individuals",
-    "ind",
-    "indv",
-    "id",
-    "iid",
-)
+from baypass_core.inputs.layout import trimmed
+from baypass_core.inputs.sheets import POPULATION_HEADINGS, SAMPLE_HEADINGS, Sheet, find_heading
+from baypass_core.inputs.tables import data_columns, lists_samples
+from baypass_core.names import folded, listing
 
 
-def read_samples(path: Path, known: Collection[str]) -> dict[str, str]:
-    """Each sample's population. `known`, the genotypes' samples, tells a header from a first row."""
-    rows = read_rows(path, lambda cells: len(cells) > 1 and any(cell in known for cell in cells))
-    first = next((i for i, row in enumerate(rows) if any(cell in known for cell in row.cells)), None)
-    if first is None:
-        cause = f"names none of the genotypes' samples, which are {listing(known)}"
-        raise InputError(cause, path)
-    sample, population = 0, 1
-    width = len(trimmed(rows[first].cells))
-    if width == 2 and not any(row.cells[0] in known for row in rows):
-        sample, population = 1, 0
-    for i, row in reversed(list(enumerate(rows[:first]))):
-        headed = (
-            find_heading(row.cells, SAMPLE_HEADINGS),
-            find_heading(row.cells, (*POPULATION_HEADINGS, "strata")),
+def _usual(sheet: Sheet, spellings: Sequence[str], place: int) -> int | None:
+    """The column with one of these headings; in a map of two columns or no header, the one at this place."""
+    headed = find_heading(sheet.headings, spellings)
+    is_bare = not sheet.headings or len(trimmed(sheet.headings)) == 2
+    return place if headed is None and is_bare and place < len(sheet.columns) else headed
+
+
+def sample_column(sheet: Sheet, genotyped: Collection[str]) -> int:
+    """The column of the genotypes' samples. If they have no names, it is the first that repeats none."""
+    names = set(map(folded, genotyped))
+    column = sheet.find_names([names], _usual(sheet, SAMPLE_HEADINGS, 0), "sample")
+    if not names:
+        return next(filter(sheet.is_distinct, range(len(sheet.columns))), 0) if column is None else column
+    if column is None or names.isdisjoint(sheet.names(column)):
+        raise InputError(f"names none of the genotypes' samples, which are {listing(genotyped)}", sheet.path)
+    return column
+
+
+def population_column(sheet: Sheet, sample: int, tables: Sequence[Sheet], used: Collection[str]) -> int:
+    """The column of the map that holds the names of the tables of populations, of which it may be one."""
+    usual = _usual(sheet, POPULATION_HEADINGS, place=int(sample == 0))
+    tables = [table for table in tables if table != sheet] or tables  # in itself, every column matches
+    known = [
+        table.names(column) for table in tables for column in _key_columns(table, sheet.columns[sample], used)
+    ]
+    column = sheet.find_names(known, usual, "population", skip={sample} - {usual})
+    if column is None:
+        cause = (
+            f"no column is headed population, or holds the populations of {listing(t.path for t in tables)}"
         )
-        if headed[0] is not None and headed[1] is not None:
-            shift = has_unheaded_row_names(trimmed(row.cells), rows[i + 1 :])
-            sample, population = headed[0] + shift, headed[1] + shift
-        if headed != (None, None) or len(trimmed(row.cells)) < min(width, 2):
-            rows = rows[i + 1 :]
-            break
+        raise InputError(cause, sheet.path)
+    return column
 
+
+def _key_columns(table: Sheet, samples: Collection[str], used: Collection[str]) -> list[int]:
+    """The columns of a table that could name its populations."""
+    columns = set(range(len(table.columns))) - data_columns(table, used)
+    distinct = set(filter(table.is_distinct, columns))
+    if lists_samples(table, samples):
+        words = {i for i in columns if table.is_text(i) and table.heading(i) not in used}
+        distinct = words - distinct or distinct
+    headed = find_heading(table.headings, POPULATION_HEADINGS)
+    return sorted((distinct or columns) | ({headed} if headed is not None else set()))
+
+
+def read_members(sheet: Sheet, sample: int, population: int) -> dict[str, str]:
+    """Each sample's population, in the order of the map."""
     members: dict[str, str] = {}
-    for line, cells in rows:
-        if len(cells) <= max(sample, population) or not (cells[sample] and cells[population]):
-            raise InputError("expected a sample and its population", path, line)
-        if cells[sample] in members:
-            raise InputError(f"sample {cells[sample]} is listed twice", path, line)
-        members[cells[sample]] = cells[population]
+    for row, name, home in zip(sheet.rows, sheet.columns[sample], sheet.columns[population], strict=True):
+        if not (name and home):
+            raise InputError("expected a sample and its population", sheet.path, row.line)
+        if name in members:
+            raise InputError(f"sample {name} is listed twice", sheet.path, row.line)
+        members[name] = home
     return members

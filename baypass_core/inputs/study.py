@@ -10,11 +10,17 @@ from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
 from baypass_core.inputs import populations
 from baypass_core.inputs.blocks import Source
-from baypass_core.inputs.formats import COUNTS, Format, format_of
-from baypass_core.inputs.joining import choose_populations, join_columns
+from baypass_core.inputs.formats import COUNTS, VCF, Format, format_of
+from baypass_core.inputs.joining import (
+    check_individuals,
+    choose_populations,
+    has_reads,
+    join_columns,
+    possible_names,
+)
 from baypass_core.inputs.omega import in_order, read_omega_file
 from baypass_core.inputs.suitability import check_options, check_source, choose_likelihoods
-from baypass_core.inputs.tables import Table, read_table
+from baypass_core.inputs.tables import Table
 from baypass_core.names import composed, listing, repeated
 
 
@@ -41,10 +47,16 @@ class Study:
     omega: NDArray[np.float64] | None
     # Names by a phrase that says why they are left out.
     left_out: dict[str, list[str]]
+    # Which column of each table holds the names, in sentences.
+    name_columns: list[str]
+    # Each population is one individual of a VCF or PLINK file.
+    single_individuals: bool
 
     @property
     def assumptions(self) -> list[str]:
         """What cannot be checked, and changes every result if it is wrong."""
+        if self.single_individuals and has_reads(self.sources[0].header):
+            return ["Each sample is taken to be one individual. If they are pools, give their pool_size."]
         if self.format is not COUNTS or self.pool_sizes.all():
             return []
         whose = (
@@ -59,12 +71,15 @@ class Study:
 
 def read_study(settings: InputSettings) -> Study:
     """Raise InputError for everything that can be found without reading the genotypes through."""
-    table = read_table(settings.populations)
     kind = _common_format(settings.genotypes)
-    headers = [kind.read_header(path, table.rows) for path in settings.genotypes]
+    known = possible_names(settings)
+    headers = [kind.read_header(path, known) for path in settings.genotypes]
     headers = [replace(header, names=header.names and composed(header.names)) for header in headers]
-    join = join_columns(settings, table, kind, headers)
-    names = choose_populations(settings, table, join)
+    join = join_columns(settings, kind, headers)
+    table = join.table
+    names = choose_populations(settings, join)
+    if kind is VCF and not settings.samples:
+        check_individuals(table, headers[0], names)
     pool_sizes = populations.pool_sizes(table, names)
     has_likelihoods = choose_likelihoods(settings, kind, names, pool_sizes > 0)
 
@@ -97,6 +112,10 @@ def read_study(settings: InputSettings) -> Study:
         levels={heading: pair for heading, pair in words.items() if pair},
         omega=_read_omega(settings.omega, table, kind, sources[0]) if settings.omega else None,
         left_out={why: listed for why, listed in join.left_out.items() if listed},
+        name_columns=join.name_columns,
+        single_individuals=kind is not COUNTS
+        and not (settings.samples or pool_sizes.any())
+        and all(len(columns) == 1 for columns in sources[0].members),
     )
 
 
@@ -112,13 +131,13 @@ def _common_format(paths: list[Path]) -> Format:
 def _read_omega(path: Path, table: Table, kind: Format, source: Source) -> NDArray[np.float64]:
     names, omega = read_omega_file(path)
     if names is None:
-        names = table.names if len(omega) == len(table.rows) else source.populations
+        names = table.names if len(omega) == len(table.names) else source.populations
         if len(omega) != len(names):
             raise InputError(f"Ω has {len(omega)} rows, but there are {len(names)} populations", path)
         columns = np.concatenate(source.members)
         if kind is COUNTS and (np.diff(columns) < 0).any():
             cause = (
-                f"Ω has no names, and {table.path} and {source.path} order the populations differently; "
+                f"Ω has no names, and {table.label} and {source.path} order the populations differently; "
                 "add the names as a header and a first column"
             )
             raise InputError(cause, path)

@@ -34,25 +34,22 @@ def choose_likelihoods(
 def check_source(source: Source, kind: Format, settings: InputSettings) -> None:
     """Refuse a file that does not hold what its populations need."""
 
-    def refuse(where: NDArray[np.bool_], cause: str, path: Path = source.path) -> None:
+    def refuse(where: NDArray[np.bool_], cause: str, path: Path | str = source.path) -> None:
         if where.any():
             raise InputError(cause.format(listing(np.array(source.populations)[where])), path)
 
     absent = np.array([not len(columns) for columns in source.members])
     refuse(absent, "this file has no sample of {}; the files must hold the same populations")
     if kind is SYNC:
-        refuse(~source.is_pool, "a sync file holds pools, so give a pool_size for {}", settings.populations)
+        refuse(~source.is_pool, "a sync file holds pools, so give a pool_size for {}", settings.table_label)
     if kind is PLINK:
         refuse(
             source.is_pool,
             "a PLINK file holds individuals, so remove the pool_size of {}",
-            settings.populations,
+            settings.table_label,
         )
     if kind is VCF:
         fields = source.header.fields
-        if not settings.samples:
-            cause = "give a pool_size for {} if they are pools, or set samples if the VCF holds individuals"
-            refuse(~source.is_pool, cause, settings.populations)
         if "AD" not in fields and not {"RO", "AO"} <= fields:
             refuse(
                 source.is_pool,

@@ -14,7 +14,7 @@ from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import NO_BASE, Block, Header, Source
 from baypass_core.inputs.layout import read_start, split
 from baypass_core.inputs.positions import HEADINGS, whole_numbers
-from baypass_core.inputs.tables import find_heading
+from baypass_core.inputs.sheets import find_heading
 from baypass_core.inputs.text import read_batches
 from baypass_core.model.parameters import MAX_COUNT
 

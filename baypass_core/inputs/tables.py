@@ -1,149 +1,216 @@
-"""Tables with one row per population."""
+"""Tables of populations, joined by name."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.errors import InputError
+from baypass_core.errors import UNREADABLE, InputError
 from baypass_core.inputs import numbers
-from baypass_core.inputs.layout import LAYOUT_LINES, Row, read_rows, trimmed
-from baypass_core.names import listing
+from baypass_core.inputs.layout import Row, trimmed
+from baypass_core.inputs.sheets import POPULATION_HEADINGS, Sheet, find_heading, plain, read_sheet
+from baypass_core.names import folded, listing, match_names
 
-POPULATION_HEADINGS = ("population", "populations", "populationid", "populationname", "pop", "popid")
-
-
-def plain(heading: str) -> str:
-    """A heading without letter case, spaces and punctuation: "Pool Size" is "poolsize"."""
-    return re.sub(r"[\W_]", "", heading.casefold())
+POOL_SIZE = "pool_size"
 
 
-def find_heading(headings: Sequence[str], wanted: Sequence[str]) -> int | None:
-    """The column headed by the first of the `wanted` spellings that is there."""
-    found = [plain(heading) for heading in headings]
-    return next((found.index(spelling) for spelling in wanted if spelling in found), None)
+class Part(NamedTuple):
+    """One file of a table: its column of names, and each population's rows."""
+
+    sheet: Sheet
+    key: int
+    rows: dict[str, list[Row]]
+
+
+class Cell(NamedTuple):
+    text: str
+    sheet: Sheet
+    line: int
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text, by the name of the population; a name that looks like a number stays text."""
+    """Cells as text, by the name of the population; a name that looks like a number stays text.
 
-    path: Path
-    headings: list[str]
-    rows: dict[str, Row]
+    A population may have a value in several rows or files. They must agree only once the column is used.
+    """
+
+    parts: list[Part]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for part in self.parts for name in part.rows))
+
+    @cached_property
+    def headings(self) -> list[str]:
+        return list(
+            dict.fromkeys(heading for part in self.parts for heading in part.sheet.headings if heading)
+        )
 
     @property
-    def names(self) -> list[str]:
-        return list(self.rows)
-
-    def column(self, heading: str) -> int:
-        """The column with this heading or, failing that, with the same in another letter case."""
-        matches = [i for i, found in enumerate(self.headings) if found == heading] or [
-            i for i, found in enumerate(self.headings) if found.casefold() == heading.casefold()
-        ]
-        if len(matches) > 1:
-            raise InputError(f"{len(matches)} columns are headed {heading}", self.path)
-        if not matches:
-            there = listing(filter(None, self.headings), most=30)
-            hint = f". Write several in brackets: [{heading}]" if "," in heading else ""
-            raise InputError(f"there is no column {heading}; the columns are {there}{hint}", self.path)
-        return matches[0]
+    def label(self) -> str:
+        return listing(part.sheet.path for part in self.parts)
 
     def cells(self, heading: str, names: Sequence[str]) -> list[str]:
-        column = self.column(heading)
-        return [self.rows[name].cells[column] for name in names]
+        return [cell.text for cell in self._cells(heading, names)]
 
     def numbers(self, heading: str, names: Sequence[str]) -> NDArray[np.float64]:
         """A column's values for the named populations, NaN where missing."""
-        cells = self.cells(heading, names)
-        marks = numbers.decimal_marks(cells) or self._decimal_marks
+        cells = self._cells(heading, names)
+        marks = numbers.decimal_marks(cell.text for cell in cells)
         values = np.full(len(names), np.nan)
-        for i, (name, cell) in enumerate(zip(names, cells, strict=True)):
+        for i, (text, sheet, _) in enumerate(cells):
             try:
-                if not numbers.is_missing(cell):
-                    values[i] = numbers.real(cell, marks)
+                if not numbers.is_missing(text):
+                    values[i] = numbers.real(text, marks or sheet.decimal_marks)
             except ValueError as error:
-                raise self.error(name, heading, str(error)) from None
+                raise self.error(names[i], heading, str(error)) from None
         return values
 
     def error(self, name: str, heading: str, cause: str) -> InputError:
-        return InputError(f"{heading} of population {name}: {cause}", self.path, self.rows[name].line)
+        _, sheet, line = self._cells(heading, [name])[0]
+        return InputError(f"{heading} of population {name}: {cause}", sheet.path, line)
 
-    @cached_property
-    def _decimal_marks(self) -> set[str]:
-        return numbers.decimal_marks(cell for row in self.rows.values() for cell in row.cells)
+    def _columns(self, heading: str) -> list[tuple[Part, int]]:
+        """The columns with this heading or, failing that, with the nearest kind of spelling."""
+        for spelling in (str, folded, *([plain] if heading == POOL_SIZE else [])):
+            spelled = spelling(heading)
+            found = [
+                (part, [i for i, other in enumerate(part.sheet.headings) if spelling(other) == spelled])
+                for part in self.parts
+            ]
+            for part, columns in found:
+                if len(columns) > 1:
+                    raise InputError(f"{len(columns)} columns are headed {heading}", part.sheet.path)
+            if any(columns for _, columns in found):
+                return [(part, columns[0]) for part, columns in found if columns]
+        there = listing(self.headings, most=30)
+        hint = f". Write several in brackets: [{heading}]" if "," in heading else ""
+        raise InputError(f"there is no column {heading}; the columns are {there}{hint}", self.label)
 
+    def _cells(self, heading: str, names: Sequence[str]) -> list[Cell]:
+        columns = self._columns(heading)
 
-def read_table(path: Path) -> Table:
-    """Read a table whose populations are named in a column `population`, or as R's row names."""
-    rows = read_rows(path, lambda cells: (len(cells) > 1) * (1 + _is_header(cells)), score=max)
-    start = _find_header(rows, path)
-    headings, body = trimmed(rows[start].cells), rows[start + 1 :]
-    if not body:
-        raise InputError("the table has a header but no populations", path, rows[start].line)
-    if has_unheaded_row_names(headings, body):
-        headings = ["", *headings]
-    key = _name_column(headings) or 0
+        def cells_of(name: str) -> Iterator[Cell]:
+            for part, column in columns:
+                yield from (Cell(row.cells[column], part.sheet, row.line) for row in part.rows.get(name, ()))
 
-    by_name: dict[str, Row] = {}
-    for row in body:
-        _check_shape(row, headings, path)
-        name = row.cells[key]
-        if not name:
-            raise InputError("this row has no population name", path, row.line)
-        if name in by_name:
-            cause = f"population {name} is listed twice, here and on line {by_name[name].line}"
-            raise InputError(cause, path, row.line)
-        by_name[name] = row
-    return Table(path, headings, by_name)
-
-
-def _name_column(cells: list[str]) -> int | None:
-    return find_heading(cells, POPULATION_HEADINGS)
-
-
-def _find_header(rows: list[Row], path: Path) -> int:
-    """A title may mention populations too, so the header is the likeliest of the rows that could be it."""
-    width = max(len(trimmed(row.cells)) for row in rows[-3:])
-
-    def doubts(i: int) -> tuple[bool, bool, int]:
-        cells = trimmed(rows[i].cells)
-        key = _name_column(cells)
-        rank = 0 if key is None else POPULATION_HEADINGS.index(plain(cells[key]))
-        return key is None, len(cells) < max(width - 1, min(width, 2)), rank
-
-    candidates = [i for i, row in enumerate(rows[:LAYOUT_LINES]) if _is_header(row.cells)]
-    if not candidates:
-        first = listing(map(repr, trimmed(rows[0].cells)))
-        raise InputError(f"no column is headed population; the table starts with {first}", path, rows[0].line)
-    return min(candidates, key=doubts)
+        found = [list(cells_of(name)) for name in names]
+        if absent := [name for name, cells in zip(names, found, strict=True) if not cells]:
+            part = columns[0][0]
+            cause = f"there is no row for {listing(absent)}, to give {heading}; the rows are"
+            raise InputError(f"{cause} {listing(part.rows)}", part.sheet.path)
+        return [
+            _agreed(cells, f"{heading} of population {name}")
+            for name, cells in zip(names, found, strict=True)
+        ]
 
 
-def _is_header(cells: list[str]) -> bool:
-    cells = trimmed(cells)
-    return _name_column(cells) is not None or (len(cells) > 1 and not cells[0] and all(cells[1:]))
+def _agreed(cells: list[Cell], what: str) -> Cell:
+    def value(text: str) -> str | float:
+        return numbers.as_float(text) if numbers.is_number(text) else folded(text)
+
+    first, *others = [cell for cell in cells if not numbers.is_missing(cell.text)] or cells[:1]
+    if UNREADABLE in first.text:
+        raise InputError(f"{what}: {first.text!r} cannot be read", first.sheet.path, first.line)
+    for other in others:
+        if value(other.text) != value(first.text):
+            file = "" if other.sheet is first.sheet else f" of {first.sheet.path}"
+            cause = f"{what} is {other.text} here, but {first.text} on line {first.line}{file}"
+            raise InputError(f"{cause}; a population has one value", other.sheet.path, other.line)
+    return first
 
 
-def has_unheaded_row_names(headings: list[str], body: list[Row]) -> bool:
-    """Without quotes, R's row names show only as one cell too many: the row's number, or its name again."""
-    if any(len(trimmed(row.cells)) != len(headings) + 1 for row in body):
-        return False
-    key = (_name_column(headings) or 0) + 1
-    numbered = all(row.cells[0] == str(number) for number, row in enumerate(body, 1))
-    # Populations called 1, 2, 3 whose last value is split at a decimal comma look the same.
-    is_named = not all(row.cells[key].isdigit() and row.cells[-1].isdigit() for row in body)
-    return is_named and (numbered or all(row.cells[0] == row.cells[key] for row in body))
+def name_column(sheet: Sheet, known: Collection[str], used: Collection[str] = ()) -> int | None:
+    """The column of the `known` populations. With none known, a heading or the only names must tell."""
+    usual = find_heading(sheet.headings, POPULATION_HEADINGS)
+    data = data_columns(sheet, used) - {usual}
+    if sheet.headings and not sheet.headings[0]:  # R's row names, which are often just the rows' numbers
+        if usual is not None and not sheet.is_text(0):
+            data.add(0)
+        elif usual is None and sheet.is_text(0):
+            usual = 0
+    if known or usual is not None:
+        return sheet.find_names([set(map(folded, known))], usual, "population", skip=data)
+    distinct = [i for i in range(len(sheet.columns)) if sheet.is_distinct(i) and i not in data]
+    unheaded = [i for i in distinct if not sheet.heading(i)]
+    return next(iter([i for i in distinct if sheet.is_text(i)] or unheaded), None)
 
 
-def _check_shape(row: Row, headings: list[str], path: Path) -> None:
-    if not len(trimmed(row.cells)) <= len(headings) <= len(row.cells):
-        cause = f"this row has {len(trimmed(row.cells))} cells, but the header has {len(headings)}"
-        raise InputError(cause, path, row.line)
+def data_columns(sheet: Sheet, used: Collection[str]) -> set[int]:
+    """The columns of numbers that the config uses, which cannot be names."""
+    headings = set(map(plain, [POOL_SIZE, *used]))
+    return {i for i, found in enumerate(sheet.headings) if plain(found) in headings and not sheet.is_text(i)}
+
+
+def lists_samples(sheet: Sheet, samples: Collection[str]) -> bool:
+    """Whether this is a table of individuals, in which a population has many rows."""
+    names = set(map(folded, samples))
+    return any(2 * len(sheet.names(column) & names) > len(names) > 0 for column in range(len(sheet.columns)))
+
+
+def join_sheets(
+    sheets: Sequence[Sheet], known: Collection[str], used: Collection[str], samples: Collection[str] = ()
+) -> Table:
+    """The table that several files make up. A name is spelled as in the first file that has it."""
+    parts: list[Part] = []
+    for sheet in sheets:
+        earlier = Table(parts).names
+        key = name_column(sheet, known or earlier, used)
+        if key is None:
+            first = listing(map(repr, sheet.headings or trimmed(sheet.rows[0].cells)))
+            held = f" or holds the names {listing(known or earlier)}" if known or earlier else ""
+            raise InputError(
+                f"no column is headed population{held}; the table starts with {first}", sheet.path
+            )
+        rows = _rows_by_name(sheet, key, may_repeat=lists_samples(sheet, samples))
+        parts.append(_respelled(Part(sheet, key, rows), earlier))
+    return Table(parts)
+
+
+def read_table(
+    path: Path, known: Collection[str] = (), used: Collection[str] = (), samples: Collection[str] = ()
+) -> Table:
+    """One file's table, with the `known` populations under their known spellings."""
+    table = join_sheets([read_sheet(path, known, [POOL_SIZE, *used])], known, used, samples)
+    return Table([_respelled(table.parts[0], known)])
+
+
+def _respelled(part: Part, known: Collection[str]) -> Part:
+    spellings = match_names(part.rows, known)
+    return part._replace(rows={spellings.get(name, name): rows for name, rows in part.rows.items()})
+
+
+def _rows_by_name(sheet: Sheet, key: int, may_repeat: bool) -> dict[str, list[Row]]:
+    # With a row for each individual, Marsh and marsh are one place. Otherwise they are two.
+    may_repeat &= not sheet.is_distinct(key)
+    spellings: dict[str, str] = {}
+    by_name: dict[str, list[Row]] = {}
+    for row in sheet.rows:
+        _check_shape(row, sheet)
+        if not (name := row.cells[key]):
+            raise InputError("this row has no population name", sheet.path, row.line)
+        if may_repeat:
+            name = spellings.setdefault(folded(name), name)
+        elif name in by_name:
+            cause = f"population {name} is listed twice, here and on line {by_name[name][0].line}"
+            raise InputError(cause, sheet.path, row.line)
+        by_name.setdefault(name, []).append(row)
+    return by_name
+
+
+def _check_shape(row: Row, sheet: Sheet) -> None:
+    cells, headings = trimmed(row.cells), sheet.headings
+    if not headings and len(cells) > 1:
+        raise InputError("the table needs a header above this row, to name its columns", sheet.path, row.line)
+    if headings and not len(cells) <= len(headings) <= len(row.cells):
+        cause = f"this row has {len(cells)} cells, but the header has {len(headings)}"
+        raise InputError(cause, sheet.path, row.line)
     for column in range(1, len(headings)):
         if row.cells[column] and not headings[column]:
             cause = f"column {column + 1} holds {row.cells[column]!r} but has no heading"
-            raise InputError(cause, path, row.line)
+            raise InputError(cause, sheet.path, row.line)

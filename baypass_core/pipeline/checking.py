@@ -19,7 +19,7 @@ def checked_study(config: Config) -> Study:
         cause = (
             f"std and joint_aux fit all covariates together, so {names} needs a value for every population"
         )
-        raise InputError(cause, config.populations)
+        raise InputError(cause, config.table_label)
     if "pool_counts" in config.extras and not (study.pool_sizes.any() or study.has_likelihoods.any()):
         raise InputError("extras: pool_counts needs pools or genotype likelihoods")
     _check_findings(config, study)

@@ -77,7 +77,7 @@ def plan(
 
 def _files(config: Config, study: Study) -> list[Path]:
     genotypes = [path for index in range(len(study.sources)) for path in input_files(config, study, index)]
-    tables = [config.populations, config.samples, config.omega, config.annotation, config.future_covariates]
+    tables = [*config.populations, config.samples, config.omega, config.annotation, config.future_covariates]
     regions = [config.fit_snps.regions, config.fit_snps.exclude_regions]
     return [path for path in dict.fromkeys([*genotypes, *tables, *regions]) if path]
 

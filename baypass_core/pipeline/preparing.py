@@ -24,7 +24,7 @@ def import_genotypes(folder: Folder, threads: int, part: str) -> None:
     index = folder.recipe("import")["parts"].index(part)
     plan = folder.decision("plan")
     if fingerprint(part_identity(config, study, index, plan["checksums"])) != part:
-        raise InputError("the populations or samples changed during the run; run again", config.populations)
+        raise InputError("the populations or samples changed during the run; run again", config.table_label)
     importing.import_part(config, study, index, folder.part_path(part))
     for path in importing.input_files(config, study, index):
         if stamp(path) != plan["stamps"][str(path)]:

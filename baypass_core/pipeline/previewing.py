@@ -54,6 +54,9 @@ def _populations(study: Study) -> str:
 
 
 def _notes(study: Study) -> Iterator[str]:
+    yield from study.name_columns
+    if study.single_individuals:
+        yield "Each individual is a population of its own. To group them, set samples."
     for name, (low, high) in study.levels.items():
         yield f"{name} compares {high} (high) with {low} (low)."
     for name, values in zip(study.covariate_names, study.covariates, strict=True):

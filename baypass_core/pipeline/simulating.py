@@ -17,7 +17,7 @@ from baypass_core.inputs.omega import in_order, read_omega, read_omega_file
 from baypass_core.inputs.tables import Table
 from baypass_core.model.parameters import spread
 from baypass_core.model.simulate import draw_effects, simulate
-from baypass_core.names import listing, repeated
+from baypass_core.names import repeated
 from baypass_core.outputs.tables import write_omega
 from baypass_core.outputs.tsv import write_tsv
 from baypass_core.pipeline.folder import Folder
@@ -75,8 +75,6 @@ def given_design(omega_file: Path | None, table: Table | None, count: int, fst: 
 
 
 def with_covariates(design: Design, table: Table, headings: Sequence[str]) -> Design:
-    if absent := [name for name in design.names if name not in table.rows]:
-        raise InputError(f"the table lacks the populations {listing(absent)}", table.path)
     if twice := repeated(["population", "pool_size", *headings]):
         raise InputError(f"{twice[0]} would head two columns of populations.tsv")
     values = {heading: populations.covariate(table, heading, design.names) for heading in headings}

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from baypass_core.errors import InputError
 from baypass_core.inputs.annotation import check_contigs, read_genes
+from baypass_core.inputs.regions import Regions
 from baypass_core.summary.genes import nearest, overlapping
 
 GFF = """##gff-version 3
@@ -21,6 +22,13 @@ ACGT
 """
 GTF = '1\ts\tgene\t101\t200\t.\t+\t.\tgene_id "g1"; gene_name "Adh;1";\n'
 GTF += '2\ts\tgene\t501\t900\t.\t-\t.\tgene_id "g2";\n'
+PARTS = (
+    '1\ts\tCDS\t101\t120\t.\t+\t0\tgene_id "g1"; transcript_id "t1"; gene_name "Adh;1";\n'
+    "2\ts\texon\t501\t900\t.\t-\t.\tgene_id g2; transcript_id t2; # unquoted\n"
+    '1\ts\tstop_codon\t198\t200\t.\t+\t0\ttranscript_id "t3"; gene_id "g1";\n'
+)
+AUGUSTUS = "2\ts\tgene\t501\t900\t.\t-\t.\tg2\n2\ts\ttranscript\t501\t900\t.\t-\t.\tg2.t1\n"
+GFF_PARTS = "CDS\t501\t600\t.\t-\t0\tID=c;Parent=g2\n2\tsrc\tCDS\t801\t900\t.\t-\t0\tID=c;Parent=g2"
 FORMS = {
     "genes.gff3": GFF.encode(),
     "windows.GFF": GFF.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -28,6 +36,14 @@ FORMS = {
     "transcripts.gff3": GFF.replace("mRNA", "exon").replace("gene", "mRNA").encode(),
     "genes.gtf": GTF.encode(),
     "genes.bed": b"track name=genes\n2\t500\t900\tg2\n1\t100\t200\tAdh;1\n",
+    "bed.txt": b"#1\t5\t9\nbrowser hide all\n2 500  900 g2\n"
+    b"# more\ntrack name=b\n1\t100\t200\tAdh;1\n1\t7\t7\tx\n",
+    "long_header.gff3": b"##sequence-region 1 1 9000\n" * 99 + GFF.encode() + b"A" * 2 * 10**6,
+    "accessions.gff3": GFF.replace("gene", "SO:0000704").encode(),
+    "parts.gtf": PARTS.encode(),
+    "mixed.gtf": (PARTS + GTF.splitlines()[0]).encode(),
+    "augustus.gtf": (PARTS + AUGUSTUS).encode(),
+    "parts.gff3": GFF.replace("gene\t501\t900\t.\t-\t.\tID=g2", GFF_PARTS).encode(),
 }
 
 
@@ -41,6 +57,19 @@ def test_every_form_gives_the_same_genes(tmp_path, name):
     assert genes_of(tmp_path, name, FORMS[name]).rows() == [("1", 101, 200, "Adh;1"), ("2", 501, 900, "g2")]
 
 
+@pytest.mark.parametrize("name", sorted(set(FORMS) - {"parts.gtf", "parts.gff3", "augustus.gtf"}))
+def test_every_form_is_a_mask_with_both_ends_inside(tmp_path, name):
+    (tmp_path / name).write_bytes(FORMS[name])
+    for contig, inside in ("1", range(101, 201)), ("2", range(501, 901)):
+        found = Regions(tmp_path / name).contain(pl.Series([contig] * 1000), np.arange(1000))
+        assert np.flatnonzero(found).tolist() == list(inside)
+
+
+def test_a_mask_may_be_of_the_type_region(tmp_path):
+    (tmp_path / "mask.gff3").write_text("1\ts\tregion\t1\t2\t.\t.\t.\t.\n")
+    assert Regions(tmp_path / "mask.gff3").contain(pl.Series(["1"] * 2), np.array([2, 3])).tolist() == [1, 0]
+
+
 def test_a_gene_without_a_name_goes_by_its_place(tmp_path):
     assert genes_of(tmp_path, "genes.bed", b"chr1\t0\t10\n")["gene"].to_list() == ["chr1:1-10"]
 
@@ -48,10 +77,11 @@ def test_a_gene_without_a_name_goes_by_its_place(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"1\t100\t200\tAdh\n", r"line 1: GFF3 has 9 columns.*\.bed"),
-        (GFF.replace("501", "five").encode(), "line 3: 'five' to '900'"),
-        (GFF.replace("501", "901").encode(), "line 3: '901' to '900'"),
-        (b"1\ts\texon\t1\t2\t.\t+\t.\tID=e\n", "no line has one of the types gene"),
+        (b"1\tAdh\t200\n", "line 1: expected a contig, a start and an end"),
+        (GFF.replace("\t", " ").encode(), "line 2: the columns of GFF3 and GTF must be separated by tabs"),
+        (GFF.replace("501", "five").encode(), "line 3: the start 'five' is not a number"),
+        (GFF.replace("501", "901").encode(), "line 3: the end is below the start"),
+        (b"1\ts\tmatch\t1\t2\t.\t+\t.\tID=e\n", "no line has one of the types gene"),
         (b"", "empty"),
     ],
 )

@@ -48,7 +48,7 @@ def test_the_change_is_matched_by_name_and_scaled_by_the_present(configure, futu
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"future": FUTURE.replace("B", "b")}, "no row for B; the rows are A, b, C"),
+        ({"future": FUTURE.replace("B", "D")}, "no row for B, to give heat; the rows are A, D, C"),
         ({"future": FUTURE.replace("heat", "warmth")}, "no column heat"),
         (
             {"future": FUTURE.replace("NA", "loam")},

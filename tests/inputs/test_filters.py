@@ -130,8 +130,8 @@ def test_contigs_and_regions(folder, placed):
     [
         ("chr1\t0\t9\n", [], "regions.bed: no site lies on chr1; the contigs are 1, 2"),
         ("1\t0\t9\n", ["chrX"], "filters: no site lies on chrX"),
-        ("1\tx\t9\n1\t0\t9\n", [], "line 1: expected a contig, a start and an end"),
-        ("1\t0\t9\n1\t20\t20\n", [], "line 2: the end must be above the start"),
+        ("1\tx\t9\n1\t0\t9\n", [], "line 1: the start 'x' is not a number"),
+        ("1\t20\t20\n", [], "line 1: no interval holds a base"),
     ],
 )
 def test_places_that_match_nothing_are_refused(folder, placed, bed, contigs, message):

@@ -48,8 +48,8 @@ def test_check_prints_what_it_understood(folder, files, capsys):
 
 
 def test_a_misspelt_population_is_refused(folder, files):
-    folder.write("table.csv", TABLE.replace("unsampled,9,mud\na,", "A,"))
-    with pytest.raises(InputError, match=r"only this table has A, and only .*map.txt has a"):
+    folder.write("table.csv", TABLE.replace("unsampled,9,mud\na,", "aa,"))
+    with pytest.raises(InputError, match=r"only this table has aa, and only .*map.txt has a"):
         study_of(**files)
     assert study_of(**files, filters={"exclude_populations": "a"}).populations == ["c", "b"]
 

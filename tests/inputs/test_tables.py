@@ -1,5 +1,7 @@
 """Tables and matrices as people save them."""
 
+import re
+
 import numpy as np
 import openpyxl
 import pytest
@@ -9,8 +11,8 @@ from baypass_core.errors import InputError
 from baypass_core.inputs import matrices, populations
 from baypass_core.inputs.counts import read_all
 from baypass_core.inputs.omega import read_omega, read_omega_file
-from baypass_core.inputs.samples import read_samples
 from baypass_core.inputs.tables import read_table
+from tests.inputs.files import study_of
 
 NAMES = ["007", "7", "NA"]
 CLEAN = "population\tpool_size\ttemp\n007\t40\t1.125\n7\t60\t-2.5\nNA\t80\tNA\n"
@@ -24,6 +26,7 @@ FORMS = {
     "blank and empty rows": "\n" + SEMICOLONS.replace("\n", ";\n \n;;;\n"),
     "title": "Population data, 2024; final\nPopulations:\t3\n\n" + CLEAN,
     "title above commas": "Population\n" + CLEAN.replace("\t", ","),
+    "headings of two words": CLEAN.replace("\n", "\t9\n").replace("temp\t9", "temp\tsample size"),
     "group names": "\tdesign\tclimate\n" + CLEAN,
     "comments": "# made by hand\n#" + CLEAN + "# the end\n",
     "letter case": CLEAN.replace("population\tpool_size\ttemp", "POPULATION \tPool Size\tTemp"),
@@ -36,16 +39,29 @@ FORMS = {
 }
 
 
-def assert_is_clean(path, small=-2.5):
-    table = read_table(path)
+def assert_is_clean(path, small=-2.5, known=()):
+    table = read_table(path, known)
     assert table.names == NAMES
     assert populations.pool_sizes(table, NAMES).tolist() == [40, 60, 80]
     assert_array_equal(populations.covariate(table, "temp", NAMES), [1.125, small, np.nan])
 
 
+@pytest.mark.parametrize("known", [(), NAMES])
 @pytest.mark.parametrize("form", FORMS)
-def test_population_tables(folder, form):
-    assert_is_clean(folder.write("table.txt", FORMS[form]))
+def test_population_tables(folder, form, known):
+    assert_is_clean(folder.write("table.txt", FORMS[form]), known=known)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_population_tables_under_another_heading(folder, form):
+    assert_is_clean(
+        folder.write("table.txt", re.sub("population|pop|POPULATION", "Site", FORMS[form])), known=NAMES
+    )
+
+
+def test_a_table_beyond_the_limit_is_refused(folder):
+    with pytest.raises(InputError, match="a table may have 200,000 rows"):
+        read_table(folder.write("table.txt", "a\n" * 200_001))
 
 
 def test_workbook(folder):
@@ -62,8 +78,8 @@ def test_workbook(folder):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("site,temp\na,1\nb,2\n", "line 1: no column is headed population"),
-        ("population,temp\n", "no populations"),
+        ("site,temp\n1,1\n2,2\n", "no column is headed population; the table starts with 'site', 'temp'"),
+        ("population,temp\n", "a header but no rows"),
         ("population,temp\na,1\na,2\n", "line 3: population a is listed twice, here and on line 2"),
         ("population,temp\na,1,5\nb,2,5\n", "line 2: this row has 3 cells, but the header has 2"),
         ("population,temp\n1,1,5\n2,2,5\n", "line 2: this row has 3 cells, but the header has 2"),
@@ -107,10 +123,22 @@ def test_words_and_numbers_as_contrasts(folder):
         populations.contrast(table, "depth", "abcd")
 
 
+def mapped(folder, content):
+    calls, table = folder.vcf(["s1", "2"], ["1 A G GT 0/0 0/1"]), folder.table("ab")
+    return study_of(genotypes=calls, populations=table, samples=folder.write("map.txt", content)).samples
+
+
 @pytest.mark.parametrize(
     "content",
     [
         "s1\ta\n2\tb",
+        "lost a\ns1 a\n2 b\n",
+        "S1 A\n2 b\n",
+        "s1 a b\n2 b a\n",
+        "s1 s1 a\n2 2 b\n",
+        "Plate,Well,Specimen,Locality\np1,A1,s1,a\np1,A2,2,b\n",
+        "sample,population,garden\ns1,a,b\n2,b,a\n",
+        "id,population,tube,code\n1,Marsh,s1,a\n3,Ridge,2,b\n",
         "a s1\nb 2\n",
         "s1 a 0,5\r\n2\tb 1,5\r\n",
         "Samples\n\nINDIVIDUALS;STRATA\ns1;a\n2;b\n",
@@ -120,20 +148,27 @@ def test_words_and_numbers_as_contrasts(folder):
     ],
 )
 def test_sample_maps(folder, content):
-    assert read_samples(folder.write("map.txt", content), ["s1", "2"]) == {"s1": "a", "2": "b"}
+    assert mapped(folder, content) == {"s1": "a", "2": "b"}
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("s1 a\n2 b\ns1 b\n", "line 3: sample s1 is listed twice"),
+        (
+            "fish,origin,garden\ns1,a,b\n2,b,a\n",
+            "column origin and column garden both hold names of populations",
+        ),
+        ("fish,mate,site\ns1,2,a\n2,s1,b\n", "column fish and column mate both hold names of samples"),
+        ("fish,sex,site\ns1,F,x\n2,M,y\n", "no column is headed population, or holds the populations of"),
+        ("s1 a\n2 b\nsé b\n".replace("s1", "s3").encode("cp1252"), "the name s. cannot be read .* not UTF-8"),
         ("s1 a\n2\n", "line 2: expected a sample and its population"),
         ("x a\ny b\n", "names none of the genotypes' samples, which are s1, 2"),
     ],
 )
 def test_bad_sample_maps_are_refused(folder, content, message):
     with pytest.raises(InputError, match=message):
-        read_samples(folder.write("map.txt", content), ["s1", "2"])
+        mapped(folder, content)
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,16 @@ def test_a_fault_is_named_with_its_line(tmp_path, text, line, cause):
         (b"genotypes: g", "populations is missing"),
         (b"genotype: g\npopulations: p", "did you mean genotypes"),
         (b"genotypes: \xe9t\xe9", "saved as UTF-8"),
+        (b"seed: 2024-13-01", "a value cannot be read .month must be"),
+        (b"seed: " + b"[" * 5000 + b"]" * 5000, "nested too deeply: the limit is 20 levels"),
+        (b"seed: &a [*a]", "aliases repeat too much"),
+        (
+            b"a0: &0 x\n" + b"".join(b"a%d: &%d [*%d, *%d]\n" % (i + 1, i + 1, i, i) for i in range(40)),
+            "aliases repeat",
+        ),
+        (b"#" * 250_001, "too large for a config"),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_a_file_that_is_no_config(tmp_path, content, cause):
     (tmp_path / "c.yaml").write_bytes(content)
