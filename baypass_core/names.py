@@ -15,7 +15,7 @@ def composed(names: Iterable[str]) -> list[str]:
 
 def folded(name: str) -> str:
     """A name without letter case and padding."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def match_names(names: Iterable[str], known: Iterable[str], merge: bool = False) -> dict[str, str]:

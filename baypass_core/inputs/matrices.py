@@ -13,9 +13,15 @@ from baypass_core.inputs.layout import Row, read_rows, total, trimmed
 from baypass_core.model.parameters import MAX_COVARIATES, MAX_POOL_SIZE
 
 
+def _is_numeric(cells: list[str]) -> bool:
+    """Numbers, perhaps beside a name and a note."""
+    values = sum(map(numbers.is_value, cells))
+    return values >= max(len(cells) - 2, 2) or (len(cells) == 2 and numbers.is_value(cells[1]))
+
+
 def read_numeric_rows(path: Path) -> list[Row]:
     """Rows without the title above them."""
-    found = read_rows(path, total(lambda cells: len(cells) > 1 and all(map(numbers.is_value, cells[1:]))))
+    found = read_rows(path, total(_is_numeric))
     rows = [Row(line, trimmed(cells)) for line, cells in found]
     width = len(rows[-1].cells)
     for start, (_, cells) in enumerate(rows):

@@ -16,13 +16,30 @@ from baypass_core.model.parameters import MAX_POPULATIONS
 from baypass_core.names import listing, match_names
 
 
-def _omega_names(rows: list[Row]) -> list[str] | None:
+def _by_name(rows: list[Row], path: Path) -> dict[str, Row] | None:
+    """Each population's row of values, if one column and the header hold the same names."""
     (_, header), *body = rows
     # A bare matrix also repeats its first row in its first column, but has a number in the corner.
     if len(body) < 2 or (len(header) == len(rows) and numbers.is_number(header[0])):
         return None
-    names = header[-len(body) :]
-    return names if sorted(set(names)) == sorted(row.cells[0] for row in body) else None
+    header = [""] * (len(body[0].cells) == len(header) + 1) + header
+    for key, names in enumerate(zip(*(row.cells for row in body), strict=False)):
+        spellings = match_names(header[:key] + header[key + 1 :], names)
+        places = {spellings[cell]: i for i, cell in enumerate(header) if cell in spellings and i != key}
+        others = [i for i in range(len(header)) if i != key and i not in places.values()]
+        # A further column of numbers would be a population that has no row.
+        is_whole = not any(numbers.is_number(cell) for i in others for cell in body[0].cells[i : i + 1])
+        if len(places) == len(body) and is_whole:
+            by_name = dict(zip(names, body, strict=True))
+            for line, cells in body:
+                if not max(places.values()) < len(cells) <= len(header):
+                    raise InputError(f"this row has {len(cells)} cells, not {len(header)}", path, line)
+            ordered = {name: by_name[name] for name in places}
+            return {
+                name: Row(line, [cells[i] for i in places.values()])
+                for name, (line, cells) in ordered.items()
+            }
+    return None
 
 
 def read_omega_file(path: Path) -> tuple[list[str] | None, NDArray[np.float64]]:
@@ -30,11 +47,11 @@ def read_omega_file(path: Path) -> tuple[list[str] | None, NDArray[np.float64]]:
     rows = read_numeric_rows(path)
     if len(rows) > MAX_POPULATIONS + 1:
         raise InputError(f"Ω has {len(rows):,} rows; the limit is {MAX_POPULATIONS:,} populations", path)
-    if names := _omega_names(rows):
-        by_name = {row.cells[0]: Row(row.line, row.cells[1:]) for row in rows[1:]}
-        rows = [by_name[name] for name in names]
+    names = None
+    if by_name := _by_name(rows, path):
+        rows = list(by_name.values())
         # The apostrophe keeps a spreadsheet from running a name in omega.tsv as a formula.
-        names = [re.sub(r"^'(?=\s*[=+\-@])", "", name) for name in names]
+        names = [re.sub(r"^'(?=\s*[=+\-@])", "", name) for name in by_name]
     if names is None and not all(map(numbers.is_number, rows[0].cells)):
         cause = "expected only numbers, or the same population names in the header and in the first column"
         raise InputError(cause, path, rows[0].line)

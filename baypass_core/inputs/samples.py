@@ -30,6 +30,8 @@ def sample_column(sheet: Sheet, genotyped: Collection[str]) -> int:
 def population_column(sheet: Sheet, sample: int, tables: Sequence[Sheet], used: Collection[str]) -> int:
     """The column of the map that holds the names of the tables of populations, of which it may be one."""
     usual = _usual(sheet, POPULATION_HEADINGS, place=int(sample == 0))
+    if usual != find_heading(sheet.headings, POPULATION_HEADINGS) and usual in data_columns(sheet, used):
+        usual = None
     tables = [table for table in tables if table != sheet] or tables  # in itself, every column matches
     known = [
         table.names(column) for table in tables for column in _key_columns(table, sheet.columns[sample], used)
@@ -49,7 +51,7 @@ def _key_columns(table: Sheet, samples: Collection[str], used: Collection[str]) 
     distinct = set(filter(table.is_distinct, columns))
     if lists_samples(table, samples):
         words = {i for i in columns if table.is_text(i) and table.heading(i) not in used}
-        distinct = words - distinct or distinct
+        columns, distinct = words, words - distinct
     headed = find_heading(table.headings, POPULATION_HEADINGS)
     return sorted((distinct or columns) | ({headed} if headed is not None else set()))
 
@@ -63,4 +65,8 @@ def read_members(sheet: Sheet, sample: int, population: int) -> dict[str, str]:
         if name in members:
             raise InputError(f"sample {name} is listed twice", sheet.path, row.line)
         members[name] = home
+    homes = set(members.values())
+    for home in sorted(homes):
+        if (stem := home.rstrip(".,;")) != home and stem in homes:
+            raise InputError(f"it has both {stem!r} and {home!r}; spell a population in one way", sheet.path)
     return members

@@ -110,9 +110,8 @@ def read_sheet(path: Path, known: Iterable[str] = (), wanted: Iterable[str] = ()
         width = len(header or trimmed(body[0].cells))
         is_headed = _count(header, {*POPULATION_HEADINGS, *SAMPLE_HEADINGS}) > 0
         # R's row names add a cell.
-        is_regular = 2 * sum(len(trimmed(row.cells)) - 1 <= width <= len(row.cells) for row in body) > len(
-            body
-        )
+        regular = sum(len(trimmed(row.cells)) - 1 <= width <= len(row.cells) for row in body)
+        is_regular = 2 * regular >= len(body)
         shape = is_regular * ((width > 1) + 2 * is_headed) + (is_headed and width > 1)
         return _count(header, headings), _known_column(body, names)[1] + shape
 
@@ -161,7 +160,7 @@ def _divided(rows: list[Row], names: set[str], wanted: set[str]) -> tuple[list[s
         return [], rows[len(above) :] or rows
     # In a sample map without a header, the first rows may be of samples that have no genotypes.
     recurs = any(a and a == b for row in body for a, b in zip(header, row.cells, strict=False))
-    return ([], rows[start:]) if recurs and not _count(header, headings) else (header, body)
+    return ([], rows[start:]) if (recurs or not body) and not _count(header, headings) else (header, body)
 
 
 def _has_unheaded_row_names(headings: list[str], body: list[Row]) -> bool:

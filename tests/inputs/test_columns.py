@@ -1,5 +1,7 @@
 """Which column is which: in tables of populations, in sample maps and in the header of a counts file."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -98,6 +100,11 @@ def test_columns_in_any_order_under_any_headings(study, seed):
             ["Site,near,temp\nmarsh,ridge,1\nridge,dune,2\ndune,marsh,3\n"],
             {},
             "column Site and column near both",
+        ),
+        (
+            [],
+            {"samples": re.sub(",(population|marsh|ridge|dune)", "", INDIVIDUALS)},
+            "no column is headed pop",
         ),
         (["marsh,1\nridge,2\ndune,3\n"], {}, "line 1: the table needs a header"),
         ([PLAIN + "dune\t14.8\n"], {}, "line 5: population dune is listed twice"),

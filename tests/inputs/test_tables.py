@@ -162,6 +162,7 @@ def test_sample_maps(folder, content):
         ("fish,mate,site\ns1,2,a\n2,s1,b\n", "column fish and column mate both hold names of samples"),
         ("fish,sex,site\ns1,F,x\n2,M,y\n", "no column is headed population, or holds the populations of"),
         ("s1 a\n2 b\nsé b\n".replace("s1", "s3").encode("cp1252"), "the name s. cannot be read .* not UTF-8"),
+        ("s1 a\n2 b\n3 b.\n", r"it has both 'b' and 'b\.'"),
         ("s1 a\n2\n", "line 2: expected a sample and its population"),
         ("x a\ny b\n", "names none of the genotypes' samples, which are s1, 2"),
     ],
@@ -178,6 +179,7 @@ def test_bad_sample_maps_are_refused(folder, content, message):
         ("Omega\r\n0,5;-0,1\r\n-0,1;0,2", None),
         ("population\t1\t2\n1\t0.5\t-0.1\n2\t-0.1\t0.2\n", ["1", "2"]),
         ('"a" "b"\n"b" -0.1 0.2\n"a" 0.5 -0.1\n', ["a", "b"]),
+        ("A,B,site,note\n-0.1,0.2,b,x\n0.5,-0.1,a,y\n", ["a", "b"]),
         (",'=a,b\n'=a,0.5,-0.1\nb,-0.1,0.2\n", ["=a", "b"]),
     ],
 )
@@ -206,6 +208,7 @@ def test_baypass_rows(folder):
         (read_omega, "1 0\n0 x\n", "line 2: 'x' is not a number"),
         (read_omega, "1 0 0\n0 1 0\n", "line 1: Ω must be square"),
         (read_omega, "1 0 0\n0 1 0\n0 0 1\n", "Ω has 3 rows, but there are 2 populations"),
+        (read_omega, "p a b\na 1 0\nb 0\n", "line 3: this row has 2 cells, not 3"),
         (read_omega, "a b\na 1 0\nc 0 1\n", "line 1: expected only numbers, or the same population"),
         (matrices.read_covariates, "1 2\n3 3\n", "line 2: this covariate is constant"),
         (matrices.read_covariates, "1 2 3\n", "line 1: this row has 3 values, but there are 2 populations"),
