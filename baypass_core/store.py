@@ -105,13 +105,28 @@ class Writer:
             if name not in self._waiting:
                 self._create(name, (0, *values.shape[1:]))
             waiting = self._waiting.setdefault(name, [])
-            waiting.append(values)
+            waiting.append(self._same_width(name, values) if "copies" in ARRAYS[name].dimensions else values)
             size, count = self._arrays[name].chunks[0], sum(map(len, waiting))
             if count >= size:
                 self._flush(name, count - count % size)
 
+    def _same_width(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
+        """Likelihoods are as wide as their block needs, so pad these or the earlier ones with NaN."""
+        array = self._arrays[name]
+        before, width = array.shape[2], max(array.shape[2], values.shape[2])
+
+        def padded(block: NDArray[Any]) -> NDArray[Any]:
+            return np.pad(block, [(0, 0), (0, 0), (0, width - block.shape[2])], constant_values=np.nan)
+
+        if width > before:
+            array.resize((*array.shape[:2], width))
+            array[:, :, before:] = np.nan
+            self._waiting[name][:] = map(padded, self._waiting[name])
+        return values if values.shape[2] == width else padded(values)
+
     def _flush(self, name: str, count: int | None = None) -> None:
-        values = np.concatenate(self._waiting[name])
+        pieces = self._waiting[name]
+        values = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
         ready = values[:count]
         self._arrays[name].append(ready)
         self._waiting[name] = [values[len(ready) :].copy()]
@@ -130,7 +145,7 @@ class Writer:
             dtype=str if layout.dtype == "str" else layout.dtype,
             dimension_names=layout.dimensions,
             attributes={"description": layout.meaning},
-            compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+            compressors=[BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), Crc32cCodec()],
             # Other readers fill a lost chunk with this, and must not take it for data.
             fill_value={"i": -1, "f": np.nan, "s": ""}[layout.dtype[0]],
             chunk_key_encoding={"name": "default", "separator": "."},

@@ -18,6 +18,7 @@ from typing import Any
 
 import cyvcf2
 import numpy as np
+from bed_reader import to_bed
 
 from baypass_core.config.inputs import InputSettings
 from baypass_core.inputs.study import Study, read_study
@@ -58,6 +59,19 @@ def vcf_header(samples: list[str]) -> str:
     return f"##fileformat=VCFv4.2\n##contig=<ID=chr1>\n{fields}{columns}\n"
 
 
+def write_plink(lines: int, folder: Path) -> Path:
+    doses = np.array([rng.binomial(2, np.repeat(p, INDIVIDUALS)) for rng, p in frequencies()], np.int8)
+    names = {
+        "iid": SAMPLES,
+        "chromosome": ["1"] * lines,
+        "allele_1": ["T"] * lines,
+        "allele_2": ["A"] * lines,
+    }
+    values = doses[np.arange(lines) % DISTINCT_LINES].T
+    to_bed(folder / "calls.bed", values, names | {"bp_position": np.arange(1, lines + 1)})
+    return folder / "calls.bed"
+
+
 def write_case(case: str, lines: int, folder: Path) -> dict[str, Any]:
     """Write a file in which every site is a SNP, which is the slowest kind, and return its settings."""
     record = "chr1\t{}\t.\tA\tT\t99\tPASS\t.\tGT:AD:DP:PL\t"
@@ -78,6 +92,11 @@ def write_case(case: str, lines: int, folder: Path) -> dict[str, Any]:
         name, header, start, rests = "individuals.vcf", vcf_header(SAMPLES), record, list(calls())
         settings["samples"] = folder / "samples.tsv"
         settings["samples"].write_text("".join(f"{s}\t{s.split('_')[0]}\n" for s in SAMPLES))
+    if case == "singles":
+        table.write_text("population\n" + "".join(f"{sample}\n" for sample in SAMPLES))
+        settings["samples"].write_text("".join(f"{sample}\t{sample}\n" for sample in SAMPLES))
+    if case == "plink":
+        return settings | {"genotypes": write_plink(lines, folder)}
     with (folder / name).open("w") as file:
         file.write(header)
         file.writelines(f"{start.format(i + 1)}{rests[i % DISTINCT_LINES]}\n" for i in range(lines))
@@ -87,7 +106,7 @@ def write_case(case: str, lines: int, folder: Path) -> dict[str, Any]:
 def import_all(settings: InputSettings, study: Study, path: Path) -> None:
     """The workflow's import jobs, one after another in this process."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        parts = [Path(folder, f"{index}.zip") for index in range(len(study.sources))]
+        parts = [Path(folder, f"{index}.zarr") for index in range(len(study.sources))]
         for index, part in enumerate(parts):
             import_part(settings, study, index, part)
         finalise(settings, study, parts, path)
@@ -126,6 +145,7 @@ def report(label: str, settings: dict[str, Any], folder: Path, lines: int | None
 def main() -> None:
     # The share of --lines that keeps each file about equally large.
     shares = {"counts": 1, "sync": 1, "pool-vcf": 0.5, "vcf": 0.1, "likelihoods": 0.1}
+    shares |= {"singles": 0.1, "plink": 0.5}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--lines", type=int, nargs="+", default=[1_000_000])
     parser.add_argument("--only", nargs="+", choices=list(shares), default=list(shares))

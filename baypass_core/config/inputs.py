@@ -42,7 +42,7 @@ class Filters(Places):
     error_rate: Annotated[float, Field(ge=0, le=0.1)] | None = Field(
         None, description="Sequencing errors per base; in pools, an allele that they explain is not real"
     )
-    keep_failed: bool = Field(False, description="Keep VCF records whose FILTER is neither PASS nor '.'")
+    keep_failed: bool = Field(False, description="Keep VCF records and calls that failed FILTER or FT")
     keep_paralogues: bool = Field(
         False, description="Keep sites with excess heterozygosity, for clonal or polyploid species"
     )
@@ -73,7 +73,7 @@ class FitSnps(Places):
 
 class InputSettings(Section):
     genotypes: OneOrMore[Path] = Field(
-        min_length=1, description="VCF, BCF, sync, PLINK .bed or BayPass counts; or one file per chromosome"
+        min_length=1, description="VCF, BCF, .vcz, sync, .bed, .lfmm or BayPass counts; or one per chromosome"
     )
     samples: Path | None = Field(None, description="Table of each sample's population")
     populations: OneOrMore[Path] = Field(

@@ -1,8 +1,9 @@
 """What the readers of all formats share: a file's header, its columns' populations, and a block of sites."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,17 @@ class Reason(IntEnum):
     OUTSIDE_REGIONS = 1
     FAILED_FILTER = 2
     NOT_A_SNP = 3
-    NO_DATA = 4
-    MONOMORPHIC = 5
-    SEQUENCING_ERROR = 6
-    MULTI_ALLELIC = 7
-    LOW_COUNT = 8
-    HIGH_DEPTH = 9
-    TOO_MANY_MISSING = 10
-    LOW_MAF = 11
+    MALFORMED = 4
+    NO_DATA = 5
+    MONOMORPHIC = 6
+    SEQUENCING_ERROR = 7
+    MULTI_ALLELIC = 8
+    LOW_COUNT = 9
+    PARALOGUE = 10
+    REPEATED = 11
+    HIGH_DEPTH = 12
+    TOO_MANY_MISSING = 13
+    LOW_MAF = 14
 
 
 def tally_in_words(sites: Mapping[str, int]) -> str:
@@ -73,22 +77,48 @@ class Source:
     has_likelihoods: NDArray[np.bool_]
     positions: Path | None = None
     keep_failed: bool = False
+    inbred: bool = False
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
         """What to call each of the file's columns in a message."""
         owners = {columns[0]: name for name, columns in zip(self.populations, self.members, strict=True)}
         return self.header.names or [owners.get(i, label) for i, label in enumerate(self.header.labels)]
 
+    @cached_property
+    def _owners(self) -> NDArray[np.intp]:
+        owners = np.full(self.header.columns, -1)
+        for population, columns in enumerate(self.members):
+            owners[columns] = population
+        return owners
+
+    def columns_of(self, populations: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which of the file's columns belong to these populations."""
+        return populations[self._owners] & (self._owners >= 0)
+
+    def sample_by_sample(self) -> "Source":
+        """The same file, with each sample that is used as a population, and its calls as they stand."""
+        columns = np.flatnonzero(self._owners >= 0)
+        owners = self._owners[columns]
+        return replace(
+            self,
+            populations=[self.labels[column] for column in columns],
+            members=list(columns[:, None]),
+            is_pool=self.is_pool[owners],
+            has_likelihoods=self.has_likelihoods[owners],
+            inbred=False,
+        )
+
     def by_population(self, values: NDArray[Any]) -> NDArray[Any]:
         """Sum (sites, columns, ...) into (sites, populations, ...)."""
         columns = np.concatenate(self.members)
-        if not np.array_equal(columns, np.arange(values.shape[1])):
-            values = values[:, columns]
         if len(columns) == len(self.members):
-            return values
-        starts = np.cumsum([0, *map(len, self.members[:-1])])
-        return np.add.reduceat(values, starts, axis=1, dtype=np.int64)
+            return values if np.array_equal(columns, np.arange(values.shape[1])) else values[:, columns]
+        # With columns first, numpy adds long rows.
+        rows = np.ascontiguousarray(values.swapaxes(0, 1))
+        largest = int(rows.max(initial=0)) * max(map(len, self.members))
+        dtype = np.promote_types(rows.dtype, np.min_scalar_type(-largest - 1))
+        return np.array([rows[own].sum(axis=0, dtype=dtype) for own in self.members]).swapaxes(0, 1)
 
 
 @dataclass
@@ -99,7 +129,11 @@ class Block:
     alleles      (sites, alleles) text
     reference    (sites,) the reference's place among the alleles, if that is not the first; −1 for none
     likelihoods  (sites, populations, copies), of the first allele against the second
+    is_called    (sites, columns), for individuals
+    diploids     (3, sites, populations): how many have 0, 1 and 2 copies of one of the alleles
     reasons      (sites,) what the reader already holds against each site
+    raw          whether these records show what `Header.raw` says
+    fault        the first malformed record, and what is wrong with it
     """
 
     counts: NDArray[Any]
@@ -108,10 +142,35 @@ class Block:
     alleles: NDArray[Any] | None = None
     reference: NDArray[Any] | None = None
     likelihoods: NDArray[np.float32] | None = None
+    ids: NDArray[Any] | None = None
+    is_called: NDArray[np.bool_] | None = None
+    diploids: NDArray[np.int32] | None = None
     reasons: NDArray[np.int8] = field(init=False)
+    raw: bool = False
+    fault: str = ""
 
     def __post_init__(self) -> None:
         self.reasons = np.zeros(len(self.counts), np.int8)
+
+    def put(self, sites: Any, populations: NDArray[np.bool_], counts: NDArray[Any]) -> None:
+        """Set these populations' first alleles at these sites to `counts` (sites, populations, alleles)."""
+        place = sites, slice(None), slice(counts.shape[2])
+        others = None if populations.all() else self.counts[place]
+        self.counts[place] = counts if others is None else np.where(populations[:, None], counts, others)
+
+    def reject(self, sites: NDArray[np.intp], reason: Reason) -> None:
+        """Give a reason to those of the listed sites that have none yet."""
+        self.reasons[sites[self.reasons[sites] == Reason.KEPT]] = reason
+
+    def malformed(self, sites: NDArray[np.intp], cause: str) -> None:
+        self.reject(sites, Reason.MALFORMED)
+        if not self.fault and self.contigs is not None and self.positions is not None:
+            self.fault = f"{self.contigs[int(sites[0])]}:{self.positions[sites[0]]}: {cause}"
+
+
+def place_keys(contigs: NDArray[np.integer], positions: NDArray[np.int64]) -> NDArray[np.int64]:
+    """One number for each contig's index and position, in their order; −1 for an unplaced SNP."""
+    return np.where(positions > 0, contigs.astype(np.int64) * (MAX_POSITION + 1) + positions, -1)
 
 
 def reject(reasons: NDArray[np.int8], where: NDArray[np.bool_] | np.bool_, reason: Reason) -> None:

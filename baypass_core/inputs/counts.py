@@ -33,7 +33,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> CountsHeader:
     if first < len(rows) and _is_known(rows[first].cells, columns, known):
         first += _header_names(rows[:first], columns, known, path)[0] is None
     if first == len(rows):
-        cause = "there are no rows of counts; other formats must end in .vcf, .bcf, .sync or .bed"
+        cause = "there are no rows of counts; other formats end in .vcf, .bcf, .vcz, .sync, .bed or .lfmm"
         raise InputError(cause, path)
     line, cells = rows[first]
     if separator.isspace():  # rows of counts mix tabs and spaces freely
@@ -162,8 +162,10 @@ def read_blocks(source: Source) -> Iterator[Block]:
     positions = Positions(source.positions, source.path) if source.positions else None
     for counts in read_counts(source.path, source.header, source.labels):
         block = Block(source.by_population(counts))
+        if source.inbred:  # a heterozygous line's 1 1 becomes missing
+            block.counts = block.counts // np.where(source.is_pool, 1, 2).astype(np.int32)[:, None]
         if positions:
-            block.contigs, block.positions, block.alleles = positions.take(len(counts))
+            positions.fill(block)
         yield block
     if positions:
         positions.check_used_up()

@@ -62,6 +62,12 @@ def _is_real(
     return (summed[sites, slots] > pooled) | ~is_error(pooled, reads.sum(axis=1), rate)
 
 
+def real_alleles(counts: NDArray[Any], is_pool: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """(sites, alleles): which are real at the default rate of errors."""
+    summed, slots = totals(counts), np.indices(counts.shape[::2])[1].T
+    return np.array([_is_real(counts, summed, is_pool, slot, DEFAULT_ERROR_RATE) for slot in slots]).T
+
+
 def allele_reasons(counts: NDArray[Any], is_pool: NDArray[np.bool_], rules: AlleleRules) -> NDArray[np.int8]:
     """Why each site of `counts` (sites, populations, 2) fails the rules; 0 where it passes."""
     reasons = np.zeros(len(counts), np.int8)

@@ -9,6 +9,8 @@ and a frequency α has the likelihood Σ_y L(y) Binomial(y; n, α), as under Har
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +27,13 @@ PHRED = -1 / DECIBANS
 
 def _log_binomials(n: NDArray[np.integer], width: int) -> NDArray[np.float64]:
     """log C(n, y) for y = 0 … width − 1 along a new first axis; NaN where y > n."""
+    return _pascal(int(width)).take(n, axis=1)
+
+
+@lru_cache(maxsize=16)
+def _pascal(width: int) -> NDArray[np.float64]:
     y = np.arange(width)[:, None]
-    return np.where(y <= y.T, log_binomial(y.T, np.minimum(y, y.T)), np.nan).take(n, axis=1)
+    return np.where(y <= y.T, log_binomial(y.T, np.minimum(y, y.T)), np.nan)
 
 
 def population_likelihood(values: NDArray[np.floating]) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
@@ -75,7 +82,7 @@ def combine(
     return counts, likelihoods
 
 
-def widened(likelihoods: NDArray[np.float32], width: int) -> NDArray[np.float32]:
+def widened(likelihoods: NDArray[Any], width: int) -> NDArray[Any]:
     return np.pad(likelihoods, [(0, 0), (0, 0), (0, width - likelihoods.shape[2])], constant_values=np.nan)
 
 

@@ -1,13 +1,7 @@
-"""A part: the sites of one genotype file that may be kept, as a zip file with an entry per block.
+"""A part: a store with those sites of one genotype file that may be kept."""
 
-A part is written and read once, in order, so it needs none of zarr's indexing. Zip checksums each entry.
-"""
-
-import io
-import json
-import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,93 +9,83 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import store
-from baypass_core.files import published
-from baypass_core.inputs.blocks import Block, Reason
+from baypass_core.inputs.blocks import Block, Reason, Source
 from baypass_core.inputs.likelihoods import widened
+from baypass_core.inputs.missingness import Missingness
+from baypass_core.model.arrays import NO_ID
 
 Arrays = dict[str, NDArray[Any]]
 
 
-def write_part(blocks: Iterable[Block], path: Path) -> None:
+def write_part(blocks: Iterable[Block], source: Source, path: Path) -> None:
     tally = np.zeros(len(Reason), np.int64)
     contigs: dict[str, int] = {}
-    entries: list[list[str]] = []
-    copies = 0
-    with published(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    missing, raw, fault = Missingness(), source.header.raw, ""
+    with store.create(path) as writer:
         for block in blocks:
             arrays = _kept_arrays(block, first_row=int(tally.sum()) + 1, contigs=contigs)
-            tally += np.bincount(block.reasons, minlength=len(Reason))
-            if block.likelihoods is not None:
-                copies = max(copies, block.likelihoods.shape[2])
             if len(arrays["row"]):
-                with archive.open(str(len(entries)), "w", force_zip64=True) as entry:
-                    for values in arrays.values():
-                        np.save(entry, values, allow_pickle=False)
-                entries.append(list(arrays))
-        summary = {"tally": tally.tolist(), "contigs": list(contigs), "entries": entries, "copies": copies}
-        archive.writestr("summary", json.dumps(summary))
+                writer.append(arrays)
+            tally += np.bincount(block.reasons, minlength=len(Reason))
+            missing.add_block(block, source)
+            raw, fault = raw or block.raw, fault or block.fault
+        writer.write({"contig_id": list(contigs)})
+        writer.attrs |= {"tally": tally.tolist(), "missing": asdict(missing), "raw": raw, "fault": fault}
 
 
 def _kept_arrays(block: Block, first_row: int, contigs: dict[str, int]) -> Arrays:
-    kept = np.flatnonzero(block.reasons == Reason.KEPT)
-    counts = block.counts.take(kept, axis=0)
-    arrays = {"row": first_row + kept, "call_AD": counts.astype(np.min_scalar_type(counts.max(initial=0)))}
-    if block.contigs is not None and block.positions is not None:
+    arrays = {
+        "row": first_row + np.arange(len(block.counts)),
+        "call_AD": block.counts,
+        "call_likelihood": block.likelihoods,
+        "variant_position": block.positions,
+        "variant_id": block.ids,
+    }
+    if block.alleles is not None and block.alleles.dtype == "U1":  # numbers are much faster to store
+        arrays["allele_code"] = np.ascontiguousarray(block.alleles).view(np.int32)
+    else:
+        arrays["variant_allele"] = block.alleles
+    if block.contigs is not None:
         present = block.contigs.unique(maintain_order=True)
         codes = [contigs.setdefault(name, len(contigs)) for name in present]
-        arrays["variant_contig"] = block.contigs.replace_strict(present, codes).to_numpy()[kept]
-        arrays["variant_position"] = block.positions[kept]
-    if block.alleles is not None:
-        arrays["variant_allele"] = alleles = block.alleles[kept]
-        if alleles.dtype == object:  # in an array of strings, one long allele would widen all the others
-            arrays["variant_allele"] = np.frombuffer("\n".join(alleles.flat).encode(), np.uint8)
-    if block.likelihoods is not None:
-        arrays["call_likelihood"] = block.likelihoods[kept]
-    return arrays
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            yield archive
-    except zipfile.BadZipFile as error:
-        raise store.StoreError(f"{path} is damaged: {error}. Delete it and run again.") from error
+        arrays["variant_contig"] = block.contigs.replace_strict(present, codes).to_numpy()
+    kept = block.reasons == Reason.KEPT if block.reasons.any() else slice(None)
+    return {name: values[kept] for name, values in arrays.items() if values is not None}
 
 
 class Parts:
     """Parts read as if they came from one file. `tally` counts their records by Reason."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        self._summaries = {}
-        for path in paths:
-            with _opened(path) as archive:
-                self._summaries[path] = json.loads(archive.read("summary"))
-        summaries = self._summaries.values()
-        names = dict.fromkeys(name for summary in summaries for name in summary["contigs"])
-        self.contigs = {name: code for code, name in enumerate(names)}
-        self.tally = np.sum([summary["tally"] for summary in summaries], axis=0)
-        self._copies = max(summary["copies"] for summary in summaries)
+        self.stores = [store.Store(path) for path in paths]
+        self._names = [part["contig_id"][:].tolist() for part in self.stores]
+        distinct = dict.fromkeys(name for names in self._names for name in names)
+        self.contigs = {name: code for code, name in enumerate(distinct)}
+        self.tally = np.sum([part.attrs["tally"] for part in self.stores], axis=0)
+        self.raw = any(part.attrs["raw"] for part in self.stores)
+        self.missing = Missingness()
+        for part in self.stores:
+            self.missing.add(Missingness(**part.attrs["missing"]))
+        self.arrays = {name for part in self.stores for name in part if store.is_per_snp(name)}
+        widths = (part["call_likelihood"].shape[2] for part in self.stores if "call_likelihood" in part)
+        self._copies = max(widths, default=0)
 
-    def blocks(self) -> Iterator[Arrays]:
-        """Blocks of the counts store's per-SNP arrays."""
-        records = 0
-        for path, summary in self._summaries.items():
-            codes = np.array([self.contigs[name] for name in summary["contigs"]])
-            with _opened(path) as archive:
-                for number, names in enumerate(summary["entries"]):
-                    entry = io.BytesIO(archive.read(str(number)))
-                    yield self._restored({name: np.load(entry) for name in names}, records, codes)
-            records += sum(summary["tally"])
-
-    def _restored(self, block: Arrays, records_before: int, codes: NDArray[np.int64]) -> Arrays:
-        block["row"] += records_before
-        block["call_AD"] = block["call_AD"].astype(np.int32)
-        if "variant_contig" in block:
-            block["variant_contig"] = codes[block["variant_contig"]]
-        if "variant_allele" in block and block["variant_allele"].ndim == 1:
-            alleles = block["variant_allele"].tobytes().decode().split("\n")
-            block["variant_allele"] = np.array(alleles, np.dtypes.StringDType()).reshape(-1, 2)
-        if "call_likelihood" in block:
-            block["call_likelihood"] = widened(block["call_likelihood"], self._copies)
-        return block
+    def blocks(self, names: Iterable[str]) -> Iterator[Arrays]:
+        """Blocks of these per-SNP arrays, as the counts store holds them."""
+        names, records = list(names), 0
+        stored = {*names, "allele_code"} if "variant_allele" in names else names
+        for part, contigs in zip(self.stores, self._names, strict=True):
+            codes = np.array([self.contigs[name] for name in contigs], np.int32)
+            for block in part.blocks(stored) if "row" in part else ():
+                if "row" in block:
+                    block["row"] += records
+                if "variant_contig" in block:
+                    block["variant_contig"] = codes[block["variant_contig"]]
+                if "allele_code" in block:
+                    block["variant_allele"] = np.ascontiguousarray(block.pop("allele_code")).view("U1")
+                if "call_likelihood" in block:
+                    block["call_likelihood"] = widened(block["call_likelihood"], self._copies)
+                if "variant_id" in names and "variant_id" not in block:
+                    block["variant_id"] = np.full(len(block["row"]), NO_ID)
+                yield block
+            records += sum(part.attrs["tally"])

@@ -90,7 +90,7 @@ def read_study(settings: InputSettings) -> Study:
         members = [np.flatnonzero(owners == j) for j in range(len(names))]
         source = Source(path, header, names, members, pool_sizes > 0, has_likelihoods)
         check_source(source, kind, settings)
-        sources.append(replace(source, keep_failed=settings.filters.keep_failed))
+        sources.append(replace(source, keep_failed=settings.filters.keep_failed, inbred=settings.inbred))
     check_options(settings, kind, pool_sizes > 0)
     if settings.positions:
         sources = [replace(s, positions=path) for s, path in zip(sources, settings.positions, strict=True)]

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import Source
-from baypass_core.inputs.formats import COUNTS, PLINK, SYNC, VCF, Format
+from baypass_core.inputs.formats import LFMM, LIKE_VCF, PLINK, SYNC, WITHOUT_POSITIONS, Format
 from baypass_core.inputs.positions import Positions
 from baypass_core.inputs.regions import PlaceFilter
+from baypass_core.inputs.vcf_fields import LIKELIHOODS
 from baypass_core.names import listing
 
 
@@ -19,7 +20,7 @@ def choose_likelihoods(
 ) -> NDArray[np.bool_]:
     if not settings.likelihoods:
         return np.zeros(len(names), bool)
-    if kind is not VCF:
+    if kind not in LIKE_VCF:
         raise InputError(f"likelihoods: only a VCF holds them, and the genotypes are {kind.name}")
     individuals = [name for name, pool in zip(names, is_pool, strict=True) if not pool]
     wanted = individuals if settings.likelihoods is True else settings.likelihoods
@@ -42,20 +43,20 @@ def check_source(source: Source, kind: Format, settings: InputSettings) -> None:
     refuse(absent, "this file has no sample of {}; the files must hold the same populations")
     if kind is SYNC:
         refuse(~source.is_pool, "a sync file holds pools, so give a pool_size for {}", settings.table_label)
-    if kind is PLINK:
+    if kind in (PLINK, LFMM):
         refuse(
             source.is_pool,
-            "a PLINK file holds individuals, so remove the pool_size of {}",
+            f"{kind.name} files hold individuals, so remove the pool_size of {{}}",
             settings.table_label,
         )
-    if kind is VCF:
+    if kind in LIKE_VCF:
         fields = source.header.fields
-        if "AD" not in fields and not {"RO", "AO"} <= fields:
+        if not {"AD", "LAD"} & fields and not {"RO", "AO"} <= fields:
             refuse(
                 source.is_pool,
                 "there is a pool_size for {}, but the VCF has no read counts (AD, or RO and AO)",
             )
-        if not {"PL", "GL"} & fields:
+        if not fields.intersection(LIKELIHOODS):
             refuse(source.has_likelihoods, "likelihoods are asked for {}, but the VCF has neither PL nor GL")
         if "GT" not in fields:
             cause = "the VCF has no GT; give a pool_size for {}, or set likelihoods"
@@ -65,23 +66,25 @@ def check_source(source: Source, kind: Format, settings: InputSettings) -> None:
 def check_options(settings: InputSettings, kind: Format, is_pool: NDArray[np.bool_]) -> None:
     """Refuse options that would be ignored, and read the files that the others name."""
     if settings.positions:
-        if kind is not COUNTS:
+        if kind not in WITHOUT_POSITIONS:
             raise InputError(f"positions: a {kind.name} file has its own")
         if len(settings.positions) != len(settings.genotypes):
             raise InputError(
-                f"positions: give one file for each of the {len(settings.genotypes)} counts files"
+                f"positions: give one file for each of the {len(settings.genotypes)} genotype files"
             )
         files = zip(settings.positions, settings.genotypes, strict=True)
-        if len({Positions(*pair).take(1)[2] is None for pair in files}) > 1:
+        if len({Positions(*pair).has_alleles for pair in files}) > 1:
             raise InputError("positions: some of the files have alleles and some do not")
-    has_positions = kind is not COUNTS or bool(settings.positions)
+    has_positions = kind not in WITHOUT_POSITIONS or bool(settings.positions)
     for section, places in (("filters", settings.filters), ("fit_snps", settings.fit_snps)):
         if places.needs_positions and not has_positions:
             raise InputError(f"{section}: contigs and regions need positions")
         PlaceFilter(places)
     if settings.fit_snps.spacing and not has_positions:
         raise InputError("fit_snps: spacing needs positions")
-    if settings.filters.keep_failed and kind is not VCF:
+    if settings.filters.keep_failed and kind not in LIKE_VCF:
         raise InputError("filters.keep_failed: only a VCF has a FILTER column")
+    if settings.inbred and is_pool.all():
+        raise InputError("inbred: it is for individuals, and every population has a pool_size")
     if settings.filters.error_rate is not None and not is_pool.any():
         raise InputError("filters.error_rate: it is for pools, and no population has a pool_size")

@@ -113,6 +113,8 @@ def _respelled(number: int, line: str, labels: list[str], source: Source) -> str
             f"this row has {len(cells)} columns, but line {source.header.first_line} has {len(labels) + 3}"
         )
         raise InputError(cause, source.path, number)
+    if "\t" in "".join(cells[:3]):
+        raise InputError("the contig, the position or the base has a tab in it", source.path, number)
     pools = []
     for label, cell in zip(labels, cells[3:], strict=True):
         fields = (NO_READS if cell in ABSENT else cell).split(":")

@@ -1,12 +1,14 @@
 """Text files, compressed or not, as numbered lines."""
 
 import csv
+import io
+import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress, repeat
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from python_calamine import CalamineError
 from xopen import xopen
@@ -46,9 +48,20 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def unpacked(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes. It is opened by number, so that its content tells its compression, not its name."""
+    with (
+        reading(path),
+        os.fdopen(os.open(path, os.O_RDONLY), "rb") as raw,
+        xopen(raw, "rb", threads=0) as file,
+    ):
+        yield file
+
+
+@contextmanager
 def opened(path: Path) -> Iterator[TextIO]:
     """The file as UTF-8 text, with U+FFFD in place of any byte that is not."""
-    with reading(path), xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as file:
+    with unpacked(path) as data, io.TextIOWrapper(data, encoding="utf-8-sig", errors="replace") as file:
         yield file
 
 

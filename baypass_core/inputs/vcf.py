@@ -1,14 +1,15 @@
-"""VCF and BCF, of individuals, of pools or of both."""
+"""VCF and BCF files, as records. htslib decodes the samples' values."""
 
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
-from functools import lru_cache
-from itertools import chain
-from operator import attrgetter
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from itertools import chain, islice, repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,29 +18,20 @@ import numpy as np
 import polars as pl
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.blocks import BLOCK_CELLS, NO_BASE, Block, Header, Reason, Source
-from baypass_core.inputs.text import reading
-from baypass_core.inputs.vcf_fields import Calls, Depths, Field, Likelihoods, RecordError
+from baypass_core.inputs import vcf_fields, vcf_sites
+from baypass_core.inputs.blocks import Block, Header, Source
+from baypass_core.inputs.positions import whole_numbers
+from baypass_core.inputs.text import BATCH_CHARACTERS, read_batches, read_lines, unpacked
+from baypass_core.inputs.vcf_fields import Group
+from baypass_core.inputs.vcf_sites import Records
+from baypass_core.model.parameters import slices
 
-BASES = frozenset("ACGT")
-UNNAMED = frozenset({"<*>", "<NON_REF>", "<X>"})
-MAX_BLOCK_RECORDS = 2**12
-CUT_SHORT = "this record has no samples; the file may be truncated"
-
-
-# A letter for each allele; and a Reason if there is no need to read the samples.
-Site = tuple[str, int]
-FAILED = NO_BASE * 2, int(Reason.FAILED_FILTER)
-
-
-@lru_cache(maxsize=2**12)
-def _site(*spelled: str) -> Site:
-    reference, *others = (allele.upper() for allele in spelled)
-    if UNNAMED.issuperset(others):
-        return NO_BASE * 2, int(Reason.MONOMORPHIC)
-    if reference not in BASES or not BASES & set(others) or set(others) - BASES - UNNAMED - {"*"}:
-        return NO_BASE * 2, int(Reason.NOT_A_SNP)
-    return "".join(allele if allele in BASES else NO_BASE for allele in (reference, *others)), 0
+MAX_LINE = 10**8
+# So many records are searched for fields that the header fails to declare.
+FIRST_RECORDS = 200
+SAMPLES_AT_ONCE, MAX_LINES_AT_ONCE = 2**13, 2**6
+COLUMNS = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT"
+INVALID = "this is not a valid VCF"
 
 
 @contextmanager
@@ -61,96 +53,177 @@ def _htslib(path: Path) -> Iterator[None]:
             os.close(terminal)
         log.seek(0)
         said = log.read().decode(errors="replace")
-    if extreme := re.search(r"Extreme FORMAT/(AD|RD|RO|AO) value .* at (.*)", said):
-        raise InputError(f"{extreme[2]}: the count in {extreme[1]} is too large", path)
+    if extreme := re.search(r"Extreme FORMAT/(L?AD|RD|RO|AO) value .* at line:(\d+)", said):
+        raise InputError(f"a count in {extreme[1]} is too large, on line {extreme[2]} or soon after", path)
     if failure:
-        unexplained = "a line is blank or cut short" if "bcf_read" in str(failure) else str(failure)
-        causes = re.findall(r"^\[E::\w+\] (.*)", said, re.MULTILINE) or [unexplained]
-        damage = "the file is truncated or damaged" if "bgzf" in said else "this is not a valid VCF"
+        causes = re.findall(r"^\[E::\w+\] (.*)", said, re.MULTILINE) or [str(failure).splitlines()[0]]
+        damage = "the file is truncated or damaged" if "bgzf" in said else INVALID
         raise InputError(f"{damage}: {causes[0]}", path) from failure
 
 
-def _open(path: Path) -> closing[Any]:
-    # An absolute path is never taken for an address.
-    with reading(path), _htslib(path):
-        return closing(cyvcf2.VCF(str(path.absolute())))
+def _declared_types(meta: list[str]) -> dict[str, str]:
+    found = (re.match(r"##FORMAT=<(?=.*?\bID=([^,>]+))(?=.*?\bType=(\w+))", line[:1000]) for line in meta)
+    return {match[1]: match[2] for match in found if match}
+
+
+class _Text:
+    """A VCF. A record's `samples` are its FORMAT, its line's number, and the text after FORMAT."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.meta: list[str] = []
+        for number, line in read_lines(path, MAX_LINE):
+            if line.startswith("#CHROM"):
+                self.names = [name.strip() for name in line.rstrip().split("\t")[9:]]
+                self._first_line = number + 1
+                break
+            if not line.startswith("#"):
+                raise InputError(f"{INVALID}: expected the line #CHROM before this one", path, number)
+            if not line.startswith("##contig"):
+                self.meta.append(line.rstrip())
+        else:
+            raise InputError(f"{INVALID}: there is no line #CHROM", path)
+        if not self.names:
+            raise InputError("the VCF has no samples, or its columns are not separated by tabs", path, number)
+        # Whatever the header says, the fields that are used hold numbers. All others are left as text.
+        declared = _declared_types(self.meta)
+        self.types = {
+            key: "Float" if key.endswith("GL") or declared.get(key) == "Float" else "Integer"
+            for key in vcf_fields.NUMBERS
+        }
+        # A call of htslib costs as much as some dozens of samples, so it gets several lines as one.
+        self._together = min(max(SAMPLES_AT_ONCE // len(self.names), 1), MAX_LINES_AT_ONCE)
+        self._parser = cache(self._new_parser)
+
+    def _new_parser(self, lines: int) -> Any:
+        header = ["##fileformat=VCFv4.2", "##contig=<ID=line>"]
+        for key, kind in (self.types | {"GT": "String"}).items():
+            header.append(f'##FORMAT=<ID={key},Number=.,Type={kind},Description="">')
+        header.append("\t".join([COLUMNS, *map(str, range(lines * len(self.names)))]))
+        return cyvcf2.Writer.from_string(os.devnull, "\n".join(header) + "\n")
+
+    def batches(self, size: int) -> Iterator[Records]:
+        """Records, from about `size` characters at a time."""
+        expected = 9 + len(self.names)
+        for numbers, lines in read_batches(self._path, self._first_line, size, longest=MAX_LINE):
+            lines = list(map(str.rstrip, lines))
+            columns = np.fromiter(map(str.count, lines, repeat("\t")), int) + 1
+            for index in np.flatnonzero(columns != expected).tolist():
+                cause = f"this line has {columns[index]:,} columns, but #CHROM has {expected:,}"
+                raise InputError(f"{cause}; the file may be truncated", self._path, numbers[index])
+            cells = list(chain.from_iterable(map(str.split, lines, repeat("\t"), repeat(9))))
+            by_column = (cells[column::10] for column in range(10))
+            contigs, places, ids, refs, alts, qualities, statuses, infos, keys, values = by_column
+            positions = whole_numbers(pl.Series(places), numbers, "position", self._path).to_list()
+            failed = [status not in ("PASS", ".") for status in statuses]
+            samples = list(zip(keys, numbers, values, strict=True))
+            yield Records(contigs, positions, ids, refs, alts, qualities, failed, infos, samples)
+
+    def decode(self, samples: list[Any]) -> Iterator[tuple[int, Any]]:
+        """htslib's records for lines of one FORMAT: how many lines each holds, and None if unreadable."""
+        for part in slices(len(samples), self._together):
+            lines = samples[part]
+            if len(lines) == self._together and (record := self._parse(lines)):
+                yield len(lines), record
+            else:
+                yield from ((1, self._parse([line])) for line in lines)
+
+    def _parse(self, lines: list[Any]) -> Any:
+        """htslib sees only the samples, as it is slow on INFO and on contigs that the header lacks."""
+        keys, numbers, values = zip(*lines, strict=True)
+        text = "\t".join([f"line\t{numbers[0]}\t.\tA\t.\t.\t.\t.", keys[0], *values])
+        if not text.isascii():  # cyvcf2 takes a line's characters for its bytes
+            text = text.encode("ascii", "replace").decode()
+        parse = self._parser(len(lines)).variant_from_string
+        with suppress(Exception):  # all that cyvcf2 raises
+            return parse(text)
+        with suppress(Exception):  # htslib does not know VCF 4.4's phase mark before the first allele
+            return parse(text.replace("\t|", "\t").replace("\t/", "\t"))
+        return None
+
+    def close(self) -> None:
+        self._parser.cache_clear()
+
+
+class _Binary:
+    """A BCF. A record's `samples` are its FORMAT and htslib's record."""
+
+    def __init__(self, path: Path) -> None:
+        with _htslib(path):  # an absolute path is never taken for an address
+            self._file = cyvcf2.VCF(str(path.absolute()))
+        self.names, self.meta = list(self._file.samples), self._file.raw_header.splitlines()
+        self.types = _declared_types(self.meta)
+        if not self.names:
+            raise InputError("the BCF has no samples", path)
+
+    def batches(self, size: int) -> Iterator[Records]:
+        """Records, as many at a time as `size` characters of a VCF would roughly hold."""
+        while batch := list(islice(self._file, 1 + size // (400 + 8 * len(self.names)))):
+            yield Records(*zip(*map(self._columns, batch), strict=True))
+
+    @staticmethod
+    def _columns(record: Any) -> tuple[Any, ...]:
+        # POS has only 32 bits.
+        site = record.CHROM, record.start + 1, record.ID or ".", record.REF, ",".join(record.ALT) or "."
+        info = "INDEL" if record.INFO.get("INDEL") else "."
+        return *site, record.QUAL, bool(record.FILTER), info, (":".join(record.FORMAT), record)
+
+    def decode(self, samples: list[Any]) -> Iterator[tuple[int, Any]]:
+        return ((1, record) for _, record in samples)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _open(path: Path) -> closing[_Text | _Binary]:
+    with unpacked(path) as file:
+        is_binary = file.read(3) == b"BCF"
+    return closing(_Binary(path) if is_binary else _Text(path))
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
-    with _open(path) as vcf, reading(path), _htslib(path):
-        first = next(vcf, None)
-        # Read after the first record, the header also has the fields that the file fails to declare.
-        fields = frozenset(line["ID"] for line in vcf.header_iter() if line.type == "FORMAT")
-        names = list(vcf.samples)
-        is_raw = first is not None and "GT" not in fields and "<*>" in first.ALT
-    if not names:
-        raise InputError("the VCF has no samples", path)
-    return Header(len(names), names, raw=is_raw, fields=fields)
+    with _open(path) as file, _htslib(path):
+        samples = chain.from_iterable(batch.samples for batch in file.batches(2**16))
+        used = [keys.split(":") for keys, *_ in islice(samples, FIRST_RECORDS)]
+    meta, fields = "\n".join(file.meta), frozenset(chain(_declared_types(file.meta), *used))
+    return Header(len(file.names), file.names, raw=vcf_sites.is_pileup(meta, fields), fields=fields)
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
-    size = min(max(BLOCK_CELLS // source.header.columns, 1), MAX_BLOCK_RECORDS)
-    with _open(source.path) as vcf:
-        # The first blank line comes as a record with no contig.
-        records = filter(attrgetter("CHROM"), vcf)
-        with _htslib(source.path):
-            record = next(records, None)
-        while record is not None:
+    with _open(source.path) as file:
+        batches = file.batches(BATCH_CHARACTERS)
+        blocks = vcf_sites.blocks(batches, lambda *chosen: _groups(file, source, *chosen), source)
+        while True:
             with _htslib(source.path):
-                block, record = _read_block(record, records, size, source)
+                block = next(blocks, None)
+            if block is None:
+                return
             yield block
 
 
-def _read_block(first: Any, records: Iterator[Any], size: int, source: Source) -> tuple[Block, Any]:
-    """A block that starts with `first` and does not end amid a position's records; and the next record."""
-    is_called = ~(source.is_pool | source.has_likelihoods)
-    kinds = (Depths, source.is_pool), (Calls, is_called), (Likelihoods, source.has_likelihoods)
-    fields: list[Field] = [kind(source, populations) for kind, populations in kinds if populations.any()]
-    contigs: list[str] = []
-    positions: list[int] = []
-    letters: list[str] = []
-    reasons = bytearray()
-    drops_failed, previous = not source.keep_failed, None
-    try:
-        for index, record in enumerate(chain([first], records)):
-            contig, position = record.CHROM, record.POS
-            if index >= size and (contig, position or None) != (contigs[-1], positions[-1]):
-                break
-            # cyvcf2 lets a broken line through if it is the first of an undeclared contig.
-            if contig != previous and not record.FORMAT:
-                raise InputError(f"{contig}:{position}: {CUT_SHORT}", source.path)
-            previous = contig
-            spelled, reason = FAILED if drops_failed and record.FILTER else _site(record.REF, *record.ALT)
-            contigs.append(contig)
-            positions.append(position)
-            letters.append(spelled)
-            reasons.append(reason)
-            if not reason:
-                for field in fields:
-                    field.collect(record, index, len(spelled))
-        else:
-            if not record.FORMAT:
-                raise RecordError(index, CUT_SHORT)
-            record = None
-
-        alleles = np.array(letters).view("U1").reshape(len(letters), -1)
-        alleles[alleles == ""] = NO_BASE
-        counts = np.zeros((len(letters), len(source.populations), alleles.shape[1]), np.int64)
-        block = Block(counts, pl.Series(contigs), np.fromiter(positions, np.int64), alleles)
-        block.reasons[:] = reasons
-        for field in fields:
-            field.fill(block)
-    except RecordError as error:
-        raise InputError(f"{contigs[error.index]}:{positions[error.index]}: {error}", source.path) from None
-    _reject_split_sites(block, letters)
-    return block, record
-
-
-def _reject_split_sites(block: Block, letters: list[str]) -> None:
-    """`bcftools norm -m-` gives each ALT a record, and counts the other ALTs there as REF."""
-    if block.positions is not None and np.diff(block.positions).all():
-        return
-    sites = pl.DataFrame({"contig": block.contigs, "position": block.positions, "alleles": letters})
-    sites = sites.with_row_index().filter(pl.Series(block.reasons == Reason.KEPT), pl.col("position") > 0)
-    split = sites.filter(pl.col("alleles").n_unique().over(pl.struct("contig", "position").rle_id()) > 1)
-    block.reasons[split["index"].to_numpy()] = Reason.MULTI_ALLELIC
+def _groups(
+    file: _Text | _Binary, source: Source, samples: Sequence[Any], alleles: Sequence[int]
+) -> Iterator[Group]:
+    """Decode records, and stack the arrays of those that share a layout."""
+    types, columns = defaultdict(lambda: "String", file.types | {"GT": "Integer"}), len(file.names)
+    kinds: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
+    for index, kind in enumerate(zip(map(itemgetter(0), samples), alleles, strict=True)):
+        kinds[kind].append(index)
+    for (spelled, count), indices in kinds.items():
+        keys, start = vcf_fields.needed(spelled.split(":"), source), 0
+        layouts: defaultdict[Any, list[Any]] = defaultdict(list)
+        for lines, record in file.decode([samples[index] for index in indices]):
+            own, start = indices[start : start + lines], start + lines
+            if record is None:
+                yield Group(np.array(own), count, None)
+                continue
+            arrays = {key: record.format(key, types[key]) for key in keys}
+            layout = tuple((key, array.shape[1:]) for key, array in arrays.items() if array is not None)
+            layouts[layout].append((own, arrays))
+        for layout, pieces in layouts.items():
+            places = np.fromiter(chain.from_iterable(own for own, _ in pieces), np.intp)
+            fields = {key: np.concatenate([arrays[key] for _, arrays in pieces]) for key, _ in layout}
+            fields = {key: values.reshape(len(places), columns, -1) for key, values in fields.items()}
+            if "GT" in fields:  # stored as twice the allele plus 2, and plus 1 if phased
+                fields["GT"] = (fields["GT"] >> 1).clip(-1, 2**14).astype(np.int16) - 1
+            yield Group(places, count, fields)

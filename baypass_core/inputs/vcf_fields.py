@@ -1,97 +1,308 @@
-"""A VCF's per-sample fields as counts: called genotypes, each caller's read depths, and likelihoods.
-
-Arrays are only gathered record by record; those of one layout are then worked on together.
-"""
+"""A VCF's per-sample fields as counts: called genotypes, each caller's read depths, and likelihoods."""
 
 import math
-from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterable
+from functools import cache, reduce
+from itertools import combinations_with_replacement
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
-from baypass_core.inputs import likelihoods
-from baypass_core.inputs.blocks import NO_BASE, Block, Reason, Source, reject
+from baypass_core.inputs import individuals, likelihoods
+from baypass_core.inputs.blocks import NO_BASE, Block, Reason, Source
 
 # htslib's integers for "." and for the padding after a sample's last value.
 MISSING = np.iinfo(np.int32).min
 PADDING = MISSING + 1
 # Its floats use two NaNs, of which this is the padding.
 FLOAT_PADDING = 0x7F800002
-# Not htslib's: marks reads of an ALT that the sample's GT does not name.
-UNPLACED = MISSING + 2
 
+READS = ("AD", "RD", "RO", "AO", "LAD")
+LIKELIHOODS = ("PL", "GL", "LPL", "LGL")
+NUMBERS = (*READS, *LIKELIHOODS, "LAA", "DP", "NR")
 # One wrong base of the best quality is about Phred 40.
 THIRD_ALLELE_EVIDENCE = -50 * likelihoods.PHRED
 
-
-class RecordError(Exception):
-    def __init__(self, index: int, cause: str) -> None:
-        super().__init__(cause)
-        self.index = index
+Fields = dict[str, NDArray[Any]]
 
 
-class Field(ABC):
-    """Reads one block's records for those `populations` that use this field."""
+class Group(NamedTuple):
+    """Records with the same number of alleles and the same fields, each (records, samples, values).
 
-    def __init__(self, source: Source, populations: NDArray[np.bool_]) -> None:
-        self.source, self.is_wanted = source, populations
-        self.members = {j: columns for j, columns in enumerate(source.members) if populations[j]}
-        self.declared = source.header.fields
-        self.is_used = np.zeros(source.header.columns, bool)
-        self.is_used[np.concatenate(list(self.members.values()))] = True
-        self._gathered: defaultdict[Any, tuple[list[int], bytearray]] = defaultdict(lambda: ([], bytearray()))
+    Values are spelled as htslib does, and in GT −1 is missing and −2 is padding. No fields: unreadable.
+    """
 
-    @abstractmethod
-    def collect(self, record: Any, index: int, alleles: int) -> None: ...
+    indices: NDArray[np.intp]
+    alleles: int
+    fields: Fields | None
 
-    @abstractmethod
-    def fill(self, block: Block) -> None: ...
 
-    def keep(self, key: str, index: int, alleles: int, values: NDArray[Any]) -> None:
-        if values.ndim == 1:
-            values = _from_text(values, key, index)
-        indices, data = self._gathered[key, alleles, values.size, values.dtype]
-        indices.append(index)
-        data += values.tobytes()
+def needed(keys: Collection[str], source: Source) -> tuple[str, ...]:
+    """Those of a record's fields that the source's populations are read from."""
+    wanted = {*READS, "LAA"} | (set() if source.keep_failed else {"FT"})
+    if "AD" in keys:
+        wanted -= {"RO", "AO"}
+    if not {"RD", "LPL", "LGL"}.isdisjoint(keys) or not (source.is_pool | source.has_likelihoods).all():
+        wanted |= {"GT"}
+    if not source.is_pool.all():
+        wanted |= {"DP", "NR", *LIKELIHOODS} - ({"GL"} if "PL" in keys else set())
+    return tuple(key for key in keys if key in wanted)
 
-    def groups(self) -> Iterator[tuple[str, int, NDArray[np.intp], NDArray[Any]]]:
-        """Key, number of alleles, places in the block, and values (records, samples, width)."""
-        for (key, alleles, _, dtype), (indices, data) in self._gathered.items():
-            values = np.frombuffer(data, dtype).reshape(len(indices), len(self.is_used), -1)
-            yield key, alleles, np.array(indices), values
 
-    def refuse(self, wrong: Any, indices: NDArray[np.intp], cause: str) -> None:
-        """Raise at the first of the (records, samples, ...) cells that is `wrong`."""
+def fill(block: Block, groups: Iterable[Group], source: Source) -> None:
+    """Give the block its counts and likelihoods, and reject the records whose fields make no sense."""
+    is_called = ~(source.is_pool | source.has_likelihoods)
+    pairs = []
+    for group in groups:
+        if group.fields is None:
+            block.malformed(group.indices, "a genotype or a number cannot be read")
+            continue
+        records = _Records(block, group, source)
+        if source.is_pool.any():
+            block.put(group.indices, source.is_pool, source.by_population(records.reads()))
+        if is_called.any() and "GT" in group.fields:
+            individuals.count(block, group.indices, records.copies(is_called), source, is_called)
+        if source.has_likelihoods.any():
+            pairs.append((group.indices, records.likelihoods()))
+    if source.has_likelihoods.any():
+        _combine(block, pairs, source)
+
+
+class _Records:
+    """Reads one group's fields. A sample that failed its FT, or an individual with no reads, is missing."""
+
+    def __init__(self, block: Block, group: Group, source: Source) -> None:
+        assert group.fields is not None
+        self.block, self.indices, self.alleles, self.source = block, group.indices, group.alleles, source
+        self.shape = len(group.indices), source.header.columns
+        self.fields = dict(group.fields)
+        status = self.fields.pop("FT", np.full((1, 1, 1), "."))[..., 0]
+        self.passed = np.broadcast_to((status == "PASS") | (status == ".") | (status == ""), self.shape)
+        for key, values in self.fields.items():
+            if values.dtype.kind in "UT":
+                self.fields[key] = _from_text(values, key.endswith("GL"))
+        if not source.is_pool.all():
+            self.is_seen = self.passed & ~_has_no_reads(self.fields, self.shape)
+
+    def refuse(self, wrong: Any, populations: NDArray[np.bool_], cause: str) -> None:
+        """Reject the records in which one of the populations' (records, samples) cells is `wrong`."""
+        wrong = wrong & self.source.columns_of(populations)
         if wrong.any():
-            wrong = wrong.reshape(*wrong.shape[:2], -1).any(axis=2) & self.is_used
-            for record, sample in np.argwhere(wrong):
-                raise RecordError(indices[record], f"sample {self.source.labels[sample]} {cause}")
+            sample = self.source.labels[np.argwhere(wrong)[0, 1]]
+            self.block.malformed(self.indices[wrong.any(axis=1)], f"sample {sample} {cause}")
 
-    def put(self, block: Block, indices: NDArray[np.intp], first: int, totals: NDArray[Any]) -> None:
-        """Set the wanted populations' counts to `totals` (records, populations, alleles from `first` on)."""
-        place = indices, slice(None), slice(first, first + totals.shape[2])
-        others = None if self.is_wanted.all() else block.counts[place]
-        block.counts[place] = totals if others is None else np.where(self.is_wanted[:, None], totals, others)
+    def copies(self, populations: NDArray[np.bool_]) -> list[NDArray[np.int8]]:
+        """Each allele's copies in GT (records, samples), at any ploidy. The called half of ./1 counts."""
+        calls = np.ascontiguousarray(np.moveaxis(self.fields["GT"], -1, 0))
+        if calls.max() >= self.alleles:
+            self.refuse((calls >= self.alleles).any(axis=0), populations, "has a GT beyond the alleles")
+        dtype = np.int8 if len(calls) < 128 else np.int16
+        return [(calls == allele).sum(axis=0, dtype=dtype) * self.is_seen for allele in range(self.alleles)]
+
+    def reads(self) -> NDArray[np.int32]:
+        """Reads (records, samples, alleles). DP is not used, as it includes reads that support no allele.
+
+        GATK, bcftools    AD holds REF and each ALT
+        VCF 4.5           LAD holds REF and the ALTs that the sample's LAA names
+        FreeBayes         RO holds REF, and AO each ALT
+        VarScan, PoolSNP  RD holds REF, and AD only those ALTs that the sample's GT names
+        """
+        fields, alleles = self.fields, self.alleles
+        if {"RD", "AD"} <= fields.keys() and fields["AD"].shape[2] != alleles:
+            alts = self._counts("AD", 1) if alleles == 2 else self._by_call()
+            reads = np.concatenate([self._counts("RD", 1), alts], axis=2)
+        elif "AD" in fields:
+            reads = self._counts("AD", alleles)
+        elif {"RO", "AO"} <= fields.keys():
+            reads = np.concatenate([self._counts("RO", 1), self._counts("AO", alleles - 1)], axis=2)
+        else:
+            reads = np.zeros((*self.shape, alleles), np.int32)
+        if "LAD" in fields:
+            reads = np.where(reads.any(axis=2, keepdims=True), reads, self._local_reads())
+        return reads if self.passed.all() else reads * self.passed[..., None]
+
+    def _whole(self, key: str) -> NDArray[np.int32]:
+        values, is_pool = self.fields[key], self.source.is_pool
+        if values.dtype.kind == "f":
+            reals, is_padding = _as_reals(values)
+            self.refuse((reals % 1 > 0).any(axis=2), is_pool, "has a read count that is not a whole number")
+            values = np.where(is_padding, PADDING, np.nan_to_num(reals).clip(-1, -PADDING)).astype(np.int32)
+        if values.min() < 0:
+            is_negative = (values < 0) & (values > PADDING)
+            self.refuse(is_negative.any(axis=2), is_pool, "has a read count that is negative or no number")
+        return values
+
+    def _refuse_unfit(self, is_unfit: Any) -> None:
+        self.refuse(is_unfit, self.source.is_pool, f"has read counts that do not fit {self.alleles} alleles")
+
+    def _counts(self, key: str, expected: int) -> NDArray[np.int32]:
+        """A field that should hold `expected` counts, with 0 for those that are missing."""
+        values = self._whole(key)
+        if values.shape[2] == expected and values.min() >= 0:
+            return values
+        values = _widened(values, expected)
+        is_unfit = (values[..., expected - 1] == PADDING) | (values[..., expected:] > PADDING).any(axis=2)
+        self._refuse_unfit(is_unfit & (values > 0).any(axis=2))
+        return np.maximum(values[..., :expected], 0)
+
+    def _by_call(self) -> NDArray[np.int32]:
+        """Move each count to the ALT that GT names for it: with ALT T,G, "0/2" and "8" are eight G."""
+        depths, calls = self._whole("AD"), self.fields.get("GT", np.zeros((*self.shape, 1), int))
+        placed = np.zeros((*self.shape, self.alleles - 1), np.int32)
+        for record, sample in np.argwhere((depths > 0).any(axis=2)).tolist():
+            named = list(dict.fromkeys(a - 1 for a in calls[record, sample].tolist() if 0 < a < self.alleles))
+            counts = [count for count in depths[record, sample].tolist() if count > PADDING]
+            if len(counts) == len(named):
+                placed[record, sample, named] = counts
+            elif len(counts) == self.alleles - 1:
+                placed[record, sample] = counts
+            else:
+                self.block.reject(self.indices[record : record + 1], Reason.MULTI_ALLELIC)
+        return np.maximum(placed, 0)
+
+    def _local_alleles(self, populations: NDArray[np.bool_]) -> NDArray[np.int32]:
+        """Each sample's alleles (records, samples, local alleles), REF first, padded with −1."""
+        named = self.fields.get("LAA", np.full((*self.shape, 1), MISSING))
+        is_valid = (named > 0) & (named < self.alleles)
+        is_wrong = (named > PADDING) & ~is_valid
+        self.refuse(is_wrong.any(axis=2), populations, "has an LAA beyond the alleles")
+        return np.pad(np.where(is_valid, named, -1), [(0, 0), (0, 0), (1, 0)])
+
+    def _local_reads(self) -> NDArray[np.int32]:
+        local, values = self._local_alleles(self.source.is_pool), self._whole("LAD")
+        is_unfit = (values != PADDING).sum(axis=2) != (local >= 0).sum(axis=2)
+        self._refuse_unfit(is_unfit & (values > 0).any(axis=2))
+        values = np.maximum(_widened(values, local.shape[2])[..., : local.shape[2]], 0)
+        reads = np.zeros((*self.shape, self.alleles + 1), np.int32)  # the padding lands in the last slot
+        np.put_along_axis(reads, local, values, axis=2)
+        return reads[..., :-1]
+
+    def likelihoods(self) -> NDArray[np.float64]:
+        """Log likelihoods (copies of the first ALT, samples, records) against REF, at any ploidy."""
+        wanted = self.source.has_likelihoods
+        pair = np.full((1, *self.shape[::-1]), np.nan)
+        for key in filter(self.fields.__contains__, LIKELIHOODS):
+            values = self.fields[key]
+            # With genotypes first, numpy works along long rows.
+            reals, is_padding = _as_reals(np.ascontiguousarray(values.T))
+            scale = likelihoods.PHRED if key.endswith("PL") else np.log(10)
+            logs = np.maximum(reals * scale, likelihoods.LOG_FLOOR)
+            logs[:, ~(self.is_seen & self.source.columns_of(wanted)).T] = np.nan
+            lengths = (~is_padding).sum(axis=0, dtype=np.int32)
+            found = self._local_pair(logs, lengths) if key.startswith("L") else self._pair(logs, lengths)
+            if self.alleles > 2:
+                has_third = np.fmax.reduce(logs) - np.fmax.reduce(found) >= THIRD_ALLELE_EVIDENCE
+                self.block.reject(self.indices[has_third.any(axis=0)], Reason.MULTI_ALLELIC)
+            pair = _first_known(pair, found)
+        return pair
+
+    def _pair(self, logs: NDArray[np.float64], lengths: NDArray[np.int32]) -> NDArray[np.float64]:
+        """Ploidy p gives C(alleles + p − 1, p) genotypes; the first p + 1 hold only the first two alleles."""
+        by_length = np.full(len(logs) + 1, -1, np.int16)
+        width = 0
+        while (genotypes := math.comb(self.alleles + width - 1, width)) <= len(logs):
+            by_length[genotypes] = width
+            width += 1
+        ploidies = by_length[lengths]
+        if (is_unfit := ploidies < 1).any():
+            self._refuse_likelihoods(is_unfit & (logs < 0).any(axis=0))
+        is_pair = np.arange(width)[:, None, None] <= ploidies
+        has_gap = (is_pair & np.isnan(logs[:width])).any(axis=0)
+        return np.where(is_pair & ~has_gap, logs[:width], np.nan)
+
+    def _refuse_likelihoods(self, is_unfit: NDArray[np.bool_]) -> None:
+        cause = f"has likelihoods that do not fit {self.alleles} alleles"
+        self.refuse(is_unfit.T, self.source.has_likelihoods, cause)
+
+    def _local_pair(self, logs: NDArray[np.float64], lengths: NDArray[np.int32]) -> NDArray[np.float64]:
+        """As `_pair`, from likelihoods of local alleles. An ALT that is not among them is ruled out."""
+        local = self._local_alleles(self.source.has_likelihoods).T
+        calls = self.fields.get("GT", np.zeros((*self.shape, 2), int))
+        layout = np.stack([(local >= 0).sum(axis=0), (local == 1).argmax(axis=0), (calls > -2).sum(axis=2).T])
+        pair = np.full((calls.shape[2] + 1, *lengths.shape), np.nan)
+        is_known = ~np.isnan(logs[0])
+        for alleles, alt, ploidy in np.unique(layout[:, is_known], axis=1).T.tolist():
+            alike = is_known & np.equal(layout.T, [alleles, alt, ploidy]).all(axis=2).T
+            fits = lengths == math.comb(alleles + ploidy - 1, ploidy)
+            self._refuse_likelihoods(alike & ~fits)
+            if (alike := alike & fits).any():
+                slots = _genotype_slots(alt, ploidy) if alt else [0]
+                pair[: ploidy + 1, alike] = likelihoods.LOG_FLOOR
+                pair[: len(slots), alike] = logs[:, alike][slots]
+        return pair
 
 
-def _from_text(cells: NDArray[np.str_], key: str, index: int) -> NDArray[Any]:
-    """Parse a field that the header calls a String, or does not declare, as htslib would have."""
-    rows = [cell.split(",") for cell in cells.tolist()]
-    values: NDArray[Any] = np.full((len(rows), max(map(len, rows))), PADDING, np.int32)
-    missing: float = MISSING
-    if key == "GL":
-        values, missing = np.full_like(values, FLOAT_PADDING).view(np.float32), np.nan
+@cache
+def _genotype_slots(alt: int, ploidy: int) -> list[int]:
+    """Where VCF's order puts the genotypes with 0, 1, … copies of allele `alt` and otherwise REF."""
+    genotypes = combinations_with_replacement((0, alt), ploidy)
+    return [sum(math.comb(k + m, m + 1) for m, k in enumerate(genotype)) for genotype in genotypes]
+
+
+def _first_known(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of two fields' likelihoods, each sample's first that is not missing."""
+    if len(first) == 1:
+        return second
+    width = max(len(first), len(second))
+    first, second = (likelihoods.widened(logs.T, width).T for logs in (first, second))
+    return np.where(np.isnan(first[0]), second, first)
+
+
+def _combine(block: Block, pairs: list[tuple[NDArray[np.intp], NDArray[np.float64]]], source: Source) -> None:
+    width = max((len(pair) for _, pair in pairs), default=1)
+    logs = np.full((width, source.header.columns, len(block.counts)), np.nan)
+    for indices, pair in pairs:
+        logs[: len(pair), :, indices] = pair
     try:
-        for sample, row in enumerate(rows):
-            for slot, text in enumerate(row):
-                values[sample, slot] = missing if text in ("", ".") else text
-    except (ValueError, OverflowError):
-        raise RecordError(index, f"{key} holds {text!r}, which is not a valid number") from None
-    return values
+        individuals.count_likelihoods(block, logs, source)
+    except InputError as error:
+        raise InputError(f"in one population, {error}", source.path) from None
+    if block.alleles is not None:
+        block.reject(np.flatnonzero(block.alleles[:, 1] == NO_BASE), Reason.MULTI_ALLELIC)
+
+
+def _has_no_reads(fields: Fields, shape: tuple[int, int]) -> NDArray[np.bool_]:
+    """Which samples have no reads, by their depth, their alleles' reads or their flat likelihoods."""
+
+    def most(keys: Iterable[str]) -> NDArray[Any]:
+        columns = [column for key in keys if key in fields for column in np.moveaxis(fields[key], -1, 0)]
+        return reduce(np.fmax, columns) if columns else np.full(shape, -1, np.int8)
+
+    # A lone number in AD is VarScan's count of the ALT, which says nothing without RD.
+    has_lone_count = "AD" in fields and fields["AD"].shape[2] == 1 and "RD" not in fields
+    reads, depth = most(() if has_lone_count else READS), most(("DP", "NR"))
+    is_flat, is_given = np.zeros((2, *shape), bool)
+    for values in (fields[key] for key in LIKELIHOODS if key in fields and fields[key].shape[2] > 1):
+        is_number = values[..., 1] > PADDING
+        is_given |= is_number
+        alike = np.divmod(np.flatnonzero(is_number & (values[..., 0] == values[..., 1])), shape[1])
+        rest = values[alike]
+        is_flat[alike] |= ((rest == rest[:, :1]) | ~(rest > PADDING)).all(axis=1)
+    # GATK writes AD as 0,0 in some calls that depth and likelihoods both support.
+    return is_flat | ((reads == 0) & ~((depth > 0) & is_given)) | ((depth == 0) & ~(reads > 0))
+
+
+def _widened(values: NDArray[np.int32], width: int) -> NDArray[np.int32]:
+    return np.pad(values, [(0, 0), (0, 0), (0, max(width - values.shape[2], 0))], constant_values=PADDING)
+
+
+def _from_text(cells: NDArray[Any], is_real: bool) -> NDArray[Any]:
+    """Parse a field that a BCF or a VCF Zarr holds as text. A count that is no number is −1."""
+    lists = pl.Series(cells.ravel().tolist(), dtype=pl.String).str.split(",")
+    columns = []
+    for slot in range(max(lists.list.len().to_list())):
+        text = lists.list.get(slot, null_on_oob=True)
+        if is_real:
+            values = text.cast(pl.Float32, strict=False).to_numpy().view(np.int32)
+        else:
+            parsed = text.cast(pl.Int32, strict=False).fill_null(-1).to_numpy()
+            values = np.where(text.fill_null("").is_in(["", "."]), MISSING, parsed)
+        columns.append(np.where(text.is_null(), FLOAT_PADDING if is_real else PADDING, values))
+    values = np.stack(columns, axis=-1).astype(np.int32).reshape(*cells.shape[:2], -1)
+    return values.view(np.float32) if is_real else values
 
 
 def _as_reals(values: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
@@ -100,142 +311,3 @@ def _as_reals(values: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.boo
         is_padding = values.view(np.int32) == FLOAT_PADDING
         return np.where(np.isnan(values), np.nan, values).astype(float), is_padding
     return np.where(values > PADDING, values, np.nan), values == PADDING
-
-
-class Calls(Field):
-    """GT, at any ploidy. The called half of ./1 counts."""
-
-    def collect(self, record: Any, index: int, alleles: int) -> None:
-        if "GT" in record.FORMAT:
-            self.keep("GT", index, alleles, record.genotype.array())
-
-    def fill(self, block: Block) -> None:
-        for _, alleles, indices, values in self.groups():
-            calls = np.ascontiguousarray(np.moveaxis(values[..., :-1], -1, 0))  # the last column is the phase
-            self.refuse((calls >= alleles).any(axis=0), indices, "has a GT beyond the record's alleles")
-            copies = ((calls == allele).sum(axis=0, dtype=np.int32) for allele in range(alleles))
-            self.put(block, indices, 0, np.stack([self.source.by_population(c) for c in copies], axis=-1))
-
-
-class Depths(Field):
-    """Reads per allele. DP is never used, as it includes reads that support no allele.
-
-    GATK, bcftools    AD holds REF and each ALT
-    FreeBayes         RO holds REF, and AO each ALT
-    VarScan, PoolSNP  RD holds REF, and AD only those ALTs that the sample's GT names
-    """
-
-    def collect(self, record: Any, index: int, alleles: int) -> None:
-        declared = self.declared
-        depths = record.format("AD") if "AD" in declared else None
-        if depths is None:
-            if "RO" in declared and "AO" in declared:
-                for key in ("RO", "AO"):
-                    if (values := record.format(key)) is not None:
-                        self.keep(key, index, alleles, values)
-        elif "RD" in declared and (reference := record.format("RD")) is not None:
-            if depths.ndim == 1:
-                depths = _from_text(depths, "AD", index)
-            if depths.shape[1] == alleles:
-                self.keep("AD", index, alleles, depths)
-            else:
-                self.keep("RD", index, alleles, reference)
-                self.keep("AO", index, alleles, depths if alleles == 2 else _by_call(record, depths, alleles))
-        else:
-            self.keep("AD", index, alleles, depths)
-
-    def fill(self, block: Block) -> None:
-        for key, alleles, indices, values in self.groups():
-            first, expected = {"AD": (0, alleles), "AO": (1, alleles - 1)}.get(key, (0, 1))
-            if values.dtype.kind == "f":
-                reals, is_padding = _as_reals(values)
-                self.refuse(reals % 1 > 0, indices, "has a read count that is not a whole number")
-                bounded = np.nan_to_num(reals).clip(-1, -PADDING)
-                values = np.where(is_padding, PADDING, bounded).astype(np.int32)
-            if values.shape[2] != expected or values.min() < 0:
-                self._check(block, indices, values, expected, alleles)
-            self.put(block, indices, first, self.source.by_population(np.maximum(values[..., :expected], 0)))
-
-    def _check(
-        self, block: Block, indices: NDArray[np.intp], values: NDArray[Any], expected: int, alleles: int
-    ) -> None:
-        reject(block.reasons, _marked(block, indices, values == UNPLACED), Reason.MULTI_ALLELIC)
-        self.refuse((values < 0) & (values > UNPLACED), indices, "has a negative read count")
-        is_short = values[..., expected - 1, None] == PADDING if values.shape[2] >= expected else True
-        is_unfit = (values > 0) & (is_short | (np.arange(values.shape[2]) >= expected))
-        self.refuse(is_unfit, indices, f"has read counts that do not fit the record's {alleles} alleles")
-
-
-def _by_call(record: Any, depths: NDArray[Any], alleles: int) -> NDArray[np.int32]:
-    """Move each count to the ALT that GT names for it: with ALT T,G, "0/2" and "8" are eight G."""
-    placed = np.zeros((len(depths), alleles - 1), np.int32)
-    for sample, (call, counts) in enumerate(zip(record.genotypes, depths.tolist(), strict=True)):
-        named = list(dict.fromkeys(allele for allele in call[:-1] if 0 < allele < alleles))
-        counts = [count for count in counts if count > PADDING]
-        if len(counts) == len(named):
-            placed[sample, [allele - 1 for allele in named]] = counts
-        elif len(counts) == alleles - 1:
-            placed[sample] = counts
-        elif any(counts):
-            placed[sample] = UNPLACED
-    return placed
-
-
-def _marked(block: Block, indices: NDArray[np.intp], cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Those of the block's sites that have one of the (records, ...) `cells` set."""
-    marked = np.zeros(len(block.reasons), bool)
-    marked[indices] = cells.reshape(len(indices), -1).any(axis=1)
-    return marked
-
-
-class Likelihoods(Field):
-    """PL or else GL, at any ploidy, of REF against the first ALT."""
-
-    def collect(self, record: Any, index: int, alleles: int) -> None:
-        for key in ("PL", "GL"):
-            if key in self.declared and (values := record.format(key)) is not None:
-                self.keep(key, index, alleles, values)
-                return
-
-    def fill(self, block: Block) -> None:
-        groups = []
-        for key, alleles, indices, values in self.groups():
-            # With genotypes first, numpy works along long rows.
-            reals, is_padding = _as_reals(np.ascontiguousarray(values.T))
-            logs = np.maximum(
-                reals * (likelihoods.PHRED if key == "PL" else np.log(10)), likelihoods.LOG_FLOOR
-            )
-            logs[:, ~self.is_used] = np.nan
-            pair = self._first_pair(logs, (~is_padding).sum(axis=0, dtype=np.int32), alleles, indices)
-            if alleles > 2:
-                has_third = np.fmax.reduce(logs) - np.fmax.reduce(pair) >= THIRD_ALLELE_EVIDENCE
-                reject(block.reasons, _marked(block, indices, has_third.T), Reason.MULTI_ALLELIC)
-            groups.append((indices, pair))
-
-        width = max((len(pair) for _, pair in groups), default=1)
-        individuals = np.full((width, len(self.is_used), len(block.counts)), np.nan)
-        for indices, pair in groups:
-            individuals[: len(pair), :, indices] = pair
-        try:
-            counts, block.likelihoods = likelihoods.combine(individuals, self.members, block.counts.shape[1])
-        except InputError as error:
-            raise InputError(f"in one population, {error}", self.source.path) from None
-        block.counts[..., :2] += counts
-        assert block.alleles is not None
-        reject(block.reasons, block.alleles[:, 1] == NO_BASE, Reason.MULTI_ALLELIC)
-
-    def _first_pair(
-        self, logs: NDArray[np.float64], lengths: NDArray[np.int32], alleles: int, indices: NDArray[np.intp]
-    ) -> NDArray[np.float64]:
-        """Ploidy p gives C(alleles + p − 1, p) genotypes; the first p + 1 hold only the first two alleles."""
-        by_length = np.full(len(logs) + 1, -1, np.int16)
-        width = 0
-        while (genotypes := math.comb(alleles + width - 1, width)) <= len(logs):
-            by_length[genotypes] = width
-            width += 1
-        ploidies = by_length[lengths]
-        is_unfit = (ploidies < 1) & (logs < 0)
-        self.refuse(is_unfit.T, indices, f"has likelihoods that do not fit the record's {alleles} alleles")
-        is_pair = np.arange(width)[:, None, None] <= ploidies
-        has_gap = (is_pair & np.isnan(logs[:width])).any(axis=0)
-        return np.where(is_pair & ~has_gap, logs[:width], np.nan)

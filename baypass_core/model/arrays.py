@@ -34,6 +34,7 @@ ARRAYS = {
     "variant_position": Array(SNP, "int64", "Position on the contig, or −1; absent without positions"),
     "variant_id": Array(SNP, "str", "Name of the SNP, or '.'; absent if the format has no names"),
     "variant_allele": Array(("variants", "alleles"), "str", "First and second allele; absent if unknown"),
+    "allele_code": Array(("variants", "alleles"), "int32", "In a part, one-letter alleles as code points"),
     "call_AD": Array((*CELL, "alleles"), "int32", "Copies or reads of each allele; 0 0 is missing"),
     "call_likelihood": Array(
         (*CELL, "copies"), "float32", "Log likelihood of each count of the first allele; NaN where unused"

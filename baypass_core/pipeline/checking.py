@@ -5,7 +5,7 @@ import numpy as np
 from baypass_core.config.run import Config
 from baypass_core.errors import InputError
 from baypass_core.inputs.annotation import read_genes
-from baypass_core.inputs.formats import COUNTS
+from baypass_core.inputs.formats import WITHOUT_POSITIONS
 from baypass_core.inputs.future import read_change
 from baypass_core.inputs.study import Study, read_study
 from baypass_core.names import listing
@@ -28,7 +28,7 @@ def checked_study(config: Config) -> Study:
 
 def _check_findings(config: Config, study: Study) -> None:
     """These would otherwise fail at the very end, or be ignored."""
-    if study.format is COUNTS and not config.positions:
+    if study.format in WITHOUT_POSITIONS and not config.positions:
         for key in ("annotation", "window_size", "local_score_xi"):
             if getattr(config, key) != Config.model_fields[key].default:
                 raise InputError(f"{key}: needs positions")

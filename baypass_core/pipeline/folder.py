@@ -69,7 +69,7 @@ class Folder:
         return self.root / f"{names[stage]}.zarr"
 
     def part_path(self, digest: str) -> Path:
-        return self.work / "parts" / f"{digest}.zip"
+        return self.work / "parts" / f"{digest}.zarr"
 
     def chunk_path(self, chunk: Chunk) -> Path:
         return self.work / "chunks" / f"{chunk.name}.zarr"

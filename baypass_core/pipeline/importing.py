@@ -15,26 +15,26 @@ from numpy.typing import NDArray
 from baypass_core import store
 from baypass_core.config.inputs import InputSettings, Quantile
 from baypass_core.errors import InputError
-from baypass_core.inputs import filters, plink
-from baypass_core.inputs.blocks import Block, Reason, Source, tally_in_words
+from baypass_core.inputs import filters, paralogues, repeats
+from baypass_core.inputs.blocks import Block, Reason, Source, reject, tally_in_words
 from baypass_core.inputs.filters import AlleleRules
-from baypass_core.inputs.formats import PLINK
+from baypass_core.inputs.formats import WITHOUT_POSITIONS
 from baypass_core.inputs.parts import Arrays, Parts, write_part
 from baypass_core.inputs.regions import PlaceFilter
 from baypass_core.inputs.study import Study
+from baypass_core.model.arrays import UNPLACED
 from baypass_core.model.parameters import MAX_COUNT
 from baypass_core.names import listing
+
+# Malformed records stop a file only if there are more than so many, and more than it has SNPs.
+FEW_RECORDS = 10
 
 
 def input_files(settings: InputSettings, study: Study, index: int) -> list[Path]:
     """The large files that one part is made from. The tables are summed up by `import_identity`."""
     source = study.sources[index]
-    others = plink.companions(source.path) if study.format is PLINK else [source.positions]
-    return [
-        path
-        for path in (source.path, *others, settings.filters.regions, settings.filters.exclude_regions)
-        if path
-    ]
+    others = source.positions, settings.filters.regions, settings.filters.exclude_regions
+    return [*study.format.files(source.path), *filter(None, others)]
 
 
 def import_identity(settings: InputSettings, study: Study) -> dict[str, Any]:
@@ -43,29 +43,31 @@ def import_identity(settings: InputSettings, study: Study) -> dict[str, Any]:
         "populations": study.populations,
         "pool_sizes": study.pool_sizes.tolist(),
         "likelihoods": study.has_likelihoods.tolist(),
+        "inbred": settings.inbred,
         "columns": [[columns.tolist() for columns in source.members] for source in study.sources],
         "filters": settings.filters.model_dump(mode="json"),
     }
-
-
-def _allele_rules(settings: InputSettings, study: Study) -> AlleleRules:
-    return AlleleRules.of(settings.filters, raw=any(source.header.raw for source in study.sources))
 
 
 def screen(settings: InputSettings, study: Study, index: int) -> Iterator[Block]:
     """One file's blocks with two alleles a site, and with the reasons that a site alone can give."""
     source = study.sources[index]
     places = PlaceFilter(settings.filters)
-    # Frequencies are judged last, as they change when shallow populations are set to missing.
-    rules = replace(_allele_rules(settings, study), min_maf=0)
+    raw = any(other.header.raw for other in study.sources)
     third_rate = AlleleRules.of(settings.filters, raw=True).error_rate
     for block in study.format.read_blocks(source):
         _check_counts(block, source)
+        raw |= block.raw
+        # Frequencies are judged last, as they change when shallow populations are set to missing.
+        rules = replace(AlleleRules.of(settings.filters, raw), min_maf=0)
         if block.contigs is not None and block.positions is not None:
+            block.positions = np.where(block.positions > 0, block.positions, UNPLACED)
             block.reasons[~places.keeps(block.contigs, block.positions)] = Reason.OUTSIDE_REGIONS
         filters.reduce_to_two_alleles(block, source.is_pool, rules, third_rate)
         reasons = filters.allele_reasons(block.counts, source.is_pool, rules)
         block.reasons = np.where(block.reasons, block.reasons, reasons)
+        if block.diploids is not None and not settings.filters.keep_paralogues:
+            reject(block.reasons, paralogues.has_excess(block.diploids), Reason.PARALOGUE)
         yield block
 
 
@@ -81,8 +83,8 @@ def _check_counts(block: Block, source: Source) -> None:
 
 
 def import_part(settings: InputSettings, study: Study, index: int, part: Path) -> None:
-    """Import genotype file number `index` into the file `part`."""
-    write_part(screen(settings, study, index), part)
+    """Import genotype file number `index` into the store `part`."""
+    write_part(screen(settings, study, index), study.sources[index], part)
 
 
 def _depth_limits(
@@ -91,7 +93,7 @@ def _depth_limits(
     """Each limit per population. A quantile is of the depths above 0 at the sites that the parts hold."""
     histograms = [np.zeros(1, np.int64) for _ in range(populations)]
     if any(isinstance(limit, Quantile) for limit in limits):
-        for block in parts.blocks():
+        for block in parts.blocks(["call_AD"]):
             for j, depth in enumerate(filters.depths(block["call_AD"]).T):
                 more = np.bincount(depth[depth > 0], minlength=len(histograms[j]))
                 more[: len(histograms[j])] += histograms[j]
@@ -127,18 +129,27 @@ def finalise(
     if not tally.any():
         raise InputError("the file has no sites", settings.genotypes[0])
     PlaceFilter(settings.filters).check_names(contigs, "filters")
+    fault = _first_fault(opened, study)
 
-    chosen, rules, is_pool = settings.filters, _allele_rules(settings, study), study.pool_sizes > 0
+    chosen, is_pool = settings.filters, study.pool_sizes > 0
+    rules = AlleleRules.of(chosen, opened.raw)
+    # The sites before the first record that showed a file to be a pileup were not tested for errors.
+    untested = opened.raw and not any(source.header.raw for source in study.sources)
+    shared, why = repeats.shared_positions(opened, by_counts=study.format in WITHOUT_POSITIONS)
     least, most = _depth_limits([chosen.min_depth, chosen.max_depth], opened, len(is_pool))
     max_missing = float(least is None) if chosen.max_missing is None else chosen.max_missing
     covered = np.zeros(len(is_pool), bool)
     tally[Reason.KEPT] = 0
+    dropped_before = tally.sum()
     with store.create(path, attrs) as writer:
-        for block in opened.blocks():
+        for block in opened.blocks(opened.arrays):
             reasons = filters.depth_reasons(block["call_AD"], least, most, max_missing)
+            start = tally.sum() - dropped_before
+            here = slice(*np.searchsorted(shared, [start, start + len(reasons)]))
+            reasons[shared[here] - start] = why[here]
             if least is not None:
                 _set_missing(block, filters.depths(block["call_AD"]) < least)
-            if least is not None or rules.min_maf:
+            if least is not None or rules.min_maf or untested:
                 reasons = np.where(reasons, reasons, filters.allele_reasons(block["call_AD"], is_pool, rules))
             tally += np.bincount(reasons, minlength=len(Reason))
             if reasons.any():
@@ -160,7 +171,19 @@ def finalise(
             | {name: None if limit is None else limit.tolist() for name, limit in limits.items()}
             | {"max_missing": max_missing, "error_rate": rules.error_rate},
             "allele_rules": asdict(rules),
+            "first_malformed": fault,
+            "missing_data": opened.missing.in_words(),
         }
+
+
+def _first_fault(parts: Parts, study: Study) -> str:
+    """What is wrong with the first malformed record. Refuses a file in which such records prevail."""
+    for part, source in zip(parts.stores, study.sources, strict=True):
+        malformed, kept = (part.attrs["tally"][reason] for reason in (Reason.MALFORMED, Reason.KEPT))
+        if malformed > max(kept, FEW_RECORDS) or (malformed and not parts.tally[Reason.KEPT]):
+            cause = f"{part.attrs['fault']}; {malformed:,} of its records cannot be used, and {kept:,} can"
+            raise InputError(cause, source.path)
+    return next(filter(None, (part.attrs["fault"] for part in parts.stores)), "")
 
 
 def _check_result(

@@ -8,6 +8,7 @@ from tabulate import tabulate
 
 from baypass_core.config.run import Config
 from baypass_core.inputs.blocks import Reason, tally_in_words
+from baypass_core.inputs.missingness import Missingness
 from baypass_core.inputs.study import Study
 from baypass_core.names import listing
 from baypass_core.pipeline.checking import checked_study
@@ -32,6 +33,11 @@ def _genotypes(settings: Config, study: Study) -> Iterator[str]:
         yield f"The first {len(block.reasons):,} records, before depth and frequency filters: {found}"
         if Reason.KEPT not in block.reasons:
             yield "None of them is kept. Unless that is meant, check the filters and the contigs' names."
+        if block.fault:
+            yield f"The first malformed record is {block.fault}."
+        missing = Missingness()
+        missing.add_block(block, study.sources[0])
+        yield from filter(None, [missing.in_words()])
     yield from study.assumptions
 
 

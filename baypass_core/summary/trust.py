@@ -23,6 +23,13 @@ MAX_MEDIAN_SHIFT, MAX_SPREAD = 1.0, 1.5
 MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.1
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
+MAX_SHARE_DROPPED = 0.1
+MANY_DROPPED = {
+    "malformed": "Many records are malformed.",
+    "repeated": "Many SNPs repeat an earlier one's position: check that the positions are real.",
+    "paralogue": "Many sites have too many heterozygotes. In clones, hybrids, families or polyploids "
+    "that is no fault, so set filters.keep_paralogues for those.",
+}
 
 
 class Check(NamedTuple):
@@ -97,8 +104,15 @@ def filtering(counts: Store, study: Study) -> Check:
     sentences += [f"Dropped: {dropped}."] if dropped else []
     sentences += [f"Left out, as {why}: {listing(names)}." for why, names in study.left_out.items()]
     sentences += study.assumptions
-    caution = "With so few SNPs, Ω is rough and the SNPs of interest can shape it."
-    return Check("Filtering", " ".join(sentences), caution if counts.snps < FEW_SNPS else "")
+    if fault := counts.attrs.get("first_malformed"):
+        sentences.append(f"The first malformed record is {fault}.")
+    cautions = [counts.attrs.get("missing_data", "")]
+    for reason, advice in MANY_DROPPED.items():
+        if counts.attrs["dropped"].get(reason, 0) > MAX_SHARE_DROPPED * counts.snps:
+            cautions.append(advice)
+    if counts.snps < FEW_SNPS:
+        cautions.append("With so few SNPs, Ω is rough and the SNPs of interest can shape it.")
+    return Check("Filtering", " ".join(sentences), " ".join(filter(None, cautions)))
 
 
 def design(confounding: Confounding, names: Sequence[str], populations: int) -> Check:

@@ -159,7 +159,8 @@ def test_a_damaged_part_is_noticed(folder, placed):
     settings, part = InputSettings(**placed), folder.path / "part"
     study = read_study(settings)
     import_part(settings, study, 0, part)
-    part.write_bytes(part.read_bytes().replace(b"\x0a" * 8, b"\x0b" * 8, 1))
+    chunk = part / "call_AD" / "c.0.0.0"
+    chunk.write_bytes(chunk.read_bytes()[:-9] + b"123456789")
     with pytest.raises(StoreError, match="damaged"):
         finalise(settings, study, [part], folder.store)
     assert not folder.store.exists()

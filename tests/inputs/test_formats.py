@@ -7,14 +7,15 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
-from baypass_core.inputs import plink, text, vcf
+from baypass_core.inputs import lfmm, plink, text, vcf
 from tests.inputs.files import counts_text, lines
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(text.read_batches, "__defaults__", (1, 300))
-    monkeypatch.setattr(vcf, "MAX_BLOCK_RECORDS", 7)
+    monkeypatch.setattr(vcf, "BATCH_CHARACTERS", 300)
+    monkeypatch.setattr(lfmm, "BLOCK_CELLS", 40)
     monkeypatch.setattr(plink, "BLOCK_CELLS", 20)
 
 
@@ -78,6 +79,14 @@ def test_individuals_import_alike(folder, seed):
     calls = np.array(["1/1", "1|0", "0/0", "./."])[copies]
     file = folder.vcf(samples, [f"{i} A T GT {' '.join(row)}" for i, row in enumerate(calls, 1)])
     assert_holds(folder.imported(file, **settings), counts, names)
+    doses = folder.write("calls.lfmm", lines(np.array([2, 1, 0, 9 if seed else -9])[copies].T, " "))
+    in_order = folder.write("ordered.txt", lines((s, names[j]) for s, j in zip(samples, owners, strict=True)))
+    positions = folder.write(
+        "calls.vcfsnp", lines((("c", i, ".", "A", "T", *"...", "GT") for i in range(1, 26)), " ")
+    )
+    assert_holds(
+        folder.imported(doses, settings["populations"], samples=in_order, positions=positions), counts, names
+    )
     bed = folder.plink(samples, copies, families=[names[j] for j in owners])
     assert_holds(folder.imported(bed, **settings), counts, names)
     assert_holds(
@@ -249,3 +258,60 @@ def test_truncated_bed_is_refused(folder):
     bed.write_bytes(bed.read_bytes()[:-1])
     with pytest.raises(InputError, match="does not fit the 3 SNPs"):
         folder.imported(bed, folder.table("ab"))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("0 1 2\n0 1\n", "line 2: this row has 2 values, but the first has 3"),
+        ("0 1 2\n0 0.7 2\n", "line 2: column 2 holds '0.7'"),
+        ("0 1 2\n0 12 2\n", "line 2: column 2 holds '12'"),
+        ("0 1 1\n1 0 9\n", "no value is 2; .* set inbred: true"),
+    ],
+)
+def test_bad_lfmm_files_are_refused(folder, content, message):
+    with pytest.raises(InputError, match=message):
+        folder.imported(folder.write("x.lfmm", content), folder.table("ab"))
+
+
+def test_an_inbred_line_is_one_chromosome(folder):
+    settings = {"populations": folder.table("ab"), "samples": folder.write("map.txt", "w a\nx a\ny b\nz b\n")}
+    files = [
+        folder.vcf("wxyz", ["1 A T GT:PL 0/0:0,9,90 0/1:50,0,50 1|1:90,9,0 1:90,0"]),
+        folder.plink("wxyz", [[2, 1, 0, 0]]),
+        folder.write("diploid.lfmm", "0\n1\n2\n2\n"),
+        folder.write("haploid.lfmm", "0\nNA\n1\n1.0\n"),
+    ]
+    results = [folder.imported(file, **settings, inbred=True) for file in files]
+    results.append(folder.imported(files[0], **settings, inbred=True, likelihoods=True))
+    results.append(folder.imported(folder.write("n.txt", "3 1 0 4\n"), settings["populations"], inbred=True))
+    assert [result.call_AD.tolist() for result in results] == [[[[1, 0], [0, 2]]]] * 6
+
+
+def test_plink_sites(folder):
+    copies = [[2, 1], [2, 1], [1, 0], [2, 1], [1, 1], [0, 1], [0, 1]]
+    bed = folder.plink("ab", copies)
+    sites = ["5 G A", "5 C T", "9 ATG ACG", "20 T C", "20 C CA", "30 T C", "30 C CA"]
+    folder.write("calls.bim", "".join(f"1 snp{i} 0 {site}\n" for i, site in enumerate(sites)))
+    result = folder.imported(bed, folder.table("ab"))
+    assert result.variant_position.tolist() == [5, 10, 30]
+    assert result.variant_allele.tolist() == [["A", "G"], ["C", "T"], ["C", "T"]]
+    assert result.dropped == {"not_a_snp": 2, "multi_allelic": 1, "repeated": 1}
+
+
+def test_a_site_in_two_files_counts_once(folder):
+    files = [folder.vcf("ab", [f"{i} A G AD {i},2 3,4" for i in (k, k + 1)], f"{k}.vcf") for k in (1, 2)]
+    result = folder.imported(files, folder.table("ab", 40))
+    assert (result.row.tolist(), result.dropped) == ([1, 2, 4], {"repeated": 1})
+
+
+def test_rows_of_counts_may_share_a_position_if_they_differ(folder):
+    counts = folder.write("n.txt", "1 2 3 4\n1 2 3 5\n1 2 3 4\n")
+    result = folder.imported(counts, folder.table("ab"), positions=folder.write("p.txt", "a:b:1\n" * 3))
+    assert (result.row.tolist(), result.contig_id.tolist()) == ([1, 2], ["a:b"])
+
+
+def test_a_tab_in_a_sync_contig_is_refused(folder):
+    file = folder.write("x.sync", '"c\td"\t1\tA\t9:9:0:0:0:0\t9:9:0:0:0:0\n')
+    with pytest.raises(InputError, match=r"line 1: the contig.* has a tab"):
+        folder.imported(file, folder.table("ab", 40))

@@ -100,7 +100,7 @@ def test_further_alleles_beside_likelihoods(mixed):
 
 def test_a_shallow_population_loses_its_likelihoods(mixed):
     others = "0/1:20,9:. 0/0/1/1:.:."
-    records = [f"1 A G GT:AD:PL .:.:0,3,30 {others} {last}" for last in (".", ".:.:0,3,30")]
+    records = [f"{i} A G GT:AD:PL .:.:0,3,30 {others} {last}" for i, last in ((1, "."), (2, ".:.:0,3,30"))]
     result = mixed(records, filters={"min_depth": 3, "max_missing": 0.5})
     assert np.isnan(result.call_likelihood[0, :2]).all()
     assert_matches(result.call_AD[0, 2], result.call_likelihood[0, 2], [])

@@ -31,7 +31,7 @@ def capelin(shared_data):
 
 
 def test_capelin_counts_equal_those_of_bcftools(folder, capelin):
-    result = folder.imported(**capelin)
+    result = folder.imported(**capelin, filters={"keep_paralogues": True})
     # bcftools needs the contigs declared, which Stacks does not do.
     first, rest = gzip.decompress(capelin["genotypes"].read_bytes()).decode().split("\n", 1)
     contigs = "".join(f"##contig=<ID={name}>\n" for name in result.contig_id)
@@ -42,13 +42,22 @@ def test_capelin_counts_equal_those_of_bcftools(folder, capelin):
     )
     fields = "%POS" + "".join(f" %AN_{name} %AC_{name}" for name in result.sample_id)
     expected = np.loadtxt(run("bcftools", "query", "-f", fields + "\n", tagged).splitlines(), int)
-    assert result.call_AD.shape == (1411, 12, 2)
+    assert (len(expected), result.dropped) == (1411, {"repeated": 2})
+    expected = expected[result.row - 1]
     assert_array_equal(result.variant_position, expected[:, 0])
     assert_array_equal(result.call_AD.sum(axis=2), expected[:, 1::2])
     assert_array_equal(result.call_AD[..., 1], expected[:, 2::2])
 
 
+@pytest.mark.parametrize("likelihoods", [False, True])
+def test_capelin_loses_its_paralogues(folder, capelin, likelihoods):
+    result = folder.imported(**capelin, likelihoods=likelihoods)
+    assert 1416231 not in result.variant_position[result.contig_id[result.variant_contig] == "Chr5"]
+    assert 0 < result.dropped["paralogue"] < 0.06 * result.records
+
+
 def test_capelin_likelihoods_peak_near_the_calls(folder, capelin):
+    capelin["filters"] = {"keep_paralogues": True}
     called, likely = (folder.imported(**capelin, likelihoods=flag).call_AD for flag in (False, True))
     assert np.abs(called - likely).max(axis=2).mean() < 0.1
 

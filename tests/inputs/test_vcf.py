@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 import cyvcf2
+import numpy as np
 import pytest
 
+from baypass_core import store
 from baypass_core.errors import InputError
 from baypass_core.inputs import vcf
 from tests.inputs.files import lines
@@ -40,14 +42,11 @@ def test_a_pileup_without_calls_is_cleared_of_errors(folder):
     assert result.dropped == {"monomorphic": 1, "sequencing_error": 1}
 
 
-@pytest.mark.parametrize(
-    ("end", "message"),
-    [("c\t9", "a line is blank or cut short"), ("other\t9", "other:9: this record has no samples")],
-)
-def test_a_plain_file_cut_within_a_line_is_refused(folder, end, message):
+@pytest.mark.parametrize("end", ["c\t9", "other\t9\t.\tAT\tA\t.\t.\t.\tAD\t1,2"])
+def test_a_plain_file_cut_within_a_line_is_refused(folder, end):
     file = folder.vcf("ab", ["1 A G AD 1,2 3,4"])
     file.write_text(file.read_text() + end)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=r"line 6: this line has .* may be truncated"):
         folder.imported(file, folder.table("ab", 40))
 
 
@@ -82,14 +81,14 @@ def test_any_ploidy_and_missing_calls(individuals):
 
 
 def test_rules_for_sites(individuals, monkeypatch):
-    monkeypatch.setattr(vcf, "MAX_BLOCK_RECORDS", 1)
+    monkeypatch.setattr(vcf, "BATCH_CHARACTERS", 1)
     records = [
         "1 a t,g GT 0/2 0/0 2/2 0/0",  # T is in nobody
         "2 A T,G GT 1/2 1/1 2/2 1/1",  # nor is the reference here
         "3 A T,G GT 0/2 0/0 1/1 0/1",
         "4 A T GT 0/1 0/0 0/0 0/0",  # one site, split into two records
         "4 A G GT 0/0 0/1 0/0 0/0",
-        "5 AT A GT 0/1 0/0 0/0 0/0",
+        "5 A AT GT 0/1 0/0 0/0 0/0",
         "6 A T,* GT 0/2 0/0 0/0 2/2",
         "7 A <DEL> GT 0/1 0/0 0/0 0/0",
         "8 A . GT 0/0 0/0 0/0 0/0",
@@ -107,19 +106,39 @@ def test_rules_for_sites(individuals, monkeypatch):
 @pytest.mark.parametrize(
     ("record", "message"),
     [
-        ("7 A G AD 5,5 5,-5", "c:7: sample b has a negative read count"),
-        ("7 A G AD 5 5", "c:7: sample a has read counts that do not fit"),
-        ("7 A G AD 5,5 5", "c:7: sample b has read counts that do not fit"),
-        ("7 A G AD 5,5 5,5,5", "c:7: sample b has read counts that do not fit"),
         ("7 A G AD 5,5 5,2000000", "c:7: population b: the count 2000000 is too large"),
-        ("7 A G AD 5,5 5,1.5", "not a valid VCF: Invalid character .* at c:7"),
-        ("7 A G AD", "c:7: this record has no samples"),
-        ("7 A G AD 5,5", "not a valid VCF: Number of columns at c:7"),
+        ("7 A G AD", "line 6: this line has 9 columns, but #CHROM has 11"),
+        ("7 A G AD 5,5 5,5 5,5", "line 6: this line has 12 columns"),
     ],
 )
 def test_bad_records_are_refused(folder, record, message):
     with pytest.raises(InputError, match=message):
         folder.imported(folder.vcf("ab", ["1 A G AD 5,5 5,5", record]), folder.table("ab", 40))
+
+
+@pytest.mark.parametrize(
+    ("cells", "fault"),
+    [
+        ("AD 5,5 5,-5", "sample b has a read count that is negative"),
+        ("AD 5 5", "sample a has read counts that do not fit"),
+        ("AD 5,5 5", "sample b has read counts that do not fit"),
+        ("AD 5,5 5,5,0", "sample b has read counts that do not fit"),
+        ("AD 5,5 5,1.5", "a genotype or a number cannot be read"),
+        ("LAA:LAD 1:5,5 2:5,5", "sample b has an LAA beyond"),
+        ("LAA:LAD 1:5,5 .:5,5", "sample b has read counts that do not fit"),
+    ],
+)
+def test_malformed_records_are_dropped_unless_they_prevail(folder, cells, fault):
+    def imported(malformed):
+        records = [f"{i} A G {cells if i in malformed else f'AD {i},5 5,5'}" for i in range(1, 151)]
+        return folder.imported(folder.vcf("ab", records), folder.table("ab", 40))
+
+    result = imported({7, 140})
+    assert result.call_AD[:, 0, 0].tolist() == [i for i in range(1, 151) if i not in (7, 140)]
+    assert result.dropped == {"malformed": 2}
+    assert result.first_malformed.startswith(f"c:7: {fault}")
+    with pytest.raises(InputError, match=f"c:7: {fault}.*; 100 of its records cannot be used, and 50 can"):
+        imported(range(7, 107))
 
 
 def test_a_count_beyond_32_bits_is_refused(folder):
@@ -128,7 +147,10 @@ def test_a_count_beyond_32_bits_is_refused(folder):
     # In a process of its own, because htslib gives this warning only once.
     command = [sys.executable, "-m", "baypass_core.cli.main", "check", config]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (1, f"Error: {file}: c:7: the count in AD is too large\n")
+    assert (done.returncode, done.stderr) == (
+        1,
+        f"Error: {file}: a count in AD is too large, on line 6 or soon after\n",
+    )
 
 
 def test_a_call_of_an_unlisted_allele_is_refused(individuals):
@@ -137,7 +159,7 @@ def test_a_call_of_an_unlisted_allele_is_refused(individuals):
 
 
 def test_a_sample_listed_twice_is_refused(folder):
-    with pytest.raises(InputError, match="Duplicated sample name 'a'"):
+    with pytest.raises(InputError, match="a is listed twice"):
         folder.imported(folder.vcf("aba", ["1 A G AD 5,5 5,5 5,5"]), folder.table("ab", 40))
 
 
@@ -151,3 +173,120 @@ def test_bcf_is_read_unless_cut_between_blocks(folder):
     file.write_bytes(file.read_bytes()[:-28])
     with pytest.raises(InputError, match="truncated"):
         folder.imported(file, folder.table("ab", 40))
+
+
+@pytest.mark.parametrize(
+    ("keys", "seen", "unseen", "is_missing"),
+    [
+        ("DP", "9", "0", True),
+        ("DP", "9", ".", False),
+        ("AD", "4,5", "0,0", True),
+        ("AD:DP", "4,5:9", "0,0:3", True),
+        ("AD:DP:PL", "4,5:9:9,0,9", ".:0:.", True),
+        ("AD:DP:PL", "4,5:9:9,0,9", "3,0:3:0,0,0", True),
+        ("AD:DP:PL", "4,5:9:9,0,9", "0,0:8:0,24,240", False),
+        ("PL", "9,0,9", "0,0,30", False),
+        ("GL", "-1,0,-1", "-0.48,-0.48,-0.48", True),
+        ("RO:AO", "4:5", "0:0", True),
+        ("RD:AD", "4:5", "0:0", True),
+        ("RD:AD", "4:5", "7:0", False),
+        ("AD", "5", "0", False),
+        ("NR", "9", "0", True),
+        ("LAA:LAD:LPL", "1:4,5:9,0,9", ".:0:0", True),
+        ("LAA:LAD:LPL", "1:4,5:9,0,9", ":30:0", False),
+        ("FT", "PASS", "löw", True),
+    ],
+)
+def test_a_call_without_reads_is_missing(individuals, keys, seen, unseen, is_missing):
+    result = individuals([f"1 A G GT:{keys} 0/0:{unseen} 0/1:{seen} 0/1:{seen} 0/1"])
+    assert result.call_AD.tolist() == [[[1 if is_missing else 3, 1], [2, 2]]]
+
+
+def test_a_pool_that_failed_is_missing_unless_asked(folder):
+    file, table = (
+        folder.vcf("ab", ["1 A G AD:FT 1,2:low 3,4:PASS", "2 A G AD 1,2 3,4"]),
+        folder.table("ab", 40),
+    )
+    assert folder.imported(file, table).call_AD[0].tolist() == [[0, 0], [3, 4]]
+    assert folder.imported(file, table, filters={"keep_failed": True}).call_AD[0].tolist() == [[1, 2], [3, 4]]
+
+
+SNP = "8 C T GT 0/1 0/0 1/1 0/0"
+
+
+@pytest.mark.parametrize("together", [1, 10**6])
+@pytest.mark.parametrize(
+    ("records", "edit", "is_kept"),
+    [
+        ([SNP, "8 CA C GT 0/1 1/1 0/0 0/0"], None, False),
+        (["7 GCA G GT 0/1 1/1 0/0 0/0", SNP], None, False),
+        (["7 GCA GTA GT 0/1 0/0 1/1 0/0", "7 GCA G GT 0/1 1/1 0/0 0/0"], None, False),
+        (["8 CA TA,C GT 1/2 2/2 1/1 0/0"], None, False),
+        ([SNP, "low 8 C G GT 0/0 0/1 0/0 0/0"], None, False),
+        ([SNP, "20 A G GT 0/0 0/0 0/0 0/0", "8 C G GT 0/0 0/1 0/0 0/0"], None, False),
+        (["8 CA TA,C GT 0/1 0/0 1/1 0/0"], None, True),
+        ([SNP, "8 C G GT 0/0 0/0 0/0 0/0"], None, True),
+        ([SNP, "8 T C GT 0/1 1/1 0/0 1/1"], None, True),
+        (["6 GG G GT 0/1 1/1 0/0 0/0", SNP], None, True),
+        ([SNP, "8 CA C GT 0/0 0/0 0/1 0/0"], None, True),  # y would have three chromosomes
+        ([SNP, "8 CA C GT 0/1 1/1 0/0 0/0"], "CA\tC\t.\tPASS\tINDEL;IDV=3", True),
+        ([SNP, "8 CA C GT 0/1 1/1 0/0 0/0"], "CA\tC\t55\tPASS\t.", True),
+    ],
+)
+def test_a_snp_beside_another_allele(folder, monkeypatch, together, records, edit, is_kept):
+    monkeypatch.setattr(vcf, "BATCH_CHARACTERS", together)
+    file = folder.vcf("wxyz", [*records, "30 A G GT 0/1 0/0 0/1 0/0"])
+    if edit:
+        file.write_text(file.read_text().replace("CA\tC\t.\tPASS\t.", edit))
+    samples = folder.write("map.txt", lines(zip("wxyz", "aabb", strict=True)))
+    result = folder.imported(file, folder.table("ab"), samples=samples)
+    assert result.variant_position.tolist() == [8] * is_kept + [30]
+    assert result.call_AD[:-1].tolist() == [[[3, 1], [2, 2]]] * is_kept
+
+
+def test_pools_beside_an_indel(folder):
+    records = [
+        *("1 A G AD 20,9 30,2", "1 AT A AD 20,15 30,0"),  # split: the same reads of REF
+        *("5 A G AD 20,9 30,2", "5 AT A AD 14,12 31,0"),
+        *("9 A G AD 20,9 30,2", "9 A * AD 20,1 30,0"),  # one read may be an error
+    ]
+    assert folder.imported(folder.vcf("ab", records), folder.table("ab", 40)).row.tolist() == [3, 5]
+
+
+def test_a_pileup_is_known_by_its_last_record_or_by_its_header(folder, monkeypatch):
+    monkeypatch.setattr(vcf, "BATCH_CHARACTERS", 1)
+    records = ["1 A G AD 90,1 90,0", "2 A G AD 50,40 90,0"]
+    late = folder.vcf("ab", [*records, "3 A <*> AD 90,0 90,0"], "late.vcf")
+    headed = folder.vcf("ab", records)
+    assert folder.imported(headed, folder.table("ab", 40)).row.tolist() == [1, 2]
+    headed.write_text(headed.read_text().replace("#CHROM", '##ALT=<ID=*,Description="">\n#CHROM'))
+    for file in (late, headed):
+        assert folder.imported(file, folder.table("ab", 40)).row.tolist() == [2]
+
+
+def test_local_likelihoods_equal_the_full_ones(individuals):
+    local = "1 A G,T GT:LAA:LPL 0/1:1:20,0,30 0/0:.:0 0/0:2,1:0,70,80,9,90,40 1:1:25,0"
+    full = "1 A G,T GT:PL 0/1:20,0,30,.,.,. 0/0:0,99999,99999,.,.,. 0/0:0,9,40,70,90,80 1:25,0,."
+    found, expected = (individuals([record], likelihoods=True) for record in (local, full))
+    assert found.call_AD.tolist() == expected.call_AD.tolist() == [[[3, 1], [2, 1]]]
+    np.testing.assert_array_equal(found.call_likelihood, expected.call_likelihood)
+
+
+def test_likelihoods_may_grow_wider_along_a_file(individuals, monkeypatch):
+    records = [f"{i} A G PL 9,0,9 {'.' if i < 6 else '0,9,20'} 0,9,20 ." for i in range(1, 9)]
+    expected = individuals(records, likelihoods=True).call_likelihood
+    monkeypatch.setattr(vcf, "BATCH_CHARACTERS", 1)
+    monkeypatch.setattr(store, "MAX_CHUNK_SNPS", 2)
+    assert expected.shape == (8, 2, 5)
+    np.testing.assert_array_equal(individuals(records, likelihoods=True).call_likelihood, expected)
+
+
+def test_a_long_line_is_refused(folder, monkeypatch):
+    monkeypatch.setattr(vcf, "MAX_LINE", 1000)
+    with pytest.raises(InputError, match="line 5: this line is too long"):
+        folder.imported(folder.vcf("ab", [f"1 A {'G' * 3000} AD 1,2 3,4"]), folder.table("ab", 40))
+
+
+def test_a_plain_file_may_be_named_as_a_gzipped_one(folder):
+    file = folder.vcf("ab", ["1 A G AD 1,2 3,4"]).rename(folder.path / "calls.vcf.gz")
+    assert folder.imported(file, folder.table("ab", 40)).call_AD.tolist() == [[[1, 2], [3, 4]]]

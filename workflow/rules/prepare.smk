@@ -27,7 +27,7 @@ rule import_genotypes:
     input:
         ancient(recipe("import")),
     output:
-        f"{WORK}/parts/{{part}}.zip",
+        directory(f"{WORK}/parts/{{part}}.zarr"),
     log:
         f"{LOGS}/import/{{part}}.log",
     conda:

@@ -1,0 +1,143 @@
+"""VCF Zarr, as bio2zarr writes it: a folder, or a zip file of one. It is read by the rules for a VCF."""
+
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, is_zipfile
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.storage import LocalStore, ZipStore
+
+from baypass_core.errors import InputError
+from baypass_core.inputs import vcf_fields, vcf_sites
+from baypass_core.inputs.blocks import BLOCK_CELLS, Block, Header, Source
+from baypass_core.inputs.vcf_fields import MISSING, PADDING, Fields, Group
+from baypass_core.inputs.vcf_sites import Records
+from baypass_core.model.parameters import slices
+
+REQUIRED = ("sample_id", "contig_id", "variant_contig", "variant_position", "variant_allele")
+OPTIONAL = ("variant_id", "variant_quality", "variant_INDEL", "variant_filter", "filter_id")
+FIELDS = {"GT": "call_genotype"} | {key: f"call_{key}" for key in ("FT", *vcf_fields.NUMBERS)}
+Arrays = dict[str, zarr.Array]
+
+
+def files(path: Path) -> list[Path]:
+    """The plain files that the import may read."""
+    if not path.is_dir():
+        return [path]
+    folders = (path / name for name in (*REQUIRED, *OPTIONAL, *FIELDS.values()))
+    return sorted(file for folder in folders for file in folder.rglob("*") if file.is_file())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Arrays, dict[str, Any]]]:
+    if not path.is_dir() and not is_zipfile(path):
+        cause = "a VCF Zarr store is a folder or a zip file" if path.exists() else "there is no such store"
+        raise InputError(cause, path)
+    try:
+        with LocalStore(path, read_only=True) if path.is_dir() else ZipStore(path, mode="r") as store:
+            with warnings.catch_warnings(action="ignore"):  # about types that other programs may not know
+                group = zarr.open_group(store, mode="r", use_consolidated=False)
+                found = {name: group.get(name) for name in (*REQUIRED, *OPTIONAL, *FIELDS.values())}
+            arrays = {name: array for name, array in found.items() if isinstance(array, zarr.Array)}
+            if absent := [name for name in REQUIRED if name not in arrays]:
+                raise InputError(f"this is not a finished VCF Zarr store: it has no {absent[0]}", path)
+            yield arrays, dict(group.attrs)
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError, BadZipFile) as error:
+        raise InputError(
+            f"cannot be read as VCF Zarr: {getattr(error, 'strerror', None) or error}", path
+        ) from None
+
+
+def read_header(path: Path, known: Collection[str] = ()) -> Header:
+    with _opened(path) as (arrays, attrs):
+        names = np.asarray(arrays["sample_id"][:]).tolist()
+    if not names:
+        raise InputError("the store has no samples", path)
+    fields = frozenset(key for key, name in FIELDS.items() if name in arrays)
+    if "LAA" not in fields:  # bio2zarr's own local fields keep only what concerns the called alleles
+        fields -= {"LAD", "LPL"}
+    lines = [f"##{key}={value}" for key, value in attrs.get("vcf_meta_information", ())]
+    meta = attrs.get("vcf_header") or "\n".join(lines)
+    return Header(len(names), names, raw=vcf_sites.is_pileup(meta, fields), fields=fields)
+
+
+def read_blocks(source: Source) -> Iterator[Block]:
+    with _opened(source.path) as (arrays, _):
+        # bio2zarr leaves out chunks of zeros, so a lost one shows only where zeros cannot be.
+        if (alleles := arrays["variant_allele"]).size and alleles.nchunks_initialized < alleles.nchunks:
+            raise InputError("the store is incomplete: variant_allele lacks some of its chunks", source.path)
+        yield from vcf_sites.blocks(_batches(arrays, source), _groups, source)
+
+
+def _batches(arrays: Arrays, source: Source) -> Iterator[Records]:
+    """A record's `samples` are the fields of its chunk, and its place there."""
+    contigs = np.asarray(arrays["contig_id"][:])
+    is_failure = np.asarray(arrays["filter_id"][:]) != "PASS" if "filter_id" in arrays else False
+    present = {key: name for key, name in FIELDS.items() if name in arrays}
+    # A store has each field for all records, so none can be left out because another is there.
+    keys = [key for key in present if vcf_fields.needed([key, "LPL"], source)[:1] == (key,)]
+    for part in slices(arrays["variant_position"].shape[0], arrays["variant_position"].chunks[0]):
+        own = {name: np.asarray(array[part]) for name, array in arrays.items() if name.startswith("variant_")}
+        fields = {key: np.atleast_3d(np.asarray(arrays[present[key]][part])) for key in keys}
+        count = len(own["variant_position"])
+        refs, *alts = own["variant_allele"].T.tolist()
+        records = Records(
+            contigs[own["variant_contig"]].tolist(),
+            own["variant_position"].tolist(),
+            own.get("variant_id", np.full(count, ".")).tolist(),
+            refs,
+            [",".join(filter(None, others)) or "." for _, *others in zip(refs, *alts, strict=True)],
+            own.get("variant_quality", np.zeros(count)).astype(np.float32).view(np.int32).tolist(),
+            (own.get("variant_filter", np.zeros((count, 1), bool)) & is_failure).any(axis=1).tolist(),
+            np.where(own.get("variant_INDEL", np.zeros(count)), "INDEL", ".").tolist(),
+            [(fields, index) for index in range(count)],
+        )
+        yield from map(records.sliced, slices(count, max(BLOCK_CELLS // source.header.columns, 1)))
+
+
+def _groups(samples: Sequence[tuple[Fields, int]], alleles: Sequence[int]) -> Iterator[Group]:
+    layouts: dict[tuple[int, int], list[int]] = {}
+    for index, ((fields, _), count) in enumerate(zip(samples, alleles, strict=True)):
+        layouts.setdefault((id(fields), count), []).append(index)
+    for (_, count), indices in layouts.items():
+        rows = [samples[index][1] for index in indices]
+        fields = {key: values[rows] for key, values in samples[indices[0]][0].items()}
+        widths = np.array([_widths(key, values) for key, values in fields.items()]).reshape(-1, len(rows))
+        distinct, which = np.unique(widths, axis=1, return_inverse=True)
+        for number, layout in enumerate(distinct.T):
+            alike = which == number
+            own = zip(fields.items(), layout, strict=True)
+            found = {key: _as_htslib(key, values[alike, :, :width]) for (key, values), width in own if width}
+            yield Group(np.array(indices)[alike], count, found)
+
+
+def _widths(key: str, values: NDArray[Any]) -> NDArray[np.int64]:
+    """How many values each record's field had in the VCF; 0 if the record had no such field."""
+    if values.dtype.kind not in "if" or key == "GT":
+        return np.full(len(values), values.shape[2])
+    columns = np.moveaxis(values, -1, 0)
+    is_float = values.dtype.kind == "f"
+    is_given = np.array([(~np.isnan(column) if is_float else column >= 0).any(axis=1) for column in columns])
+    is_used = np.array([(~np.isnan(column) if is_float else column != -2).any(axis=1) for column in columns])
+    return is_used.sum(axis=0) * is_given.any(axis=0)
+
+
+def _as_htslib(key: str, values: NDArray[Any]) -> NDArray[Any]:
+    """VCF Zarr writes −1 for a missing integer and −2 for padding. It pads some floats as missing."""
+    if values.dtype.kind == "f":
+        padding = np.int32(vcf_fields.FLOAT_PADDING).view(np.float32)
+        return np.where(np.isnan(values), padding, values.astype(np.float32))
+    if values.dtype.kind != "i":
+        return values.astype(np.dtypes.StringDType())
+    if key == "GT":
+        return values
+    spelled = values.astype(np.int32)
+    spelled[values == -1], spelled[values == -2] = MISSING, PADDING
+    return spelled

@@ -1,0 +1,62 @@
+"""Small studies that are easily misread, each beside its right values.
+
+A `calls.vcz.zip` is what bio2zarr 0.2.1 made of the VCF: `vcf2zarr convert -l 2`.
+"""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from baypass_core.errors import InputError
+
+CASES = Path(__file__).parent / "cases"
+STORES = sorted(CASES.glob("*/calls.vcz.zip"))
+
+
+def assert_right(folder, monkeypatch, config, **changes):
+    monkeypatch.chdir(config.parent)
+    result = folder.imported(**yaml.safe_load(config.read_text()) | changes)
+    found = {
+        "position": [position if position > 0 else None for position in result.variant_position.tolist()],
+        "contig": result.contig_id[result.variant_contig].tolist(),
+        "dropped_total": sum(result.dropped.values()),
+    }
+    expected = json.loads(Path("expected.json").read_text())
+    rule = expected.pop("right")
+    assert {
+        key: found[key] if key in found else getattr(result, key).tolist() for key in expected
+    } == expected, rule
+
+
+@pytest.mark.parametrize("config", sorted(CASES.glob("*/config*.yaml")), ids=lambda path: path.parent.name)
+def test_case(folder, monkeypatch, config):
+    assert_right(folder, monkeypatch, config)
+
+
+@pytest.mark.parametrize("archive", STORES, ids=lambda path: path.parent.name)
+def test_case_as_vcf_zarr(folder, monkeypatch, archive):
+    shutil.unpack_archive(archive, folder.path / "calls.vcz")
+    for genotypes in (archive, folder.path / "calls.vcz"):
+        assert_right(folder, monkeypatch, archive.with_name("config.yaml"), genotypes=genotypes)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda chunk: chunk.write_bytes(chunk.read_bytes()[:5])])
+def test_a_damaged_vcf_zarr_is_refused(folder, monkeypatch, damage):
+    shutil.unpack_archive(STORES[0], folder.path / "calls.vcz")
+    damage(folder.path / "calls.vcz" / "variant_allele" / "1.0")
+    with pytest.raises(InputError, match=r"lacks some of its chunks|cannot be read as VCF Zarr"):
+        assert_right(
+            folder, monkeypatch, STORES[0].with_name("config.yaml"), genotypes=folder.path / "calls.vcz"
+        )
+
+
+@pytest.mark.parametrize("archive", STORES, ids=lambda path: path.parent.name)
+def test_case_as_bcf(folder, monkeypatch, archive):
+    bcftools = shutil.which("bcftools") or pytest.skip("bcftools is not installed")
+    text = archive.with_name("calls.vcf").read_text()
+    subprocess.run([bcftools, "view", "-Ob", "-o", folder.path / "x.bcf"], input=text, text=True, check=True)
+    assert_right(folder, monkeypatch, archive.with_name("config.yaml"), genotypes=folder.path / "x.bcf")
