@@ -1,3 +1,7 @@
+# Tells the workflow that it is not part of another.
+STANDS_ALONE = True
+
+
 include: "workflow/Snakefile"
 
 

@@ -11,19 +11,26 @@ PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
-def published(path: str | PathLike[str]) -> Iterator[Path]:
-    """Yield a path to write a file or folder to, which replaces `path` only if all goes well."""
-    target = Path(path)
+def drafted(target: Path) -> Iterator[Path]:
+    """Yield an unused path beside `target`, and delete whatever is left there afterwards."""
     target.parent.mkdir(parents=True, exist_ok=True)
     # A name of its own, because a job that outlived a killed run may be writing the same result.
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
     try:
         yield draft
+    finally:
+        remove(draft)
+
+
+@contextmanager
+def published(path: str | PathLike[str]) -> Iterator[Path]:
+    """Yield a path to write a file or folder to, which replaces `path` only if all goes well."""
+    target = Path(path)
+    with drafted(target) as draft:
+        yield draft
         if target.is_dir():
             remove(target)
         draft.replace(target)
-    finally:
-        remove(draft)
 
 
 def remove(path: Path) -> None:

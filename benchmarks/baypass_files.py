@@ -11,7 +11,7 @@ import xarray as xr
 
 from baypass_core import store
 from baypass_core.model.arrays import ARRAYS
-from baypass_core.pipeline.baypass_files import write_baypass_files
+from baypass_core.pipeline.steps.baypass_files import write_baypass_files
 
 BLOCK = 100_000
 SIZES = {"variants": BLOCK, "samples": 20, "samples_2": 20, "covariates": 2, "contrasts": 1, "shapes": 2}

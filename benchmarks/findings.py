@@ -18,7 +18,7 @@ from baypass_core import store
 from baypass_core.config.run import Config
 from baypass_core.inputs.study import read_study
 from baypass_core.pipeline.null_snps import null_snps
-from baypass_core.pipeline.reporting import write_findings
+from baypass_core.pipeline.steps.findings import write_findings
 from baypass_core.summary.calibration import NEEDED, calibrate
 
 POPULATIONS, CONTIGS, GENES, SPACING, BLOCK = 20, 5_000, 30_000, 100, 2**16

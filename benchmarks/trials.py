@@ -14,7 +14,7 @@ from baypass_core.inference.scan import scan
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.parameters import FIT_SNPS, spread
 from baypass_core.pipeline.null_snps import null_block, null_snps
-from baypass_core.pipeline.scanning import arrays_of
+from baypass_core.pipeline.sampling import arrays_of
 from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.strata import describe
 

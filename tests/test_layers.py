@@ -4,8 +4,8 @@ from pathlib import Path
 import baypass_core
 
 LAYERS = [
-    *("cli", "stand_in", "pipeline", "phylo", "outputs", "summary", "inputs", "config"),
-    *("store", "inference", "kernels", "model", "files", "names", "threads", "errors"),
+    *("cli", "stand_in", "pipeline", "outdir", "phylo", "outputs", "summary", "inputs", "config"),
+    *("store", "inference", "kernels", "model", "files", "sources", "names", "threads", "errors"),
 ]
 PACKAGE = Path(baypass_core.__file__).parent
 

@@ -1,11 +1,13 @@
 """The one place that owns numba's options and its cache folder."""
 
+import atexit
 import hashlib
 import inspect
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,26 +18,37 @@ from numba.core import event
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
+from baypass_core.sources import source_checksums
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
 def cache_folder(package: Path) -> str:
-    """A folder named after the package's sources and the CPU.
+    """A folder named after the CPU, and the sources of the package and of all that it imports.
 
-    numba itself misses edits to a callee in another file, and can mix up nodes that share a home folder.
+    numba itself misses edits to a callee or a constant in another file, and can mix up nodes that share a
+    home folder.
     """
     target = numba.__version__, numba.config.CPU_NAME, numba.config.CPU_FEATURES
     digest = hashlib.sha256(repr((target, binding.get_host_cpu_features().flatten())).encode())
-    for source in sorted(package.glob("*.py")):
-        digest.update(source.read_bytes())
+    digest.update(repr(source_checksums(package.glob("*.py"))).encode())
     folder = Path(
         os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("baypass-scan"), digest.hexdigest()[:20]
     )
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        # numba refuses a folder that it cannot write to, even if all that it needs is there.
+        for used in (folder, *folder.glob("*/")):
+            tempfile.TemporaryFile(dir=used).close()
     except OSError:  # compute nodes may mount the home folder read-only
-        return tempfile.mkdtemp(prefix="baypass-scan-")
+        scratch = tempfile.mkdtemp(prefix="baypass-scan-")
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+        with suppress(OSError):
+            shutil.copytree(folder, scratch, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        for copied in (Path(scratch), *Path(scratch).glob("*/")):
+            copied.chmod(0o700)
+        return scratch
     return str(folder)
 
 

@@ -1,1 +1,1 @@
-"""The steps that the workflow's rules call."""
+"""A run from its config to its results. Start with the table in `stages.py`."""

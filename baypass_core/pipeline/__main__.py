@@ -1,48 +1,32 @@
 """`python -m baypass_core.pipeline STEP JSON`: how the workflow's rules call their steps."""
 
-import errno
 import json
 import os
 import sys
 from importlib import import_module
 from pathlib import Path
 
-from baypass_core.errors import UserError
-
-# A job imports only its own step's module, and so only the libraries that it needs.
-MODULES = {
-    "plan": "planning",
-    "import_genotypes": "preparing",
-    "counts": "preparing",
-    "fit": "fitting",
-    "joint_inclusion": "fitting",
-    "split": "splitting",
-    "scan_chunk": "scanning",
-    "scan_on_dask": "dask_runner",
-    "merge": "merging",
-    "tables": "results",
-    "baypass_files": "results",
-    "findings": "results",
-    "finish": "finishing",
-}
+from baypass_core.errors import explained
+from baypass_core.outdir.folder import Folder
+from baypass_core.pipeline.progress import Meter
+from baypass_core.pipeline.stages import STAGES
 
 
-def main(step: str, arguments: str) -> None:
-    # The samplers bring their own threads, and threaded linear algebra could change the last digits.
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
-    from baypass_core.pipeline.folder import Folder
+def run(step: str, outdir: str, threads: int = 1, log: str | None = None, **wildcards: str) -> None:
+    """Run one job. It imports only its own step's module, and so only the libraries that it needs."""
+    from baypass_core.pipeline.task import Task  # loads numpy, which must see the limits on threads
 
-    given = json.loads(arguments)
-    folder = Folder(Path(given.pop("outdir")))
-    try:
-        getattr(import_module(f"{__package__}.{MODULES[step]}"), step)(folder, **given)
-    except UserError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        sys.exit(f"Error: no room to write in {folder.root} ({error.strerror}). Free some, and run again.")
+    Meter.log = Path(log) if log else None
+    # The steps that are no stage divide or hand out the work that the merge waits for.
+    task = Task(Folder(Path(outdir)), step if step in STAGES else "merge", threads)
+    # From here on the results are a mixture.
+    (task.folder.root / STAGES["finish"].outputs).unlink(missing_ok=True)
+    import_module(f"baypass_core.pipeline.steps.{step}").run(task, **wildcards)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    # The samplers bring their own threads, and threaded linear algebra could change the last digits.
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    arguments = json.loads(sys.argv[2])
+    with explained(arguments["outdir"]):
+        run(sys.argv[1], **arguments)

@@ -1,131 +1,131 @@
-"""The first step of every run: check what the user gave, and write each stage's recipe."""
+"""Before any job runs: check what the user gave, and decide which stages are out of date, and why.
 
-import hashlib
-from concurrent.futures import ThreadPoolExecutor
+This is the only account of that. The rules pass it on to Snakemake.
+"""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from baypass_core.config.reading import parse_config
 from baypass_core.config.run import Config
-from baypass_core.errors import InputError
-from baypass_core.files import remove
 from baypass_core.inputs.study import Study
 from baypass_core.names import listing
+from baypass_core.outdir.folder import Folder, Recipe, fingerprint, read_json, write_json
+from baypass_core.outdir.ledger import Entry, files_in, in_the_way, survey
+from baypass_core.outdir.upgrade import recognise_results
 from baypass_core.pipeline import sizing
 from baypass_core.pipeline.checking import checked_study
-from baypass_core.pipeline.folder import Folder, stamp
 from baypass_core.pipeline.importing import input_files
 from baypass_core.pipeline.progress import say
-from baypass_core.pipeline.recipes import Checksums, write_recipes
+from baypass_core.pipeline.recipes import difference, part_names, recipes_of, settings_of
+from baypass_core.pipeline.stages import STAGES
 from baypass_core.store import Store, StoreError
 
-RESULTS = ("counts.zarr", "fit.zarr", "scan.zarr", "scan.tsv.gz", "omega.tsv")
-FINDINGS = ("report.html", "candidates.tsv", "windows.tsv", "figures")
 
+def plan(config: Config, *, dry: bool = False, local: bool = True) -> dict[str, Any]:
+    """Write work/plan.json, and return its content. The caller holds the lock on `outdir`.
 
-def plan(
-    folder: Folder,
-    threads: int,
-    request: str,
-    settings: Any,
-    config_files: list[str],
-    disturbed: list[str],
-    local: bool,
-) -> None:
-    """`disturbed` are stores that changed after they were finished. `local` says that jobs run here."""
-    config = parse_config(settings, [Path(name) for name in config_files])
-    study = checked_study(config)
+    dry: write nothing. local: the jobs will run on this machine.
+    """
+    folder, study = Folder(config.outdir.expanduser()), checked_study(config)
     workers_elsewhere = config.dask and (config.dask.scheduler or config.dask.cluster == "slurm")
-    if config.device != "cpu" and local and not workers_elsewhere:
+    if config.device != "cpu" and local and not dry and not workers_elsewhere:
         from baypass_core.inference.chains import device_named
 
         device_named(config.device)
-    results = [*RESULTS, *FINDINGS]
-    results += ["genetic_offset.tsv"] if config.future_covariates else []
-    results += ["baypass"] if config.baypass_files != "none" else []
-    files = _files(config, study)
-    _protect(folder, files, results)
-    _introduce(study)
-    for store in disturbed:
-        _remove_if_damaged(Path(store))
+    for line in _introduction(study):
+        say(line)
 
-    stamps = {str(path): stamp(path) for path in files}
-    last = folder.decision("plan") if (folder.work / "plan.json").exists() else {}
-    checksums = _checksums(stamps, last)
-    # From here on the recipes no longer serve any earlier request, and the results may be a mixture.
-    for marker in [*folder.work.glob("requests/*"), folder.root / "provenance.json"]:
-        remove(marker)
-    parts = write_recipes(folder, config, study, checksums)
-    stages = ["import", "fit", *(["joint"] if folder.recipe("scan")["joint"] else [])]
-    work = _workload(config, study)
-    sizes = [path.stat().st_size for path in config.genotypes]
-    folder.decide(
-        "plan",
-        request=request,
-        stamps=stamps,
-        checksums=checksums,
-        parts=[folder.relative(folder.part_path(part)) for part in parts],
-        prepared=[folder.relative(folder.store_path(stage)) for stage in stages],
-        results=results,
-        earlier_results=sorted({*last.get("results", ()), *last.get("earlier_results", ())}),
-        workload=work._asdict(),
-        needs=sizing.before_split(sizes, work, config.fit_snps.count, config.sampler == "paper"),
-    )
-
-
-def _files(config: Config, study: Study) -> list[Path]:
     genotypes = [path for index in range(len(study.sources)) for path in input_files(config, study, index)]
-    tables = [*config.populations, config.samples, config.omega, config.annotation, config.future_covariates]
-    regions = [config.fit_snps.regions, config.fit_snps.exclude_regions]
-    return [path for path in dict.fromkeys([*genotypes, *tables, *regions]) if path]
+    last = read_json(folder.plan_path)
+    inputs = survey(Path(), dict.fromkeys(map(str, genotypes + config.files)), last.get("inputs", {}))
+    settings = settings_of(config, study, {name: file["sha256"] for name, file in inputs.items()})
+    recipes = recipes_of(settings)
+
+    entries = {name: Entry(folder, name, inputs) for name, stage in STAGES.items() if not stage.in_pieces}
+    is_ours = recognise_results(folder, entries) or any(entry.is_known for entry in entries.values())
+    _protect(folder, entries, {name: STAGES[name].outputs_under(settings) for name in recipes}, is_ours)
+    for store in filter(
+        Path.exists, (folder.root / STAGES[name].store for name in ("counts", "fit", "merge"))
+    ):
+        with suppress(StoreError):  # Damage is mended, but a format that a later version wrote is refused.
+            Store(store)
+    damaged = {name: entry.damaged() for name, entry in entries.items()}
+    planned = {
+        # Snakemake takes a file for unchanged if its content is.
+        "time": time.time(),
+        "config": settings["provenance"]["config"],
+        "inputs": inputs,
+        "recipes": recipes,
+        "parts": part_names(recipes["import_genotypes"]),
+        "workload": _workload(config, study)._asdict(),
+        "stale": _stale(recipes, entries, damaged),
+    }
+    if not dry:
+        for name, entry in entries.items():
+            for old, new in entry.set_aside(damaged[name]).items():
+                say(f"{old} has changed since a run wrote it, and is kept as {new.name}")
+            entry.save()
+        if read_json(folder.split_path).get("fingerprint") != fingerprint(recipes["merge"]):
+            folder.split_path.unlink(missing_ok=True)
+        write_json(folder.plan_path, planned)
+    return planned
 
 
-def _protect(folder: Folder, files: list[Path], results: list[str]) -> None:
-    """Refuse to overwrite what the user made."""
-    ours = any((folder.root / name).exists() for name in ("work/plan.json", "provenance.json"))
-    for result in (folder.root / name for name in results):
-        for file in files:
-            if file.resolve().is_relative_to(result.resolve()):
-                raise InputError("this run would overwrite it; copy it elsewhere, or change outdir", file)
-        if not ours and result.exists() and not (result / ".snakemake_timestamp").exists():
-            raise InputError("no scan made this, and this one would replace it; change outdir", result)
+def _stale(
+    recipes: Mapping[str, Recipe], entries: Mapping[str, Entry], damaged: Mapping[str, list[str]]
+) -> dict[str, str]:
+    """Why each stage has to run, for those that do."""
+    made = {name: recipe for entry in entries.values() for name, recipe in entry.recipes.items()}
+    stale: dict[str, str] = {}
+    for name, recipe in recipes.items():
+        follows = [other for other in STAGES[name].ancestors if other in stale]
+        if STAGES[name].in_pieces and fingerprint(made.get(name)) == fingerprint(recipe):
+            continue
+        if name not in made:
+            is_old = name in entries and entries[name].files
+            stale[name] = "an earlier version made it" if is_old else "it has not been made"
+        elif changed := difference(made[name], recipe):
+            stale[name] = changed
+        elif damaged.get(name):
+            results = dict.fromkeys(re.sub(r"(?<=\.zarr)/.*", "", file) for file in damaged[name])
+            stale[name] = f"missing or damaged: {listing(results)}"
+        elif follows:
+            stale[name] = f"it follows {follows[-1]}"
+        elif fingerprint(made[name]) != fingerprint(recipe):
+            stale[name] = "it was made with other inputs or settings"
+    return stale
 
 
-def _introduce(study: Study) -> None:
+def _protect(
+    folder: Folder, entries: Mapping[str, Entry], outputs: Mapping[str, list[str]], is_ours: bool
+) -> None:
+    """Refuse now what would be in a job's way, since Snakemake clears a job's outputs before it starts."""
+    for name, entry in entries.items():
+        found = [file for output in outputs.get(name, ()) for file in files_in(folder.root / output)]
+        names = [str(file.relative_to(folder.root)) for file in found]
+        entry.check_replaceable([*names, *entry.files] if name in outputs else ())
+    for path in () if is_ours else (folder.plan_path, folder.split_path, *map(folder.log_path, entries)):
+        if path.exists():
+            raise in_the_way(path, is_input=False)
+
+
+def _introduction(study: Study) -> Iterator[str]:
     kind = "pools" if study.pool_sizes.all() else "populations"
     tests = {"covariates": study.covariate_names, "contrasts": study.contrast_names}
     listed = [f"{what}: {listing(names)}" for what, names in tests.items() if names]
-    say("; ".join([f"{len(study.populations)} {kind}", *listed]))
-    for assumption in study.assumptions:
-        say(assumption)
+    yield "; ".join([f"{len(study.populations)} {kind}", *listed])
+    yield from study.assumptions
     if study.samples and study.pool_sizes.any() and not study.pool_sizes.all():
         others = np.array(study.populations)[study.pool_sizes == 0]
-        say(f"Not pools, as they have no pool_size: {listing(others)}")
+        yield f"Not pools, as they have no pool_size: {listing(others)}"
     for why, names in study.left_out.items():
-        say(f"Left out, {why}: {listing(names)}")
-
-
-def _remove_if_damaged(path: Path) -> None:
-    try:
-        Store(path).verify()
-    except StoreError:
-        say(f"{path} is damaged, and is made again")
-        remove(path)
-
-
-def _checksums(stamps: dict[str, list[int]], last: dict[str, Any]) -> Checksums:
-    """Each file's SHA-256. Only those that were touched since the last plan are read."""
-
-    def checksum(name: str) -> str:
-        if last.get("stamps", {}).get(name) == stamps[name]:
-            return last["checksums"][name]
-        with Path(name).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    with ThreadPoolExecutor(4) as pool:
-        return dict(zip(stamps, pool.map(checksum, stamps), strict=True))
+        yield f"Left out, {why}: {listing(names)}"
 
 
 def _workload(config: Config, study: Study) -> sizing.Workload:
@@ -134,9 +134,11 @@ def _workload(config: Config, study: Study) -> sizing.Workload:
         populations=len(study.populations),
         covariates=len(config.covariates),
         contrasts=len(config.contrasts),
-        pools=bool(study.pool_sizes.any()),
         copies=2 * individuals + 1 if study.has_likelihoods.any() else 0,
         further_models=("std" in config.models) + config.joint_aux,
         effort=config.effort,
+        paper=config.sampler == "paper",
         gpu=config.device == "cuda",
+        fit_snps=config.fit_snps.count,
+        file_bytes=[sum(file.stat().st_size for file in files_in(path)) for path in config.genotypes],
     )

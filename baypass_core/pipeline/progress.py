@@ -1,31 +1,23 @@
-"""Lines that tell the user how far the scan is. They are plain lines, as several jobs share a terminal."""
+"""Telling the user how far the long steps are: a bar on a terminal, and plain lines anywhere else."""
 
+import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from baypass_core.pipeline.folder import Folder
+from baypass_core.outdir.folder import read_json, write_json
 
 SECONDS_BETWEEN_LINES = 20
-# Before this time or this share of the scan, starting up or compiling would distort the pace.
-SECONDS_TO_SETTLE, SHARE_TO_SETTLE = 90, 1 / 3
+SECONDS_BETWEEN_READINGS = 1
+# Snakemake's logger sets this for its jobs, to say that it shows their logs and their progress.
+WATCHED = "BAYPASS_SCAN_WATCHED"
 
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
-
-
-def occasionally() -> Callable[[str], None]:
-    """A `say` that stays silent unless the last line is a while ago."""
-    last_line = time.time()
-
-    def perhaps_say(text: str) -> None:
-        nonlocal last_line
-        if time.time() - last_line > SECONDS_BETWEEN_LINES:
-            last_line = time.time()
-            say(text)
-
-    return perhaps_say
 
 
 def duration(seconds: float) -> str:
@@ -34,34 +26,72 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-class Progress:
-    """Reads the whole scan's progress off the disk, so that any job can report it."""
+class Reading(NamedTuple):
+    """One job's share, `done`, of the `total` work that all jobs of this title have, begun at `since`."""
 
-    def __init__(self, folder: Folder, run_started: float) -> None:
-        self._chunks = {folder.chunk_path(chunk): chunk.snps for chunk in folder.chunks()}
-        self._started = max(run_started, folder.decision("split")["time"])
-        self._last_line = time.time()
-        self._in_hand = 0
+    title: str
+    total: float
+    since: float
+    done: float = 0
+    note: str = ""
 
-    def advance(self, snps: int) -> None:
-        """Count SNPs of a chunk that is not yet published."""
-        self._in_hand += snps
-        if time.time() - self._last_line > SECONDS_BETWEEN_LINES:
-            self._report()
+    @classmethod
+    def beside(cls, log: Path) -> "Reading | None":
+        stored = read_json(log.with_suffix(".progress"))
+        return cls(**stored) if stored else None
 
-    def published(self) -> None:
-        self._in_hand = 0
-        self._report()
+    @classmethod
+    def summed(cls, readings: Iterable["Reading"]) -> list["Reading"]:
+        """One reading for each title."""
+        sums: dict[str, Reading] = {}
+        for one in readings:
+            others = sums.get(one.title, one._replace(done=0))
+            sums[one.title] = one._replace(done=one.done + others.done, since=min(one.since, others.since))
+        return list(sums.values())
 
-    def _report(self) -> None:
-        self._last_line = time.time()
-        found = [(path.stat().st_mtime, snps) for path, snps in self._chunks.items() if path.exists()]
-        total = sum(self._chunks.values())
-        done = self._in_hand + sum(snps for _, snps in found)
-        # Chunks of an earlier run say nothing about this one's pace.
-        recent = self._in_hand + sum(snps for finished, snps in found if finished >= self._started)
-        line = f"Scanned {done / total:.0%} ({len(found)} of {len(self._chunks)} chunks)"
-        elapsed = self._last_line - self._started
-        if recent and done < total and (recent > SHARE_TO_SETTLE * total or elapsed > SECONDS_TO_SETTLE):
-            line += f", about {duration(elapsed * (total - done) / recent)} left"
-        say(line)
+    @property
+    def state(self) -> str:
+        if not self.total or not self.done:
+            return self.note
+        share = min(self.done / self.total, 1)
+        left = (time.time() - self.since) * (1 - share) / share
+        return f"{share:.0%}, about {duration(left)} left"
+
+
+class Meter:
+    """A job's progress. It goes into a file beside the job's log if that is watched, or else into the log."""
+
+    log: Path | None = None
+
+    def __init__(self, title: str, total: float = 0, own: float | None = None) -> None:
+        """`own` is this job's part of the total, if it has only a part."""
+        self._log = self.log if os.environ.get(WATCHED) else None
+        self._reading = Reading(title, total if self._log or own is None else own, time.time())
+        self._shown = 0.0 if self._log else time.time()
+        self.advance(0)
+
+    def advance(self, work: float) -> None:
+        self._update(done=self._reading.done + work)
+
+    def note(self, text: str) -> None:
+        """For work whose end is not known."""
+        self._update(note=text)
+
+    def __enter__(self) -> "Meter":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._store()
+
+    def _update(self, **changes: Any) -> None:
+        self._reading = self._reading._replace(**changes)
+        if time.time() - self._shown > (SECONDS_BETWEEN_READINGS if self._log else SECONDS_BETWEEN_LINES):
+            self._shown = time.time()
+            self._store()
+            if not self._log:
+                say(f"{self._reading.title}: {self._reading.state}")
+
+    def _store(self) -> None:
+        if self._log:
+            with suppress(OSError):  # A full disk is for the results to report.
+                write_json(self._log.with_suffix(".progress"), self._reading._asdict())

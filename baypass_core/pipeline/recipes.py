@@ -1,96 +1,102 @@
-"""What each stage of a run depends on.
+"""A stage's recipe: its settings, its code and the fingerprints of the stages before it."""
 
-A stage works from its recipe, and names the fingerprints of the stages that it builds on. So a change
-reaches exactly the recipes below it.
-"""
-
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
+from baypass_core import __version__
 from baypass_core.config.run import EXECUTION_KEYS, Config
 from baypass_core.inputs.study import Study
-from baypass_core.pipeline.folder import Folder, fingerprint
-from baypass_core.pipeline.preparing import part_identity
+from baypass_core.names import listing
+from baypass_core.outdir.folder import Recipe, fingerprint
+from baypass_core.pipeline.importing import import_identity, input_files
+from baypass_core.pipeline.stages import STAGES
+from baypass_core.sources import source_checksums
 
-REPORT_KEYS = {"fdr", "window_size", "local_score_xi", "annotation", "future_covariates"}
-Checksums = dict[str, str]
-
-
-def write_recipes(folder: Folder, config: Config, study: Study, checksums: Checksums) -> list[str]:
-    """Return the fingerprints of the import's parts."""
-    indices = range(len(study.sources))
-    parts = [fingerprint(part_identity(config, study, index, checksums)) for index in indices]
-    made = {"import": folder.write_recipe("import", parts=parts)}
-    made |= _sampling_recipes(folder, config, study, checksums, made)
-
-    def record(*without: str) -> dict[str, Any]:
-        unused = {str(getattr(config, key)) for key in ("annotation", "future_covariates") if key in without}
-        inputs = {name: checksum for name, checksum in checksums.items() if name not in unused}
-        settings = config.model_dump(mode="json", exclude=set(without))
-        return {"seed": config.seed, "inputs": inputs, "config": settings}
-
-    made["merge"] = folder.write_recipe(
-        "merge",
-        **made,
-        names={"covariate_id": study.covariate_names, "contrast_id": study.contrast_names},
-        contrasts=study.contrasts.tolist() or None,
-        rescale_null=config.rescale_null,
-        aux={"prior": config.inclusion_prior, "ising": config.ising} if "aux" in config.models else None,
-        provenance=record(*EXECUTION_KEYS, *REPORT_KEYS),
-    )
-    folder.write_recipe(
-        "baypass",
-        **made,
-        covariates=study.covariates.tolist() or None,
-        inclusion_prior=config.inclusion_prior,
-        per_population=config.baypass_files == "all",
-    )
-    folder.write_recipe("findings", **made, **record(*EXECUTION_KEYS))
-    folder.write_recipe("run", **record())
-    return parts
+# Settings that only put others on record.
+_RECORDS = {"names", "scan_provenance", "provenance"}
 
 
-def _sampling_recipes(
-    folder: Folder, config: Config, study: Study, checksums: Checksums, made: dict[str, str]
-) -> dict[str, Any]:
-    """The recipes of the stages that sample. Their `arguments` are those of the samplers."""
-    chosen = config.fit_snps
-    snps = {
-        "fit_snps": chosen.model_dump(mode="json"),
-        "regions": [checksums[str(path)] for path in (chosen.regions, chosen.exclude_regions) if path],
-    }
-    seed, effort = {"seed": config.seed}, {"effort": config.effort}
-    first_pass = {
-        "omega": None if study.omega is None else study.omega.tolist(),
-        "pi_prior": config.pi_prior,
-        "rho": config.rho,
-        "diagonal": config.diagonal_omega,
-        "max_sweeps": config.max_sweeps,
-    }
-    regression = {"covariates": study.covariates.tolist() or None, "beta_range": config.beta_range}
-    tests = seed | effort | regression | {"contrasts": study.contrasts.tolist() or None}
+def settings_of(config: Config, study: Study, checksums: Mapping[str, str]) -> dict[str, Any]:
+    """All that the stages' `keys` can name, as JSON: the config, with files as what is read from them."""
+    given = config.model_dump(mode="json")
+    identity = import_identity(config, study)
     latent = config.baypass_files == "all" and (study.pool_sizes.any() or study.has_likelihoods.any())
-    extras = {*config.needed_extras, *(["pool_counts"] if latent else [])}
-    further = {"std": "std" in config.models, "extras": sorted(extras)}
 
-    if config.sampler == "paper":
-        aux: dict[str, Any] = {
-            "aux": "aux" in config.models,
-            "joint": config.joint_aux,
-            "ising": config.ising,
+    def provenance(*without: str) -> dict[str, Any]:
+        unused = {str(getattr(config, key)) for key in without}
+        return {
+            "seed": config.seed,
+            "inputs": {name: checksum for name, checksum in checksums.items() if name not in unused},
+            "config": {key: value for key, value in given.items() if key not in without},
         }
-        aux |= {"inclusion_prior": config.inclusion_prior, "algorithm": config.paper_algorithm}
-        fit = folder.write_recipe("fit", **made, paper=True, arguments=first_pass | tests | further | aux)
-    else:
-        fit = folder.write_recipe("fit", **made, **snps, paper=False, arguments=first_pass | seed | effort)
-    made = made | {"fit": fit}
 
-    joint = None
-    if config.joint_aux and config.sampler == "fast":
-        arguments = seed | regression | {"prior": config.inclusion_prior}
-        joint = folder.write_recipe("joint", **made, **snps, arguments=arguments)
-    tests |= {"device": config.device}
-    return {
-        "fit": fit,
-        "scan": folder.write_recipe("scan", **made, joint=joint, arguments=tests | further),
-        "null": folder.write_recipe("null", **made, null_snps=config.null_snps, arguments=tests),
+    return given | {
+        "genotypes": [
+            _by_content(input_files(config, study, index), checksums) for index in range(len(study.sources))
+        ],
+        "samples": identity.pop("columns"),
+        "filters": identity.pop("filters"),
+        "populations": identity,
+        "fit_regions": _by_content([config.fit_snps.regions, config.fit_snps.exclude_regions], checksums),
+        "positions": _by_content(config.positions, checksums),
+        # The report quotes these files' names.
+        **{
+            key: given[key] and [given[key], checksums[given[key]]]
+            for key in ("annotation", "future_covariates")
+        },
+        "omega": None if study.omega is None else study.omega.tolist(),
+        "covariates": study.covariates.tolist() or None,
+        "contrasts": study.contrasts.tolist() or None,
+        "names": {"covariate_id": study.covariate_names, "contrast_id": study.contrast_names},
+        "extras": sorted({*config.needed_extras, *(["pool_counts"] if latent else [])}),
+        "baypass_files": config.baypass_files != "none" and config.baypass_files,
+        "std": "std" in config.models,
+        "aux": "aux" in config.models,
+        "paper": config.sampler == "paper",
+        "fast": config.sampler == "fast",
+        "joint": config.sampler == "fast" and config.joint_aux,
+        "scan_provenance": provenance(*EXECUTION_KEYS, *STAGES["findings"].keys.split()),
+        "provenance": provenance(),
     }
+
+
+def _by_content(files: Iterable[Path | None], checksums: Mapping[str, str]) -> list[str]:
+    return [checksums[str(file)] for file in files if file]
+
+
+def recipes_of(settings: Mapping[str, Any]) -> dict[str, Recipe]:
+    """The recipe of each stage that these settings call for."""
+    recipes: dict[str, Recipe] = {}
+    for name, stage in STAGES.items():
+        if stage.only_if is None or settings[stage.only_if]:
+            recipes[name] = {
+                "version": __version__,
+                "code": source_checksums([Path(__file__).with_name("steps") / f"{name}.py"]),
+                "settings": {key: settings[key] for key in stage.keys_under(settings)},
+                "after": {
+                    other: fingerprint(recipes[other]) for other in stage.ancestors if other in recipes
+                },
+            }
+    return recipes
+
+
+def part_names(recipe: Recipe) -> list[str]:
+    """A fingerprint for each genotype file's import, which the other files have no part in."""
+    settings = recipe["settings"] | {"positions": None}
+    files = enumerate(zip(settings["genotypes"], settings["samples"], strict=True))
+    return [
+        fingerprint([index, recipe | {"settings": settings | {"genotypes": file, "samples": columns}}])
+        for index, (file, columns) in files
+    ]
+
+
+def difference(old: Recipe, new: Recipe) -> str:
+    """The settings and source files in which two recipes differ, in words; empty if there are none."""
+    before, now = (
+        recipe["settings"] | recipe["code"] | {"the version": recipe["version"]} for recipe in (old, new)
+    )
+    # By fingerprint, since a missing covariate is NaN, which is unequal to itself.
+    changed = [name for name in now | before if fingerprint(before.get(name)) != fingerprint(now.get(name))]
+    named = [name for name in changed if name not in _RECORDS]
+    return f"{listing(named)} changed" if named else ""

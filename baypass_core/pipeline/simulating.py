@@ -20,7 +20,6 @@ from baypass_core.model.simulate import draw_effects, simulate
 from baypass_core.names import repeated
 from baypass_core.outputs.tables import write_omega
 from baypass_core.outputs.tsv import write_tsv
-from baypass_core.pipeline.folder import Folder
 from baypass_core.store import Store
 
 BLOCK_CELLS = 2**20
@@ -42,10 +41,9 @@ class Design:
 
 def design_of_run(outdir: Path) -> Design:
     """The fitted parameters of a run, with its pools, depths and missing cells."""
-    folder = Folder(outdir)
-    if not folder.store_path("fit").is_dir():
+    if not (outdir / "fit.zarr").is_dir():
         raise InputError("this is not the outdir of a run: it has no fit.zarr", outdir)
-    fitted, counts = Store(folder.store_path("fit")), Store(folder.store_path("import"))
+    fitted, counts = Store(outdir / "fit.zarr"), Store(outdir / "counts.zarr")
     return Design(
         counts["sample_id"][:].tolist(),
         fitted["omega"][:],

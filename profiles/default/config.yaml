@@ -9,5 +9,8 @@ __definitions__:
   cores: all
 scheduler: greedy
 rerun-incomplete: true
-# The workflow takes this as its sign to leave the terminal to the steps.
-quiet: host
+# The plan decides what is out of date. Parameters count only for the protein sampler's rules.
+rerun-triggers: [mtime, params]
+logger: baypass
+# The workflow locks outdir itself, in a way that outlasts no killed run.
+nolock: true

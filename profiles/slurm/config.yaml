@@ -10,5 +10,7 @@ slurm-jobname-prefix: baypass
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 5
 seconds-between-status-checks: 5
+# Lets a preempted job go back in the queue, whatever the site's default.
+slurm-requeue: true
 # sbatch --wrap would expand a $ in a file's name.
 slurm-pass-command-as-script: true

@@ -14,7 +14,7 @@ from baypass_core.model.arrays import ARRAYS
 from baypass_core.model.formulas import two_sided_score
 from baypass_core.outputs import baypass
 from baypass_core.outputs.baypass_columns import chi_square_score
-from baypass_core.pipeline.baypass_files import write_baypass_files
+from baypass_core.pipeline.steps.baypass_files import write_baypass_files
 from baypass_core.summary import standardised
 from tests.baypass.files import read
 

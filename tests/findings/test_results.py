@@ -8,7 +8,7 @@ import pytest
 from baypass_core import store
 from baypass_core.config.reading import load_config
 from baypass_core.inputs.study import read_study
-from baypass_core.pipeline.reporting import write_findings
+from baypass_core.pipeline.steps.findings import write_findings
 from tests.findings.study import CONTIGS, COVARIATES, GENE, HABITAT, PLANTED, POPULATIONS, in_browser, table
 
 PLANTED_POSITIONS = {1 + 100 * index for index in PLANTED}

@@ -7,7 +7,7 @@ import pytest
 from baypass_core import store
 from baypass_core.config.run import Config
 from baypass_core.inputs.study import read_study
-from baypass_core.pipeline.reporting import write_findings
+from baypass_core.pipeline.steps.findings import write_findings
 from baypass_core.summary.calibration import calibrate
 from tests.findings.study import table
 

@@ -3,16 +3,17 @@
 import gzip
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import yaml
 
+from baypass_core.config.reading import load_config
 from baypass_core.model.simulate import simulate
-from baypass_core.pipeline.__main__ import MODULES
-from baypass_core.pipeline.folder import Chunk, Folder
+from baypass_core.outdir.folder import Chunk, Folder
+from baypass_core.pipeline import __main__ as steps
+from baypass_core.pipeline import planning
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "baypass_core.cli.main"]
@@ -91,37 +92,49 @@ def snakemake_log(folder):
     return max(folder.glob(".snakemake/log/*.log")).read_text()
 
 
-def step(name, threads=1, **arguments):
+def step(name, threads=1, **wildcards):
     """One step, on `results` in the working directory."""
-    getattr(import_module(f"baypass_core.pipeline.{MODULES[name]}"), name)(RESULTS, threads, **arguments)
+    steps.run(name, "results", threads, **wildcards)
 
 
 RESULTS = Folder(Path("results"))
 
 
-def plan(local=True):
-    settings = yaml.safe_load(Path("config.yaml").read_text())
-    step("plan", request="test", settings=settings, config_files=["config.yaml"], disturbed=[], local=local)
+def plan(**options):
+    return planning.plan(load_config(Path("config.yaml")), **options)
 
 
 def prepare():
-    """The steps up to the chunks."""
-    plan()
-    for part in RESULTS.recipe("import")["parts"]:
-        step("import_genotypes", part=part)
-    step("counts")
-    step("fit")
-    if RESULTS.recipe("scan")["joint"]:
-        step("joint_inclusion")
-    step("split", request="test")
+    """Those of the steps up to the chunks that are out of date."""
+    planned = plan()
+    for part in planned["parts"]:
+        if "counts" in planned["stale"] and not RESULTS.part_path(part).exists():
+            step("import_genotypes", part=part)
+    for name in ("counts", "fit", "joint_inclusion"):
+        if name in planned["stale"]:
+            step(name)
+    step("split")
+    return planned
 
 
 def scan_and_merge(threads=1):
     for chunk in RESULTS.chunks():
-        if not RESULTS.chunk_path(chunk).exists():
-            step("scan_chunk", threads, chunk=chunk.name, started=0)
+        if not RESULTS.chunk_path(chunk.name).exists():
+            step("scan_chunk", threads, chunk=chunk.name)
     step("merge")
     step("tables")
+
+
+def run_here(without=()):
+    """All stages that are out of date, in this process. Returns why each was."""
+    stale = prepare()["stale"]
+    for chunk in RESULTS.chunks() if "merge" in stale else ():
+        if not RESULTS.chunk_path(chunk.name).exists():
+            step("scan_chunk", chunk=chunk.name)
+    for name in ("merge", "tables", "baypass_files", "findings", "finish"):
+        if name in stale and name not in without:
+            step(name)
+    return stale
 
 
 def digits(folder):

@@ -31,7 +31,7 @@ def started(command, log, env=None):
 def dask_step(folder, **settings):
     studies.configure(folder, dask=settings)
     studies.plan()
-    arguments = {"outdir": "results", "threads": 1, "batch": "test", "started": 0}
+    arguments = {"outdir": "results", "threads": 1}
     return [sys.executable, "-m", "baypass_core.pipeline", "scan_on_dask", json.dumps(arguments)]
 
 
@@ -95,15 +95,15 @@ def test_the_profile_on_a_local_cluster_with_a_killed_worker(finished, unscanned
         worker.kill()
         assert process.wait(900) == 0, (tmp_path / "log").read_text()
     terminal = (tmp_path / "log").read_text()
-    assert "rule scan_on_dask" in studies.snakemake_log(unscanned)
+    assert "scan_on_dask" in studies.snakemake_log(unscanned)
     assert "scan_chunk" not in studies.snakemake_log(unscanned)
-    assert "Scanned 100% (3 of 3 chunks)" in terminal
+    assert "Scanned 3 chunks on Dask" in terminal
     assert survivors.items() < chunks(unscanned).items()
     assert digits(unscanned) == digits(finished)
 
 
 def test_a_running_scheduler_gets_only_unfinished_chunks(finished, unscanned):
-    studies.step("scan_chunk", chunk=studies.RESULTS.chunks()[0].name, started=0)
+    studies.step("scan_chunk", chunk=studies.RESULTS.chunks()[0].name)
     before = chunks(unscanned)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
     with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **loopback) as cluster:

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from baypass_core import store
-from baypass_core.pipeline.scanning import compute
+from baypass_core.pipeline.chunks import compute
 from tests.workflow import studies
 from tests.workflow.slurm import wait_for
 from tests.workflow.studies import chunks, digits, real_chunks, run
@@ -60,12 +60,48 @@ def test_damaged_stores_are_made_again_without_scanning(finished, copy):
     before = chunks(copy)
     (copy / "results/counts.zarr/call_AD/c.0.0.0").unlink()
     flip_a_bit(copy / "results/scan.zarr/xtx/c.0")
-    terminal = run(copy, "results/scan.zarr")
-    assert "counts.zarr is damaged" in terminal
-    assert "scan.zarr is damaged" in terminal
+    reasons = run(copy, "results/scan.zarr", "--dry-run")
+    assert "counts: missing or damaged: counts.zarr" in reasons
+    assert "merge: missing or damaged: scan.zarr" in reasons
+    run(copy, "results/scan.zarr")
     for name in ("counts.zarr/call_AD/c.0.0.0", "scan.zarr/xtx/c.0"):
         assert (copy / "results" / name).read_bytes() == (finished / "results" / name).read_bytes()
     assert chunks(copy) == before
+
+
+def test_work_files_and_results_that_were_cut_short_are_made_again(finished, copy):
+    before = chunks(copy)
+    for name in ("work/plan.json", "work/split.json", "scan.tsv.gz"):
+        os.truncate(copy / "results" / name, 50)
+    run(copy, TABLE)
+    assert digits(copy) == digits(finished)
+
+    for name in ("work/plan.json", "scan.zarr/xtx/c.0"):
+        (copy / "results" / name).unlink()
+    run(copy, TABLE)
+    assert digits(copy) == digits(finished)
+    assert chunks(copy) == before
+
+
+def test_deleting_work_repeats_nothing_by_itself(copy):
+    shutil.rmtree(copy / "results/work")
+    assert "Nothing to be done" in run(copy)
+
+
+def test_a_second_run_is_refused_while_the_first_lives(unscanned, tmp_path):
+    elsewhere = tmp_path / "elsewhere"
+    studies.write_study(elsewhere, outdir=str(unscanned / "results"), seed=2)
+    (unscanned / "results/work/split.json").unlink()
+    command = [*studies.COMMAND, "run", "config.yaml", TABLE]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as first:
+        try:
+            wait_for((unscanned / "results/work/split.json").exists)
+            first.send_signal(signal.SIGSTOP)
+            terminal = run(elsewhere, succeeds=False)
+        finally:
+            first.send_signal(signal.SIGCONT)
+    assert f"another run is using it (process {first.pid} on" in terminal.splitlines()[-1]
+    assert first.returncode == 0
 
 
 def test_a_store_of_an_unknown_version_is_refused_and_kept(copy):
@@ -82,7 +118,7 @@ def test_a_job_left_over_from_other_settings_writes_nothing(unscanned):
     studies.configure(unscanned, beta_range=[-0.2, 0.2])
     studies.plan()
     with pytest.raises(store.StoreError, match="planned with other settings"):
-        compute(studies.RESULTS.root, left_over, 1)
+        compute(studies.RESULTS, left_over, 1)
     assert not chunks(unscanned)
 
 
@@ -92,7 +128,7 @@ def test_chunks_of_one_fit_are_not_used_with_another(copy):
     fitted = store.Store(path)
     with store.create(path, fitted.attrs) as writer:
         writer.write(fitted.read(fitted) | {"omega": fitted["omega"][:] * 1.001})
-    studies.step("split", request="test")
+    studies.step("split")
     assert set(before).isdisjoint(studies.RESULTS.chunks())
 
 
@@ -102,19 +138,18 @@ def test_sigkill_of_the_whole_run(finished, unscanned):
         try:
             # A chunk's log is opened once Snakemake has recorded the one before it.
             shutil.rmtree(unscanned / "results/logs/chunks")
-            wait_for(lambda: len(list(unscanned.glob("results/logs/chunks/*"))) > 1)
+            wait_for(lambda: len(list(unscanned.glob("results/logs/chunks/*.log"))) > 1)
         finally:
             os.killpg(process.pid, signal.SIGKILL)
     survivors = chunks(unscanned)
     assert 0 < len(survivors) < 3
-    run(unscanned, "--unlock")
     run(unscanned, TABLE)
     assert survivors.items() < chunks(unscanned).items()
     assert digits(unscanned) == digits(finished)
 
 
 def test_a_write_that_is_refused_publishes_nothing(unscanned):
-    arguments = {"outdir": "results", "threads": 1, "chunk": studies.RESULTS.chunks()[0].name, "started": 0}
+    arguments = {"outdir": "results", "threads": 1, "chunk": studies.RESULTS.chunks()[0].name}
     done = subprocess.run(
         [studies.COMMAND[0], "-m", "baypass_core.pipeline", "scan_chunk", json.dumps(arguments)],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000)),

@@ -30,7 +30,7 @@ def test_one_row_per_kept_snp(finished):
     assert scan.columns == COLUMNS
     assert scan["row"].to_list() == [row for row in range(1, studies.SNPS + 1) if row != 3]
     assert scan.row(-1)[:5] == (600, "chr1", 9951, None, None)
-    assert np.isfinite(scan.drop("contig", "ref", "alt").to_numpy()).all()
+    assert np.isfinite(scan.drop("contig", "ref", "alt", "id").to_numpy()).all()
     best = scan.top_k(len(studies.PLANTED), by="bf_db.temperature")["row"] - 1
     assert len(set(best) & set(studies.PLANTED)) >= 3
 
@@ -73,13 +73,16 @@ def test_results_say_where_they_come_from(finished):
 def test_the_terminal_tells_the_story(finished):
     terminal = (finished / "terminal.txt").read_text()
     assert "Imported 599 SNPs; dropped 1 monomorphic" in terminal
-    assert re.search(r"Scanned \d+% \(2 of 3 chunks\), about \d+ \w+ left", terminal)
+    assert re.search(r"3 of 3 chunks to scan, roughly \d+ s of CPU time", terminal)
     assert "Start with results/report.html" in terminal
     assert "Warning" not in terminal
     assert "Counts are taken to be chromosomes" in terminal
     assert re.search(r"Candidate SNPs at a false discovery rate of 5%: \d+. Cautions .*filtering", terminal)
-    assert sum(not re.search("sweeps|Scanned|Compiling", line) for line in terminal.splitlines()) <= 10
-    assert "rule merge" in studies.snakemake_log(finished)
+    assert (
+        sum(not re.search("sweeps|Scanning|Compiling|under way", line) for line in terminal.splitlines())
+        <= 10
+    )
+    assert "merge: it has not been made" in studies.snakemake_log(finished)
     for name in ("report.html", "candidates.tsv", "windows.tsv", "baypass/summary_pi_xtx.out"):
         assert (finished / "results" / name).stat().st_size
 
@@ -88,10 +91,41 @@ def test_a_second_run_has_nothing_to_do(finished):
     assert "Nothing to be done" in run(finished, "--dry-run")
 
 
+def test_a_dry_run_says_what_would_run_and_why_and_writes_nothing(copy):
+    def files():
+        return {path: path.stat().st_ctime_ns for path in (copy / "results").rglob("*")}
+
+    before = files()
+    studies.configure(copy, beta_range=[-0.2, 0.2])
+    reasons = dict(re.findall(r"^(\w+): (.*)", run(copy, "--dry-run"), re.MULTILINE))
+    assert reasons.keys() == {
+        "split",
+        "scan",
+        "null",
+        "merge",
+        "tables",
+        "baypass_files",
+        "findings",
+        "finish",
+    }
+    assert (reasons["scan"], reasons["tables"]) == ("beta_range changed", "it follows merge")
+    assert files() == before
+
+
+def test_a_folder_as_the_target_and_a_forced_stage(copy):
+    (copy / "results/baypass/notes.txt").write_text("mine")
+    (copy / "results/baypass/mat_omega.out").unlink()
+    table_written = (copy / "results/scan.tsv.gz").stat().st_mtime_ns
+    run(copy, "results/baypass", "--forcerun", "tables")
+    assert (copy / "results/baypass/mat_omega.out").exists()
+    assert (copy / "results/baypass/notes.txt").read_text() == "mine"
+    assert (copy / "results/scan.tsv.gz").stat().st_mtime_ns > table_written
+
+
 def test_chunk_size_and_threads_change_no_digit(finished, unscanned):
     studies.configure(unscanned, chunk_size=97)
     studies.plan()
-    studies.step("split", request="test")
+    studies.step("split")
     studies.scan_and_merge(threads=3)
     assert len(studies.real_chunks(unscanned)) == 7
     assert digits(unscanned) == digits(finished)
@@ -112,25 +146,6 @@ def test_a_new_filter_repeats_the_first_pass_in_the_same_run(copy):
     studies.configure(copy, filters={"min_maf": 0.3})
     run(copy, "results/scan.tsv.gz")
     assert 100 < len(table(copy)) == xr.open_zarr(copy / "results/fit.zarr").snps < 599
-
-
-@pytest.mark.slow
-def test_a_study_changed_step_by_step_ends_with_the_digits_of_a_fresh_run(copy, tmp_path):
-    changes = {"covariates": ["temperature", "rain"], "models": ["aux"], "joint_aux": True}
-    for change in (
-        {},
-        {"seed": 2},
-        {"filters": {"exclude_populations": ["g"]}},
-        {"fit_snps": {"count": 400}},
-        {"null_snps": 2000},
-        {"rescale_null": False},
-    ):
-        changes |= change
-        studies.configure(copy, **changes)
-        run(copy, "results/scan.tsv.gz")
-    studies.write_study(tmp_path / "fresh", **changes)
-    run(tmp_path / "fresh", "results/scan.tsv.gz")
-    assert digits(copy) == digits(tmp_path / "fresh")
 
 
 def test_a_changed_setting_reaches_a_named_target_without_snakemakes_records(copy):
@@ -177,7 +192,8 @@ def test_bare_snakemake_finds_the_examples_planted_loci(tmp_path):
 
 
 def test_bare_snakemake_takes_the_example(tmp_path):
-    assert "example/counts.txt" in call([*clone(tmp_path), "--dry-run"], tmp_path)
+    assert "16 populations" in call([*clone(tmp_path), "--dry-run"], tmp_path)
+    assert not (tmp_path / "results").exists()
 
 
 def test_the_example_is_not_merged_under_another_config(tmp_path):

@@ -47,9 +47,27 @@ def test_a_cancelled_job_is_retried_with_more_and_changes_no_digit(finished, uns
 
     shown = (tmp_path / "terminal").read_text()
     assert shown.count("Submitting scan_chunk\n") == 1
-    assert re.search(r"scan_chunk did not finish\. .*CANCELLED.*\n(.*\n)*Submitting scan_chunk again", shown)
+    assert re.search(r"scan_chunk did not finish\. .*CANCELLED.*\n(.*\n)*Trying scan_chunk again", shown)
     assert "Merged 599 SNPs" in shown
     assert len(shown.splitlines()) < 20, shown
+
+
+def test_a_preempted_job_goes_back_in_the_queue(finished, copy, slurm):
+    """The partition `main` cancels a job when one in `urgent` needs its cores."""
+    (copy / "results/scan.tsv.gz").unlink()
+    command = [*studies.COMMAND, "run", "config.yaml", "results/scan.tsv.gz", "--profile", "slurm"]
+    with subprocess.Popen([*command, *QUICK_POLLS], env=slurm.env, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: slurm.ask("squeue", "--noheader", "--states=RUNNING"))
+            slurm.ask("sbatch", "-p", "urgent", "-c", "16", "-o", "/dev/null", "--wrap", "true")
+            wait_for(lambda: slurm.ask("squeue", "--noheader", "--states=PREEMPTED"), 60)
+            assert process.wait(300) == 0
+        finally:
+            process.terminate()
+    assert [(job["Restarts"], job["JobState"]) for job in slurm.jobs() if job["Partition"] == "main"] == [
+        ("1", "COMPLETED")
+    ]
+    assert digits(copy) == digits(finished)
 
 
 def test_bad_input_found_on_a_node_reaches_the_terminal(tmp_path, slurm):
@@ -82,7 +100,6 @@ def test_jobs_that_outlive_a_killed_run_are_not_repeated(finished, unscanned, sl
         finally:
             process.kill()
     wait_for(lambda: not slurm.ask("squeue", "--noheader"))
-    studies.run(unscanned, "--unlock")
     studies.run(unscanned, *options, env=slurm.env)
     assert len(jobs_of(slurm, "scan_chunk")) == len(chunks(finished))
     assert digits(unscanned) == digits(finished)

@@ -2,41 +2,62 @@
 # heavy and write nothing.
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
+from baypass_core.outdir.folder import Folder
+from baypass_core.pipeline.progress import WATCHED, say
+from baypass_core.pipeline.stages import STAGES
+
 OUTDIR = str(Path(str(config.get("outdir", "results"))).expanduser())
 if set(OUTDIR) & set("{}"):
     raise WorkflowError(f"outdir: Snakemake would take the braces in {OUTDIR} for a wildcard")
-WORK = f"{OUTDIR}/work"
-LOGS = f"{OUTDIR}/logs"
-COUNTS, FIT, SCAN = (f"{OUTDIR}/{name}.zarr" for name in ("counts", "fit", "scan"))
+FOLDER = Folder(Path(OUTDIR))
 
 WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 # Given a plain name, Snakemake would call conda even when it is told not to use it.
 ENVIRONMENT = lambda wildcards: "baypass-scan" if WITH_CONDA else None
-RUN_STEP = "{params.command:q} 2>&1 | tee {log:q} >&2"
+RUN_STEP = "{params.command:q} 2>&1 | tee {log:q} >{params.echo}"
 STARTED = time.time()
 
 
+# Snakemake does not rerun jobs over a parameter that takes `output`, as these all do.
 def python(wildcards, output):
-    """The interpreter. Snakemake does not rerun jobs over a parameter that takes `output`."""
     return "python" if WITH_CONDA else sys.executable
 
 
-def step(name, **arguments):
-    """The command line of a step in baypass_core.pipeline, which also gets the job's wildcards.
+def echo(wildcards, output):
+    """Where a job's lines go besides its log: nowhere, if the logger plugin shows them from there."""
+    return os.devnull if os.environ.get(WATCHED) else "&2"
 
-    Arguments that are functions are called only when the job is made.
-    """
+
+def step(name, log=None):
+    """The parameters of a rule that runs a module of baypass_core.pipeline.steps on the job's wildcards."""
 
     def command(wildcards, output, threads):
-        given = {key: value() if callable(value) else value for key, value in arguments.items()}
-        given |= {"outdir": OUTDIR, "threads": threads, **wildcards}
+        given = {"outdir": OUTDIR, "threads": threads, "log": log_of((log or name).format(**wildcards))}
         runner = [python(wildcards, output), "-P", "-m", "baypass_core.pipeline"]
-        return [*runner, name, json.dumps(given, default=str)]
+        return [*runner, name, json.dumps(given | dict(wildcards))]
 
-    return command
+    return {"command": command, "echo": echo, "why": lambda wildcards, output: why(name, wildcards)}
+
+
+def log_of(name):
+    return str(FOLDER.log_path(name))
+
+
+def outputs_of(stage):
+    """Snakemake empties a job's outputs, so a folder that users may add to is not one. A marker stands in."""
+    paths = [str(FOLDER.root / name) for name in stage.outputs_under(config)]
+    marker = touch(str(FOLDER.records / f"{stage.name}.done"))
+    return [directory(path) if path.endswith(".zarr") else path for path in paths] or [marker]
+
+
+def print_outcome():
+    page = FOLDER.root / "report.html"
+    if page.exists() and page.stat().st_mtime > STARTED:
+        say(f"\nDone. Start with {page}")

@@ -17,7 +17,7 @@ rule phylo_gene:
             f"{OUTDIR}/phylo/{{gene}}/", "sites.tsv", "parameters.tsv", "tree.nwk", "rates.png", "rates.pdf"
         ),
     log:
-        f"{LOGS}/phylo/{{gene}}.log",
+        log_of("phylo/{gene}"),
     conda:
         ENVIRONMENT
     threads: 4
@@ -25,8 +25,9 @@ rule phylo_gene:
         **phylo_resources(),
     params:
         python=python,
+        echo=echo,
         job=phylo_job,
         folder=subpath(output[0], parent=True),
     shell:
         "{params.python:q} -P -m baypass_core.phylo {params.job:q} {params.folder:q} {threads}"
-        " 2>&1 | tee {log:q} >&2"
+        " 2>&1 | tee {log:q} >{params.echo}"

@@ -21,6 +21,7 @@ def phylo_results(wildcards):
 
 
 def phylo_inputs(wildcards):
+    hold_outdir()
     gene = phylo_genes()[wildcards.gene]
     names = [gene.get("alignment"), gene.get("tree")] if isinstance(gene, dict) else []
     return [str(Path(name).expanduser()) for name in names if isinstance(name, str)]
@@ -35,7 +36,7 @@ def phylo_job(wildcards):
 
 def phylo_resources():
     """Memory and time double with each retry, as for the scan's jobs."""
-    return resources_for("phylo") | {
+    return site_resources() | {
         "mem_mb": lambda wildcards, attempt: 4000 * 2 ** (attempt - 1),
         "runtime": lambda wildcards, attempt: 60 * 2 ** (attempt - 1),
     }

@@ -2,14 +2,29 @@
 
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
 from baypass_core.files import published
 from baypass_core.model.parameters import INCLUSION_PRIOR, standardise
 from baypass_core.outputs.baypass import BayPassFiles, under_std
+from baypass_core.pipeline.task import Task
 from baypass_core.store import Store
 from baypass_core.summary.standardised import scaled_statistics
+
+
+def run(task: Task) -> None:
+    settings = task.settings
+    with task.results() as draft:
+        write_baypass_files(
+            task.open("merge").path,
+            xr.open_zarr(task.open("fit").path, chunks=None),
+            draft / "baypass",
+            covariates=settings["covariates"] and np.array(settings["covariates"]),
+            inclusion_prior=tuple(settings["inclusion_prior"]),
+            per_population=settings["baypass_files"] == "all",
+        )
 
 
 def write_baypass_files(

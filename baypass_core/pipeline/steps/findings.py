@@ -1,4 +1,4 @@
-"""The last step: from a finished scan to candidates, regions, genetic offset, figures and the report."""
+"""From a finished scan to candidates, regions, genetic offset, figures and the report."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,16 +10,27 @@ from baypass_core.config.run import Config
 from baypass_core.files import published
 from baypass_core.inputs.annotation import check_contigs, read_genes
 from baypass_core.inputs.future import read_change
-from baypass_core.inputs.study import Study
+from baypass_core.inputs.study import Study, read_study
 from baypass_core.outputs.candidates import best_hits, candidate_tables
 from baypass_core.outputs.figures.selection import save_figures
 from baypass_core.outputs.report import write_report
 from baypass_core.outputs.tsv import write_tsv
-from baypass_core.pipeline.progress import say
+from baypass_core.pipeline.progress import Meter, say
+from baypass_core.pipeline.task import Task
 from baypass_core.store import Store
 from baypass_core.summary.findings import Findings
 from baypass_core.summary.offset import genetic_offset
 from baypass_core.summary.trust import all_checks
+
+
+def run(task: Task) -> None:
+    # The report quotes the whole config, and any other key of it reaches this stage through the merge.
+    config = Config.model_validate(task.plan["config"])
+    scan, counts, fitted = map(task.open, ("merge", "counts", "fit"))
+    with task.results() as draft, Meter("Writing the report"):
+        write_findings(
+            draft, scan=scan, counts=counts, fitted=fitted, study=read_study(config), config=config
+        )
 
 
 def write_findings(

@@ -1,31 +1,37 @@
-"""The last step of a run that went well."""
+"""The last stage of a run that went well: provenance.json, and the deletion of earlier runs' work."""
 
-from pathlib import Path
+import re
 
 from baypass_core import __version__
 from baypass_core.files import PARTIAL_SUFFIX, remove
-from baypass_core.pipeline.folder import Folder, write_json
+from baypass_core.outdir.folder import write_json
+from baypass_core.pipeline.stages import STAGES
+from baypass_core.pipeline.task import Task
+
+_PIECE = re.compile(r"((scan|null)-)?[0-9a-f]{16}(-\d+-\d+)?\.(zip|zarr|dask|log|progress)")
+_DRAFT = re.compile(rf"\..+\.[0-9a-f]{{12}}{PARTIAL_SUFFIX}")
 
 
-def finish(folder: Folder, threads: int) -> None:
-    """Record the run. Only now is earlier work deleted, so a failed change of settings loses no chunk."""
-    plan, split, run = folder.decision("plan"), folder.decision("split"), folder.recipe("run")
-    current = [*plan["parts"], *plan["prepared"], *plan["results"], *split["chunks"], *split["dask_receipt"]]
-    in_use = {Path(name).stem for name in current} | {plan["request"]}
-    made = [
-        *(folder.root / name for name in plan["earlier_results"]),
-        *folder.root.glob(f".*{PARTIAL_SUFFIX}"),
-        *folder.work.glob(f".*{PARTIAL_SUFFIX}"),
-        *(path for kind in ("parts", "chunks") for path in folder.work.glob(f"{kind}/*")),
-        *(
-            log
-            for kind in ("plan", "import", "split", "chunks")
-            for log in folder.root.glob(f"logs/{kind}/*.log")
-        ),
-        folder.store_path("joint"),
-    ]
-    for path in made:
-        if path.stem not in in_use:
-            remove(path)
-    record = {"version": __version__} | {key: run[key] for key in ("seed", "inputs", "config")}
-    write_json(folder.root / "provenance.json", record)
+def run(task: Task) -> None:
+    """Only now is earlier work deleted, so that a failed change of settings loses no chunk."""
+    folder = task.folder
+    for name, stage in STAGES.items():
+        if name not in task.plan["recipes"] and not stage.in_pieces:
+            task.entry(name).withdraw()
+    in_use = {*task.plan["parts"], *(chunk.name for chunk in folder.chunks())}
+    places = (
+        "",
+        f"{folder.records.name}/",
+        "work/",
+        "work/parts/",
+        "work/chunks/",
+        "logs/import/",
+        "logs/chunks/",
+    )
+    for place in places:
+        for path in folder.root.glob(f"{place}*"):
+            is_piece = place.count("/") == 2 and _PIECE.fullmatch(path.name)
+            if _DRAFT.fullmatch(path.name) or (is_piece and path.stem not in in_use):
+                remove(path)
+    with task.results() as draft:
+        write_json(draft / "provenance.json", {"version": __version__} | task.settings["provenance"])

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from baypass_core import store
-from baypass_core.files import remove
-from baypass_core.pipeline.folder import Folder
+from baypass_core.outdir.folder import read_json
+from baypass_core.pipeline.chunks import compute, is_sound
 from baypass_core.pipeline.joined import Joined
-from baypass_core.pipeline.progress import say
-from baypass_core.pipeline.scanning import compute, is_sound
+from baypass_core.pipeline.progress import Meter, say
+from baypass_core.pipeline.sampling import ESTIMATES
+from baypass_core.pipeline.task import Task
 from baypass_core.store import Store, StoreError, Writer
 from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.genome import genome_order
@@ -16,47 +16,45 @@ from baypass_core.summary.standardised import genome_scale, scaled
 FROM_COUNTS = ("row", "variant_contig", "variant_position", "variant_allele", "variant_id")
 
 
-def merge(folder: Folder, threads: int) -> None:
-    recipe = folder.recipe("merge")
-    counts, fitted = folder.open("import", recipe), folder.open("fit", recipe)
-    parts = _sound_chunks(folder, threads)
+def run(task: Task) -> None:
+    settings, counts, fitted = task.settings, task.open("counts"), task.open("fit")
+    parts = _sound_chunks(task)
     # The paper's sampler scans as it fits.
     observed, null = Joined(parts["scan"] or [fitted]), Joined(parts["null"])
     if observed.snps != counts.snps:
         raise StoreError(f"the chunks hold {observed.snps:,} SNPs, but {counts.path} has {counts.snps:,}")
-    calibration = calibrate(observed, null, recipe["rescale_null"])
+    calibration = calibrate(observed, null, settings["rescale_null"])
     scale = genome_scale(block["standardised"] for block in observed.blocks(["standardised"]))
 
-    attrs = recipe["provenance"] | {
-        "fingerprint": recipe["fingerprint"],
-        "calibration": calibration.summary(),
-    }
-    with store.create(folder.store_path("merge"), attrs) as writer:
+    attrs = settings["scan_provenance"] | {"calibration": calibration.summary()}
+    with task.store(attrs) as writer, Meter("Merging", counts.snps) as meter:
         writer.write(counts.read(["sample_id", "pool_size", "contig_id"]))
-        writer.write(fitted.read(["omega", "pi_prior", "inclusion", "inclusion_sd"]))
-        writer.write({label: names for label, names in recipe["names"].items() if names})
+        writer.write(fitted.read([*ESTIMATES, "inclusion", "inclusion_sd"]))
+        writer.write({label: names for label, names in settings["names"].items() if names})
         for block in counts.blocks(FROM_COUNTS):
             writer.append(block)
         for block in observed.blocks(observed.names):
             writer.append(
                 block
                 | calibration.significance(block)
-                | scaled(block["standardised"], scale, recipe["contrasts"])
+                | scaled(block["standardised"], scale, settings["contrasts"])
             )
-        if recipe["aux"] and "pip" not in observed:
-            _write_inclusion(writer, observed, counts, **recipe["aux"])
+            meter.advance(len(block["standardised"]))
+        if settings["aux"] and "pip" not in observed:
+            _write_inclusion(writer, observed, counts, settings["inclusion_prior"], settings["ising"])
     say(f"Merged {counts.snps:,} SNPs, calibrated against {null.snps:,} null SNPs")
 
 
-def _sound_chunks(folder: Folder, threads: int) -> dict[str, list[Store]]:
+def _sound_chunks(task: Task) -> dict[str, list[Store]]:
     """Every chunk's result. One that was lost or damaged after its job had finished is computed again."""
-    parts: dict[str, list[Store]] = {"scan": [], "null": []}
+    folder, parts = task.folder, {"scan": list[Store](), "null": list[Store]()}
+    if read_json(folder.split_path).get("fingerprint") != task.fingerprint:
+        raise StoreError(f"{folder.split_path} changed during the run; run again")
     for chunk in folder.chunks():
-        path = folder.chunk_path(chunk)
+        path = folder.chunk_path(chunk.name)
         if not is_sound(folder, chunk):
             say(f"{path} is missing or damaged, and is computed again")
-            remove(path)
-            compute(folder.root, chunk, threads)
+            compute(folder, chunk, task.threads)
         parts[chunk.stage].append(Store(path))
     return parts
 

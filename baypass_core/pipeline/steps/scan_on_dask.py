@@ -17,10 +17,11 @@ from dask_jobqueue import SLURMCluster
 from distributed import Client, KilledWorker, LocalCluster, wait
 
 from baypass_core.errors import UserError
+from baypass_core.outdir.folder import Chunk, Folder
 from baypass_core.pipeline import sizing
-from baypass_core.pipeline.folder import Chunk, Folder
-from baypass_core.pipeline.progress import Progress, say
-from baypass_core.pipeline.scanning import compute_unless_sound, is_sound
+from baypass_core.pipeline.chunks import compute_unless_sound, is_sound
+from baypass_core.pipeline.progress import Meter, say
+from baypass_core.pipeline.task import Task
 
 LOOPBACK = "127.0.0.1"
 STATUS_PAGE = f"{LOOPBACK}:0"
@@ -28,37 +29,42 @@ SECONDS_BETWEEN_CHECKS = 10
 SLURM_WORKERS = 50
 
 
-def scan_on_dask(folder: Folder, threads: int, batch: str, started: float) -> None:
-    """Compute the unfinished chunks. `batch` names the set of all chunks."""
-    folder = Folder(folder.root.resolve())
+def run(task: Task) -> None:
+    """Compute the unfinished chunks."""
+    folder = Folder(task.folder.root.resolve())
     chunks = [chunk for chunk in folder.chunks() if not is_sound(folder, chunk)]
-    say(f"{len(chunks)} chunks of batch {batch} are left to scan")
     if not chunks:
         return
-    with _connected(folder, threads, len(chunks)) as (client, task_threads):
+    need = sizing.chunk(sizing.Workload.so_far(folder, task.plan))
+    with _connected(folder, task.plan["config"], need, task.threads, len(chunks)) as (client, threads):
         try:
-            _run(client, folder, chunks, task_threads, Progress(folder, started))
+            _scan(client, folder, chunks, threads)
         except KilledWorker as error:
             raise UserError(
                 f"Dask workers kept dying on chunk {error.task}, perhaps for want of memory. "
                 "Finished chunks are kept."
             ) from error
+    say(f"Scanned {len(chunks)} chunks on Dask")
 
 
-def _run(client: Client, folder: Folder, chunks: list[Chunk], threads: int, progress: Progress) -> None:
-    pending = {client.submit(compute_unless_sound, folder, chunk, threads, pure=False) for chunk in chunks}
-    while pending:
-        try:
-            done, pending = wait(pending, SECONDS_BETWEEN_CHECKS, return_when="FIRST_COMPLETED")
-        except TimeoutError:
-            if not client.nthreads():
-                _check_that_workers_may_come(client.cluster)
-            continue
-        for task in done:
-            task.result()
-            # Or the scheduler would compute it again if its worker died.
-            task.release()
-        progress.published()
+def _scan(client: Client, folder: Folder, chunks: list[Chunk], threads: int) -> None:
+    sizes = {
+        client.submit(compute_unless_sound, folder, one, threads, pure=False): one.snps for one in chunks
+    }
+    pending = set(sizes)
+    with Meter("Scanning", sum(sizes.values())) as meter:
+        while pending:
+            try:
+                done, pending = wait(pending, SECONDS_BETWEEN_CHECKS, return_when="FIRST_COMPLETED")
+            except TimeoutError:
+                if not client.nthreads():
+                    _check_that_workers_may_come(client.cluster)
+                continue
+            for future in done:
+                future.result()
+                meter.advance(sizes[future])
+                # Or the scheduler would compute it again if its worker died.
+                future.release()
 
 
 def _check_that_workers_may_come(cluster: Any) -> None:
@@ -73,18 +79,22 @@ def _check_that_workers_may_come(cluster: Any) -> None:
 
 
 @contextmanager
-def _connected(folder: Folder, cores: int, tasks: int) -> Iterator[tuple[Client, int]]:
+def _connected(
+    folder: Folder, config: dict[str, Any], need: sizing.Need, cores: int, tasks: int
+) -> Iterator[tuple[Client, int]]:
     """A client, and the threads that each of its tasks may use."""
-    run = folder.recipe("run")["config"]
-    settings = run["dask"] or {}
+    settings = config["dask"] or {}
     if settings.get("scheduler"):
         with _client_of(settings["scheduler"]) as client:
             yield client, settings["threads"] or 1
     elif settings.get("cluster") == "slurm":
-        need = folder.decision("split")["needs"]["chunk"]
-        threads = settings["threads"] or need["threads"]
+        threads = settings["threads"] or need.threads
         # dask-jobqueue quotes no path in its job scripts, so it is given only relative ones.
-        with chdir(folder.work), _on_slurm(run, need, threads, tasks) as cluster, Client(cluster) as client:
+        with (
+            chdir(folder.work),
+            _on_slurm(config, need, threads, tasks) as cluster,
+            Client(cluster) as client,
+        ):
             yield client, threads
     else:
         threads = settings.get("threads")
@@ -115,17 +125,17 @@ def local_cluster(workers: int) -> LocalCluster:
     )
 
 
-def _on_slurm(run: dict[str, Any], need: sizing.Need, threads: int, tasks: int) -> SLURMCluster:
-    settings, site, gpu = run["dask"], run["slurm"], run["device"] == "cuda"
+def _on_slurm(config: dict[str, Any], need: sizing.Need, threads: int, tasks: int) -> SLURMCluster:
+    settings, site, gpu = config["dask"], config["slurm"], config["device"] == "cuda"
     workers = min(settings["workers"] or SLURM_WORKERS, tasks)
     # Each worker asks for time for its share of the chunks.
-    each = (need["runtime"] - sizing.BASE_MINUTES) * need["threads"] / threads
+    each = sizing.SLOW_NODE * need.seconds / threads / 60
     return SLURMCluster(
         n_workers=workers,
         cores=1,
         processes=1,
         job_cpu=threads,
-        memory=f"{need['mem_mb'] + sizing.THREAD_MB * threads}MB",
+        memory=f"{need.mem_mb + sizing.THREAD_MB * threads}MB",
         walltime=str(sizing.BASE_MINUTES + math.ceil(each * tasks / workers)),
         account=site["account"],
         queue=(gpu and site["gpu_partition"]) or site["partition"],

@@ -1,47 +1,78 @@
-"""Dividing the SNPs into chunks, once the import has shown how many there are."""
+"""Dividing the SNPs into chunks, by how many the import kept and how long a few of them take to scan."""
 
 import time
 
 from baypass_core.errors import InputError
+from baypass_core.kernels.compiler import announcing_compilation
+from baypass_core.outdir.folder import Chunk, write_json
 from baypass_core.pipeline import sizing
-from baypass_core.pipeline.folder import Chunk, Folder, fingerprint
-from baypass_core.pipeline.null_snps import null_snps
+from baypass_core.pipeline.chunks import batch_snps, chunk_fingerprint, step_of
 from baypass_core.pipeline.progress import duration, say
+from baypass_core.pipeline.task import Task
+
+# A timed batch grows until it takes this long, as a small one leaves most of the vector lanes idle.
+FIRST_TIMED_SNPS, TIMED_SECONDS = 128, 0.2
 
 
-def split(folder: Folder, threads: int, request: str) -> None:
-    plan, run = folder.decision("plan"), folder.recipe("run")["config"]
-    work = sizing.Workload(**plan["workload"])
-    snps = folder.open("import", folder.recipe("merge")).snps
-    nulls = run["null_snps"] or null_snps(snps)
+def run(task: Task) -> None:
+    folder, chunks, left, seconds_each = task.folder, [], [], {}
+    for stage in filter(task.recipe["after"].__contains__, ("scan", "null")):
+        scan = Task(folder, stage)
+        total, digest = step_of(stage).total(scan), chunk_fingerprint(scan)
+        found = [Chunk.named(path.stem) for path in folder.work.glob(f"chunks/{stage}-{digest}-*.zarr")]
+        gaps, finished = _gaps(found, total)
+        chunks += finished
+        if gaps:
+            seconds_each[stage] = _seconds_each(scan, total)
+            size = _size(scan, total, seconds_each[stage])
+            starts = [(start, gap.stop) for gap in gaps for start in gap[::size]]
+            left += [Chunk(stage, digest, start, min(start + size, stop)) for start, stop in starts]
 
-    size = run["chunk_size"] or sizing.chunk_size(snps, work)
-    if snps > size * sizing.MAX_CHUNKS:
+    seconds = [chunk.snps * seconds_each[chunk.stage] for chunk in left]
+    names = [chunk.name for chunk in sorted(chunks + left)]
+    timing = {"seconds_each": seconds_each, "seconds": sum(seconds), "longest": max(seconds, default=0)}
+    write_json(folder.split_path, {"fingerprint": task.fingerprint, "chunks": names} | timing)
+    if left:
+        real, null = task.open("counts").snps, sum(one.snps for one in chunks + left if one.stage == "null")
+        cost = "" if task.plan["workload"]["gpu"] else f", roughly {duration(sum(seconds))} of CPU time"
+        say(f"{real:,} SNPs and {null:,} null SNPs: {len(left)} of {len(names)} chunks to scan{cost}")
+
+
+def _gaps(found: list[Chunk], total: int) -> tuple[list[range], list[Chunk]]:
+    """The SNPs that are left to scan, and the finished chunks to keep, whatever their sizes."""
+    gaps, kept, reached = [], [], 0
+    for chunk in sorted(found, key=lambda chunk: (chunk.start, -chunk.stop)):
+        if chunk.start >= reached:
+            gaps.append(range(reached, chunk.start))
+            kept.append(chunk)
+            reached = chunk.stop
+    return [gap for gap in (*gaps, range(reached, total)) if gap], kept
+
+
+def _size(task: Task, total: int, seconds_each: float) -> int:
+    given = task.plan["config"]["chunk_size"] if task.name == "scan" else None
+    if given and total > given * sizing.MAX_CHUNKS:
         raise InputError(
-            f"chunk_size {size} would cut {snps:,} SNPs into more than {sizing.MAX_CHUNKS:,} jobs. "
+            f"chunk_size {given} would cut {total:,} SNPs into more than {sizing.MAX_CHUNKS:,} jobs. "
             "Raise it, or leave it out"
         )
-    chunks = [] if run["sampler"] == "paper" else _cut(folder, "scan", snps, size)
-    chunks += _cut(folder, "null", nulls, sizing.chunk_size(nulls, work))
-
-    paths = [folder.relative(folder.chunk_path(chunk)) for chunk in chunks]
-    folder.decide(
-        "split",
-        request=request,
-        time=time.time(),
-        null_snps=nulls,
-        chunks=paths,
-        dask_receipt=[f"work/chunks/{fingerprint(paths)}.dask"],
-        results=plan["results"],
-        needs=sizing.after_split(snps, [chunk.snps for chunk in chunks], work),
-    )
-    left = [chunk for chunk in chunks if not folder.chunk_path(chunk).exists()]
-    if left:
-        seconds = sum(chunk.snps for chunk in left) * work.seconds
-        cost = "" if work.gpu else f", roughly {duration(seconds)} of CPU time"
-        say(f"{snps:,} SNPs and {nulls:,} null SNPs: {len(left)} of {len(chunks)} chunks to scan{cost}")
+    return given or sizing.chunk_size(total, seconds_each)
 
 
-def _cut(folder: Folder, stage: str, snps: int, size: int) -> list[Chunk]:
-    digest = folder.chunk_fingerprint(folder.recipe(stage))
-    return [Chunk(stage, digest, start, min(start + size, snps)) for start in range(0, snps, size)]
+def _seconds_each(task: Task, total: int) -> float:
+    """The CPU time of one SNP, from SNPs spread over the genome."""
+    if task.plan["workload"]["gpu"]:
+        return task.plan["workload"]["populations"] / sizing.GPU_CELLS_PER_SECOND
+
+    def timed(snps: int) -> float:
+        start = time.process_time()
+        step_of(task.name).results(task, snps, slice(0, snps), None)
+        return time.process_time() - start
+
+    # The first call loads the kernels, or compiles them once for all the chunks.
+    with announcing_compilation(say):
+        timed(1)
+    snps, most = min(FIRST_TIMED_SNPS, total), min(total, batch_snps(task))
+    while (seconds := timed(snps)) < TIMED_SECONDS and snps < most:
+        snps = min(4 * snps, most)
+    return seconds / snps
