@@ -16,7 +16,7 @@ def _listed(value: Any) -> Any:
 
 
 def _distinct(values: list[Item]) -> list[Item]:
-    if twice := repeated(values):
+    if twice := repeated(map(str, values)):
         raise ValueError(f"{twice[0]} is listed twice")
     return values
 

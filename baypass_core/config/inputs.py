@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic_core import PydanticKnownError
 
+from baypass_core.config.covariates import ContrastEntry, CovariateEntry, headings_of, is_pattern
 from baypass_core.config.fields import Count, MinorFrequency, OneOrMore, Section, Share
 from baypass_core.model.parameters import FIT_SNPS, MAX_COVARIATES
 
@@ -82,8 +83,12 @@ class InputSettings(Section):
         description="Table of populations, or several that are joined by name; by default samples",
     )
     positions: OneOrMore[Path] = Field([], description="Contig and position of each row of a counts file")
-    covariates: OneOrMore[str] = Field([], max_length=MAX_COVARIATES, description="Columns of populations")
-    contrasts: OneOrMore[str] = Field([], max_length=MAX_COVARIATES, description="Columns of populations")
+    covariates: OneOrMore[CovariateEntry] = Field(
+        [], max_length=MAX_COVARIATES, description="Columns of populations, patterns, {rank: …} or {pca: …}"
+    )
+    contrasts: OneOrMore[ContrastEntry] = Field(
+        [], max_length=MAX_COVARIATES, description="Columns of populations, or {column: [group, group]}"
+    )
     omega: Path | None = Field(None, description="Matrix file; if given, Ω is not estimated")
     likelihoods: bool | list[str] = Field(
         False, description="Use a VCF's PL or GL instead of GT: true, or a list of populations"
@@ -107,7 +112,8 @@ class InputSettings(Section):
     @property
     def used_columns(self) -> list[str]:
         """The headings that the config asks of the table of populations."""
-        return [*self.covariates, *self.contrasts]
+        named = [*map(headings_of, self.covariates), *map(headings_of, self.contrasts)]
+        return [heading for headings in named for heading in headings if not is_pattern(heading)]
 
     @property
     def table_label(self) -> str:

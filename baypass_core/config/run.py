@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from baypass_core.config.clusters import Dask, Slurm
+from baypass_core.config.covariates import is_pattern
 from baypass_core.config.fields import Interval, OneOrMore, Positive
 from baypass_core.config.findings import SummarySettings
 from baypass_core.config.inputs import InputSettings
@@ -60,9 +61,12 @@ class Config(SummarySettings, InputSettings):
     def _idle_keys(self) -> Iterator[tuple[str, Any, str]]:
         """Keys, a condition under which they would do nothing or contradict another, and the reason."""
         paper, all_given = self.sampler == "paper", self.omega and self.pi_prior
+        several = len(self.covariates) > 1 or any(
+            not isinstance(c, str) or is_pattern(c) for c in self.covariates
+        )
         yield "models beta_range", not self.covariates, "needs covariates"
         yield "inclusion_prior joint_aux ising", "aux" not in self.models, "needs aux among models"
-        yield "joint_aux", len(self.covariates) < 2, "needs at least two covariates"
+        yield "joint_aux", not several, "needs at least two covariates"
         yield "ising", self.joint_aux, "takes one covariate at a time, so it cannot go with joint_aux"
         yield "rho diagonal_omega", self.omega, "shapes the estimate of Ω, but omega is given"
         yield "max_sweeps", all_given, "limits the first pass, but omega and pi_prior are both given"

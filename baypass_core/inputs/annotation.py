@@ -14,6 +14,7 @@ IS_GENE = pl.col("type").str.contains(r"(?i)^(?:(?:\w+_)?gene|SO:0000704)$")
 IS_PART = pl.col("type").str.contains(
     r"(?i)^(?:mRNA|transcript|exon|CDS|(?:start|stop)_codon|\w*UTR|SO:0000(?:234|673|147|316))$"
 )
+SPAN = [pl.min("start"), pl.max("end"), pl.col("name").drop_nulls().first()]
 NAME_ATTRIBUTES = ("Name", "gene_name", "gene")
 COLUMNS = ("contig", "start", "end", "gene")
 
@@ -40,12 +41,17 @@ def _linked(features: pl.DataFrame) -> pl.DataFrame:
     # AUGUSTUS writes a bare id in place of attributes.
     bare = pl.col("attributes").str.extract(r'^([^\s=;"]+)$')
     gene_id = _attribute("gene_id")
-    return features.select(
+    parent = pl.when(~IS_GENE).then(pl.coalesce(_attribute("Parent").str.extract("[^,]*", 0), gene_id))
+    linked = features.select(
         *("contig", "start", "end", "type"),
         id=pl.coalesce(_attribute("ID"), pl.when(IS_GENE).then(gene_id), bare),
-        parent=pl.when(~IS_GENE).then(pl.coalesce(_attribute("Parent").str.extract("[^,]*", 0), gene_id)),
+        parent=parent,
         name=pl.coalesce(map(_attribute, NAME_ATTRIBUTES)),
     )
+    # Exons are most of a file, and nothing belongs to them, so one row for all of a parent will do.
+    is_leaf = pl.col("type").is_in(["exon", "CDS"]) & pl.col("parent").is_not_null()
+    leaves = linked.filter(is_leaf).group_by("contig", "type", "parent", maintain_order=True).agg(SPAN)
+    return pl.concat([linked.filter(~is_leaf), leaves], how="diagonal")
 
 
 def _assembled(features: pl.DataFrame) -> pl.DataFrame:
@@ -56,8 +62,7 @@ def _assembled(features: pl.DataFrame) -> pl.DataFrame:
         orphans = orphans.drop_nulls("parent")
     gene = pl.coalesce("parent", "id")
     spans = orphans.group_by("contig", id=gene, alone=pl.when(gene.is_null()).then(pl.int_range(pl.len())))
-    name = pl.col("name").drop_nulls().first()
-    found = pl.concat([genes, spans.agg(pl.min("start"), pl.max("end"), name)], how="diagonal")
+    found = pl.concat([genes, spans.agg(SPAN)], how="diagonal")
     return found.with_columns(name=unescaped(found["name"].fill_null(found["id"])))
 
 

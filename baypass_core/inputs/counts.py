@@ -55,11 +55,7 @@ def _is_data(cells: list[str]) -> bool:
 
 def _is_known(cells: list[str], columns: int, known: Collection[str]) -> bool:
     """Whether a row is mostly known names, each once or each twice, even if 1791 has become 1791.0."""
-
-    def value(name: str) -> str | float:
-        return numbers.as_float(name) if numbers.is_number(name) else name
-
-    row, names = list(map(value, cells)), set(map(value, known))
+    row, names = list(map(numbers.comparable, cells)), set(map(numbers.comparable, known))
     once = row[::2] if row[::2] == row[1::2] else row
     return len(set(once)) == len(once) == columns and 2 * sum(name in names for name in once) > len(once)
 

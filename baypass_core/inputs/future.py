@@ -13,21 +13,21 @@ from baypass_core.model.parameters import covariate_sd
 
 def read_change(path: Path, study: Study) -> NDArray[np.float64]:
     """Future less present covariates (covariates, populations), in SDs of the present; NaN where unknown."""
-    table = read_table(path, study.populations, study.covariate_names, study.samples)
-    future = [
-        _coded(table, name, study, present)
-        if name in study.levels
-        else table.numbers(name, study.populations)
-        for name, present in zip(study.covariate_names, study.covariates, strict=True)
-    ]
+    definitions = study.covariate_definitions
+    headings = dict.fromkeys(heading for one in definitions for heading in one.headings)
+    table = read_table(path, study.populations, headings, study.samples)
+    columns = {heading: _column(table, heading, study) for heading in headings}
+    future = [one.of(np.array([columns[heading] for heading in one.headings])) for one in definitions]
     return (np.array(future) - study.covariates) / covariate_sd(study.covariates)
 
 
-def _coded(table: Table, heading: str, study: Study, present: NDArray) -> NDArray[np.float64]:
-    """A column of two words, coded as it is for the present."""
-    codes = dict(zip(study.levels[heading], (np.nanmin(present), np.nanmax(present)), strict=True))
+def _column(table: Table, heading: str, study: Study) -> NDArray[np.float64]:
+    """A column's values. Two words are coded as they are for the present."""
+    words = study.levels.get(heading, [])
+    if all(map(numbers.is_number, words)):
+        return table.numbers(heading, study.populations)
     cells = table.cells(heading, study.populations)
     for name, cell in zip(study.populations, cells, strict=True):
-        if cell not in codes and not numbers.is_missing(cell):
-            raise table.error(name, heading, f"{cell!r} is neither {' nor '.join(codes)}")
-    return np.array([codes.get(cell, np.nan) for cell in cells])
+        if cell not in words and not numbers.is_missing(cell):
+            raise table.error(name, heading, f"{cell!r} is neither {' nor '.join(words)}")
+    return np.array([words.index(cell) if cell in words else np.nan for cell in cells], np.float64)

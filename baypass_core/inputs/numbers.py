@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
+from baypass_core.names import folded
+
 MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null"})
 
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?")
@@ -25,6 +27,11 @@ def is_value(cell: str) -> bool:
 def as_float(cell: str) -> float:
     """The value of a cell that `is_number`, if its mark is decimal."""
     return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def comparable(cell: str) -> str | float:
+    """What two spellings of one value have in common: 1.50 and 1,5, or Marsh and marsh."""
+    return as_float(cell) if is_number(cell) else folded(cell)
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""What the population table says about each population: pool size, covariates and contrasts."""
+"""What the population table says about each population: its pool size, and a column as numbers."""
 
 from collections.abc import Sequence
 
@@ -56,13 +56,3 @@ def covariate(table: Table, heading: str, names: Sequence[str]) -> NDArray[np.fl
         cause = f"{heading} is constant: it is {min(given)} in every population that has a value"
         raise InputError(cause, table.label)
     return values
-
-
-def contrast(table: Table, heading: str, names: Sequence[str]) -> NDArray[np.int8]:
-    """−1 and 1 for the lower and the higher of two values; 0 where missing, or 0 beside −1 and 1."""
-    values = covariate(table, heading, names)
-    found = np.unique(values[~np.isnan(values)])
-    if len(found) > 2 and found.tolist() != [-1, 0, 1]:
-        there = listing(f"{value:g}" for value in found)
-        raise InputError(f"the contrast {heading} needs two values, or -1, 0 and 1, not {there}", table.label)
-    return (values == found[-1]).astype(np.int8) - (values == found[0])

@@ -19,7 +19,12 @@ def _usual(sheet: Sheet, spellings: Sequence[str], place: int) -> int | None:
 def sample_column(sheet: Sheet, genotyped: Collection[str]) -> int:
     """The column of the genotypes' samples. If they have no names, it is the first that repeats none."""
     names = set(map(folded, genotyped))
-    column = sheet.find_names([names], _usual(sheet, SAMPLE_HEADINGS, 0), "sample")
+    usual = _usual(sheet, SAMPLE_HEADINGS, 0)
+    # Where samples are numbered, so are plates and sites, but those repeat.
+    groups = {
+        i for i in range(len(sheet.columns)) if not (sheet.is_distinct(i) or sheet.is_text(i) or i == usual)
+    }
+    column = sheet.find_names([names], usual, "sample", skip=groups)
     if not names:
         return next(filter(sheet.is_distinct, range(len(sheet.columns))), 0) if column is None else column
     if column is None or names.isdisjoint(sheet.names(column)):

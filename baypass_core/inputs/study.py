@@ -10,6 +10,8 @@ from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
 from baypass_core.inputs import populations
 from baypass_core.inputs.blocks import Source
+from baypass_core.inputs.contrasts import read_contrasts
+from baypass_core.inputs.covariates import Covariate, read_covariates
 from baypass_core.inputs.formats import COUNTS, VCF, Format, format_of
 from baypass_core.inputs.joining import (
     check_individuals,
@@ -37,12 +39,13 @@ class Study:
     # The population of each sample that is used; empty if the genotypes name populations or nothing.
     samples: dict[str, str]
     covariate_names: list[str]
-    # (covariates, populations) as in the table, NaN where missing.
+    # (covariates, populations), not standardised, NaN where missing.
     covariates: NDArray[np.float64]
+    covariate_definitions: list[Covariate]
     contrast_names: list[str]
     # (contrasts, populations) of −1, 0 and 1.
     contrasts: NDArray[np.int8]
-    # For a column of words: the one coded low, then the one coded high.
+    # For a contrast or a column of words: what the lower code stands for, then the higher.
     levels: dict[str, list[str]]
     omega: NDArray[np.float64] | None
     # Names by a phrase that says why they are left out.
@@ -95,9 +98,12 @@ def read_study(settings: InputSettings) -> Study:
     if settings.positions:
         sources = [replace(s, positions=path) for s, path in zip(sources, settings.positions, strict=True)]
 
-    covariates = [populations.covariate(table, heading, names) for heading in settings.covariates]
-    contrasts = [populations.contrast(table, heading, names) for heading in settings.contrasts]
-    words = {h: populations.levels(table, h, names) for h in [*settings.covariates, *settings.contrasts]}
+    definitions, covariates = read_covariates(table, settings.covariates, names)
+    contrasts = read_contrasts(table, settings.contrasts, names)
+    # A column of words has two values.
+    columns = (pair for one in definitions for pair in zip(one.headings, one.present, strict=True))
+    headings = [heading for heading, values in columns if np.isin(values[np.isfinite(values)], (0, 1)).all()]
+    words = {heading: populations.levels(table, heading, names) for heading in headings}
     return Study(
         format=kind,
         sources=sources,
@@ -105,11 +111,13 @@ def read_study(settings: InputSettings) -> Study:
         pool_sizes=pool_sizes,
         has_likelihoods=has_likelihoods,
         samples={sample: name for sample, name in join.samples.items() if name in place},
-        covariate_names=list(settings.covariates),
-        covariates=np.array(covariates, np.float64).reshape(-1, len(names)),
-        contrast_names=list(settings.contrasts),
-        contrasts=np.array(contrasts, np.int8).reshape(-1, len(names)),
-        levels={heading: pair for heading, pair in words.items() if pair},
+        covariate_names=[one.name for one in definitions],
+        covariates=covariates,
+        covariate_definitions=definitions,
+        contrast_names=[one.name for one in contrasts],
+        contrasts=np.array([one.signs for one in contrasts], np.int8).reshape(-1, len(names)),
+        levels={heading: pair for heading, pair in words.items() if pair}
+        | {c.name: c.levels for c in contrasts},
         omega=_read_omega(settings.omega, table, kind, sources[0]) if settings.omega else None,
         left_out={why: listed for why, listed in join.left_out.items() if listed},
         name_columns=join.name_columns,

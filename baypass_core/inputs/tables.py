@@ -1,7 +1,8 @@
 """Tables of populations, joined by name."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.config.covariates import is_pattern
 from baypass_core.errors import UNREADABLE, InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.layout import Row, trimmed
@@ -32,7 +34,7 @@ class Cell(NamedTuple):
     line: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     """Cells as text, by the name of the population; a name that looks like a number stays text.
 
@@ -40,6 +42,8 @@ class Table:
     """
 
     parts: list[Part]
+    # A column is asked for several times in a row.
+    _last: tuple[object, list[Cell]] = field(default_factory=lambda: (None, []), init=False)
 
     @cached_property
     def names(self) -> list[str]:
@@ -54,6 +58,18 @@ class Table:
     @property
     def label(self) -> str:
         return listing(part.sheet.path for part in self.parts)
+
+    def matching(self, pattern: str) -> list[str]:
+        """The headings that fit a pattern with * and ?, but not those of the names and the pool sizes."""
+        if not is_pattern(pattern) or pattern in self.headings:
+            return [pattern]
+        reserved = {plain(POOL_SIZE), *(plain(part.sheet.heading(part.key)) for part in self.parts)}
+        literal = folded(pattern).replace("[", "[[]")
+        found = [h for h in self.headings if fnmatchcase(folded(h), literal) and plain(h) not in reserved]
+        if not found:
+            cause = f"no column fits {pattern}; the columns are {listing(self.headings, most=30)}"
+            raise InputError(cause, self.label)
+        return found
 
     def cells(self, heading: str, names: Sequence[str]) -> list[str]:
         return [cell.text for cell in self._cells(heading, names)]
@@ -93,6 +109,11 @@ class Table:
         raise InputError(f"there is no column {heading}; the columns are {there}{hint}", self.label)
 
     def _cells(self, heading: str, names: Sequence[str]) -> list[Cell]:
+        if (heading, names := tuple(names)) != self._last[0]:
+            self._last = (heading, names), self._gather(heading, names)
+        return self._last[1]
+
+    def _gather(self, heading: str, names: Sequence[str]) -> list[Cell]:
         columns = self._columns(heading)
 
         def cells_of(name: str) -> Iterator[Cell]:
@@ -111,14 +132,11 @@ class Table:
 
 
 def _agreed(cells: list[Cell], what: str) -> Cell:
-    def value(text: str) -> str | float:
-        return numbers.as_float(text) if numbers.is_number(text) else folded(text)
-
     first, *others = [cell for cell in cells if not numbers.is_missing(cell.text)] or cells[:1]
     if UNREADABLE in first.text:
         raise InputError(f"{what}: {first.text!r} cannot be read", first.sheet.path, first.line)
     for other in others:
-        if value(other.text) != value(first.text):
+        if numbers.comparable(other.text) != numbers.comparable(first.text):
             file = "" if other.sheet is first.sheet else f" of {first.sheet.path}"
             cause = f"{what} is {other.text} here, but {first.text} on line {first.line}{file}"
             raise InputError(f"{cause}; a population has one value", other.sheet.path, other.line)
@@ -167,7 +185,9 @@ def join_sheets(
             raise InputError(
                 f"no column is headed population{held}; the table starts with {first}", sheet.path
             )
-        rows = _rows_by_name(sheet, key, may_repeat=lists_samples(sheet, samples))
+        rows = _rows_by_name(
+            sheet, key, may_repeat=not sheet.is_distinct(key) and lists_samples(sheet, samples)
+        )
         parts.append(_respelled(Part(sheet, key, rows), earlier))
     return Table(parts)
 
@@ -187,7 +207,6 @@ def _respelled(part: Part, known: Collection[str]) -> Part:
 
 def _rows_by_name(sheet: Sheet, key: int, may_repeat: bool) -> dict[str, list[Row]]:
     # With a row for each individual, Marsh and marsh are one place. Otherwise they are two.
-    may_repeat &= not sheet.is_distinct(key)
     spellings: dict[str, str] = {}
     by_name: dict[str, list[Row]] = {}
     for row in sheet.rows:

@@ -5,6 +5,7 @@ import numpy as np
 from baypass_core.config.run import Config
 from baypass_core.errors import InputError
 from baypass_core.inputs.annotation import read_genes
+from baypass_core.inputs.covariates import check_independent
 from baypass_core.inputs.formats import WITHOUT_POSITIONS
 from baypass_core.inputs.future import read_change
 from baypass_core.inputs.study import Study, read_study
@@ -20,6 +21,8 @@ def checked_study(config: Config) -> Study:
             f"std and joint_aux fit all covariates together, so {names} needs a value for every population"
         )
         raise InputError(cause, config.table_label)
+    if "std" in config.models:
+        check_independent(study.covariate_names, study.covariates, config.table_label)
     if "pool_counts" in config.extras and not (study.pool_sizes.any() or study.has_likelihoods.any()):
         raise InputError("extras: pool_counts needs pools or genotype likelihoods")
     _check_findings(config, study)

@@ -132,8 +132,8 @@ def _workload(config: Config, study: Study) -> sizing.Workload:
     individuals = max(len(columns) for columns in study.sources[0].members)
     return sizing.Workload(
         populations=len(study.populations),
-        covariates=len(config.covariates),
-        contrasts=len(config.contrasts),
+        covariates=len(study.covariates),
+        contrasts=len(study.contrasts),
         copies=2 * individuals + 1 if study.has_likelihoods.any() else 0,
         further_models=("std" in config.models) + config.joint_aux,
         effort=config.effort,

@@ -8,6 +8,7 @@ from tabulate import tabulate
 
 from baypass_core.config.run import Config
 from baypass_core.inputs.blocks import Reason, tally_in_words
+from baypass_core.inputs.covariates import Component
 from baypass_core.inputs.missingness import Missingness
 from baypass_core.inputs.study import Study
 from baypass_core.names import listing
@@ -64,7 +65,12 @@ def _notes(study: Study) -> Iterator[str]:
     if study.single_individuals:
         yield "Each individual is a population of its own. To group them, set samples."
     for name, (low, high) in study.levels.items():
-        yield f"{name} compares {high} (high) with {low} (low)."
+        yield f"{name} compares {high} (+) with {low} (−)."
+    for one in study.covariate_definitions:
+        if isinstance(one, Component):
+            heaviest = np.argsort(-np.abs(one.loadings), kind="stable")
+            loadings = listing((f"{one.headings[i]} {one.loadings[i]:+.2f}" for i in heaviest), most=5)
+            yield f"{one.name} holds {one.variance_share:.0%} of the variance. Its loadings: {loadings}."
     for name, values in zip(study.covariate_names, study.covariates, strict=True):
         if np.isnan(values).any():
             yield f"{name} is tested without {listing(np.array(study.populations)[np.isnan(values)])}."

@@ -10,7 +10,7 @@ from baypass_core.inputs.study import Study
 from baypass_core.names import listing
 from baypass_core.outdir.folder import Recipe, fingerprint
 from baypass_core.pipeline.importing import import_identity, input_files
-from baypass_core.pipeline.stages import STAGES
+from baypass_core.pipeline.stages import STAGES, has_components
 from baypass_core.sources import source_checksums
 
 # Settings that only put others on record.
@@ -48,6 +48,7 @@ def settings_of(config: Config, study: Study, checksums: Mapping[str, str]) -> d
         "omega": None if study.omega is None else study.omega.tolist(),
         "covariates": study.covariates.tolist() or None,
         "contrasts": study.contrasts.tolist() or None,
+        "components": has_components(given),
         "names": {"covariate_id": study.covariate_names, "contrast_id": study.contrast_names},
         "extras": sorted({*config.needed_extras, *(["pool_counts"] if latent else [])}),
         "baypass_files": config.baypass_files != "none" and config.baypass_files,

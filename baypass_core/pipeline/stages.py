@@ -50,6 +50,13 @@ class Stage:
         return [name for name in STAGES if name in found]
 
 
+def has_components(config: Mapping[str, Any]) -> bool:
+    """Whether a config, checked or not, asks for principal components as covariates."""
+    given = config.get("covariates")
+    entries = given if isinstance(given, list) else [given]
+    return any(isinstance(entry, Mapping) and "pca" in entry for entry in entries)
+
+
 def _words(always: str, further: Mapping[str, str], settings: Mapping[str, Any]) -> list[str]:
     return " ".join([always, *(words for key, words in further.items() if settings.get(key))]).split()
 
@@ -110,7 +117,7 @@ _TABLE = (
         keys="fdr window_size local_score_xi annotation future_covariates",
         after="merge",
         outputs="report.html candidates.tsv windows.tsv",
-        outputs_if={"future_covariates": "genetic_offset.tsv"},
+        outputs_if={"future_covariates": "genetic_offset.tsv", "components": "loadings.tsv"},
         folders="figures",
         needs=sizing.findings,
     ),

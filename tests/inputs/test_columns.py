@@ -173,6 +173,16 @@ def test_pools_without_their_size_do_not_pass_for_individuals(study):
     assert "If they are pools, give their pool_size" in found.assumptions[0]
 
 
+def test_samples_and_sites_may_both_be_numbered(folder):
+    found = study_of(
+        genotypes=folder.vcf("1234", ["1 A G GT 0/0 0/1 0/1 1/1"]),
+        populations=folder.write("sites.csv", "Site,temp\n2,1\n1,2\n"),
+        samples=folder.write("map.csv", "Site,fish,sex\n1,4,F\n1,3,M\n2,2,F\n2,1,M\n"),
+        covariates="temp",
+    )
+    assert (found.populations, found.samples) == (["2", "1"], {"1": "2", "2": "2", "3": "1", "4": "1"})
+
+
 def test_a_header_of_numbers_is_known_under_any_heading(folder):
     table = folder.write("table.csv", "Population,Code\nMarsh,10\nRidge,20\n")
     result = folder.imported(folder.write("c.txt", "20 20 10 10\n1 2 3 4\n"), table)

@@ -41,7 +41,7 @@ def test_check_prints_what_it_understood(folder, files, capsys):
         "population data samples temp contrast shore",
         "a allele counts 2 1 -1",
         "b allele counts 1 NA 1",
-        "shore compares wave (high) with crab (low).",
+        "shore compares wave (+) with crab (−).",
         "temp is tested without b.",
         "Left out, samples that are not in the sample map (1): stray",
     } <= set(printed)

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
 from baypass_core.inputs import matrices, populations
+from baypass_core.inputs.contrasts import whole_column
 from baypass_core.inputs.counts import read_all
 from baypass_core.inputs.omega import read_omega, read_omega_file
 from baypass_core.inputs.tables import read_table
@@ -117,10 +118,10 @@ def test_words_and_numbers_as_contrasts(folder):
     content = "population,shore,flag,signs,depth\na,wave,0,1,1\nb,crab,1,0,2\nc,,1,-1,3\nd,wave,NA,1,4\n"
     table = read_table(folder.write("table.csv", content))
     assert_array_equal(populations.covariate(table, "shore", "abcd"), [1, 0, np.nan, 1])
-    found = [populations.contrast(table, heading, "abcd").tolist() for heading in ("shore", "flag", "signs")]
+    found = [whole_column(table, heading, "abcd").signs.tolist() for heading in ("shore", "flag", "signs")]
     assert found == [[1, -1, 0, 1], [-1, 1, 1, 0], [1, 0, -1, 1]]
     with pytest.raises(InputError, match="the contrast depth needs two values"):
-        populations.contrast(table, "depth", "abcd")
+        whole_column(table, "depth", "abcd")
 
 
 def mapped(folder, content):

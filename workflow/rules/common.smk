@@ -11,7 +11,7 @@ from snakemake.settings.types import DeploymentMethod
 
 from baypass_core.outdir.folder import Folder
 from baypass_core.pipeline.progress import WATCHED, say
-from baypass_core.pipeline.stages import STAGES
+from baypass_core.pipeline.stages import STAGES, has_components
 
 OUTDIR = str(Path(str(config.get("outdir", "results"))).expanduser())
 if set(OUTDIR) & set("{}"):
@@ -52,7 +52,8 @@ def log_of(name):
 
 def outputs_of(stage):
     """Snakemake empties a job's outputs, so a folder that users may add to is not one. A marker stands in."""
-    paths = [str(FOLDER.root / name) for name in stage.outputs_under(config)]
+    names = stage.outputs_under({**config, "components": has_components(config)})
+    paths = [str(FOLDER.root / name) for name in names]
     marker = touch(str(FOLDER.records / f"{stage.name}.done"))
     return [directory(path) if path.endswith(".zarr") else path for path in paths] or [marker]
 

@@ -83,7 +83,7 @@ def _variable(findings: Findings, outcome: Outcome) -> Variable:
         return Variable("Populations (XtX)", np.argsort(leaves).astype(float), shown)
     name = outcome.statistic.subject(findings.scan)
     if kind == "contrast":
-        low, high = study.levels.get(name, ["low", "high"])
+        low, high = study.levels[name]
         groups = study.contrasts[column]
         return Variable(f"{name} (contrast)", np.where(groups == 0, np.nan, groups > 0), {0: low, 1: high})
     values = study.covariates[column]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from baypass_core.config.run import Config
 from baypass_core.files import published
 from baypass_core.inputs.annotation import check_contigs, read_genes
+from baypass_core.inputs.covariates import loadings_table
 from baypass_core.inputs.future import read_change
 from baypass_core.inputs.study import Study, read_study
 from baypass_core.outputs.candidates import best_hits, candidate_tables
@@ -43,6 +44,8 @@ def write_findings(
     findings = Findings.gather(scan, study, config, genes)
     write_tsv(candidate_tables(findings), outdir / "candidates.tsv")
     write_tsv(findings.regions, outdir / "windows.tsv")
+    if len(loadings := loadings_table(study.covariate_definitions)):
+        write_tsv(loadings, outdir / "loadings.tsv")
 
     offsets: pl.DataFrame | None = None
     if config.future_covariates:
