@@ -13,6 +13,7 @@ numbers that overflow and keeps no checksum; this module closes those three gaps
 """
 
 import math
+import shutil
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -81,7 +82,7 @@ class Writer:
     """Fills a new store. `attrs` may be added to until the store is published."""
 
     def __init__(self, path: Path, attrs: Mapping[str, Any]) -> None:
-        self.attrs = dict(attrs)
+        self._path, self.attrs = path, dict(attrs)
         self._group = zarr.open_group(path, mode="w-", zarr_format=3)
         self._arrays: dict[str, zarr.Array] = {}
         self._waiting: dict[str, list[NDArray[Any]]] = {}
@@ -109,6 +110,12 @@ class Writer:
             size, count = self._arrays[name].chunks[0], sum(map(len, waiting))
             if count >= size:
                 self._flush(name, count - count % size)
+
+    def copy(self, other: "Store", names: Iterable[str]) -> None:
+        """Take whole arrays from another store as they lie on disk, with their checksums."""
+        for name in names:
+            shutil.copytree(other.path / name, self._path / name)
+            self._arrays[name] = zarr.open_array(self._path / name, mode="r")
 
     def _same_width(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
         """Likelihoods are as wide as their block needs, so pad these or the earlier ones with NaN."""

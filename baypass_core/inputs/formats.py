@@ -12,7 +12,7 @@ class Format(NamedTuple):
     name: str
     read_header: Callable[[Path, Collection[str]], Header]
     read_blocks: Callable[[Source], Iterator[Block]]
-    # The plain files behind a path in the config.
+    # All that stands behind a path in the config.
     files: Callable[[Path], list[Path]] = lambda path: [path]
 
 
@@ -21,7 +21,7 @@ PLINK = Format("PLINK", plink.read_header, plink.read_blocks, lambda path: [path
 LFMM = Format("LFMM", lfmm.read_header, lfmm.read_blocks)
 SYNC = Format("sync", sync.read_header, sync.read_blocks)
 VCF = Format("VCF", vcf.read_header, vcf.read_blocks)
-VCZ = Format("VCF Zarr", vcz.read_header, vcz.read_blocks, vcz.files)
+VCZ = Format("VCF Zarr", vcz.read_header, vcz.read_blocks)
 
 # These have FILTER, and fields for each sample.
 LIKE_VCF = (VCF, VCZ)

@@ -25,14 +25,6 @@ FIELDS = {"GT": "call_genotype"} | {key: f"call_{key}" for key in ("FT", *vcf_fi
 Arrays = dict[str, zarr.Array]
 
 
-def files(path: Path) -> list[Path]:
-    """The plain files that the import may read."""
-    if not path.is_dir():
-        return [path]
-    folders = (path / name for name in (*REQUIRED, *OPTIONAL, *FIELDS.values()))
-    return sorted(file for folder in folders for file in folder.rglob("*") if file.is_file())
-
-
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Arrays, dict[str, Any]]]:
     if not path.is_dir() and not is_zipfile(path):

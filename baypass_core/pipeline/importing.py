@@ -133,30 +133,34 @@ def finalise(
 
     chosen, is_pool = settings.filters, study.pool_sizes > 0
     rules = AlleleRules.of(chosen, opened.raw)
-    # The sites before the first record that showed a file to be a pileup were not tested for errors.
-    untested = opened.raw and not any(source.header.raw for source in study.sources)
-    shared, why = repeats.shared_positions(opened, by_counts=study.format in WITHOUT_POSITIONS)
     least, most = _depth_limits([chosen.min_depth, chosen.max_depth], opened, len(is_pool))
     max_missing = float(least is None) if chosen.max_missing is None else chosen.max_missing
-    covered = np.zeros(len(is_pool), bool)
-    tally[Reason.KEPT] = 0
-    dropped_before = tally.sum()
+    shared, why = repeats.shared_positions(opened, by_counts=study.format in WITHOUT_POSITIONS)
+    # The sites before the first record that showed a file to be a pileup were not tested for errors.
+    untested = opened.raw and not any(source.header.raw for source in study.sources)
+    judges_alleles = least is not None or rules.min_maf or untested
+    # A lone part that loses nothing more is the result, and its arrays need not be encoded again.
+    is_final = len(parts) == 1 and not (judges_alleles or len(shared)) and most is None and max_missing == 1
+    copied = opened.arrays - {"allele_code"} if is_final else set()
+
+    covered, start, tally[Reason.KEPT] = np.zeros(len(is_pool), bool), 0, 0
     with store.create(path, attrs) as writer:
-        for block in opened.blocks(opened.arrays):
+        writer.copy(opened.stores[0], copied)
+        for block in opened.blocks(opened.arrays - copied | {"call_AD"}):
             reasons = filters.depth_reasons(block["call_AD"], least, most, max_missing)
-            start = tally.sum() - dropped_before
             here = slice(*np.searchsorted(shared, [start, start + len(reasons)]))
             reasons[shared[here] - start] = why[here]
+            start += len(reasons)
             if least is not None:
                 _set_missing(block, filters.depths(block["call_AD"]) < least)
-            if least is not None or rules.min_maf or untested:
+            if judges_alleles:
                 reasons = np.where(reasons, reasons, filters.allele_reasons(block["call_AD"], is_pool, rules))
             tally += np.bincount(reasons, minlength=len(Reason))
             if reasons.any():
                 block = {name: values[reasons == Reason.KEPT] for name, values in block.items()}
             if not covered.all():
                 covered |= filters.depths(block["call_AD"]).any(axis=0)
-            writer.append(block)
+            writer.append({name: values for name, values in block.items() if name not in copied})
 
         dropped = {reason.name.lower(): int(tally[reason]) for reason in Reason if reason and tally[reason]}
         _check_result(settings, study, covered, dropped)

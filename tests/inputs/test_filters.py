@@ -155,6 +155,18 @@ def test_first_pass_snps(folder, placed):
         chosen(contigs=1, exclude_contigs=1)
 
 
+def test_a_copied_part_equals_one_that_is_written_again(folder):
+    file = folder.vcf("ab", [f"{i} A G AD {i},2 3,4" for i in range(1, 9)])
+    stores = []
+    for filters in ({}, {"max_depth": 1000}):
+        result = folder.imported(file, folder.table("ab", 40), filters=filters)
+        stores.append(
+            {name: value.tolist() for name, value in vars(result).items() if hasattr(value, "dtype")}
+        )
+    assert stores[0] == stores[1]
+    assert {"variant_id", "variant_allele", "call_AD"} < set(stores[0])
+
+
 def test_a_damaged_part_is_noticed(folder, placed):
     settings, part = InputSettings(**placed), folder.path / "part"
     study = read_study(settings)
