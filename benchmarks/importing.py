@@ -160,7 +160,7 @@ def main() -> None:
             return
         for case in options.only:
             for lines in (int(lines * shares[case]) for lines in options.lines):
-                report(case, write_case(case, lines, folder), folder, lines)
+                report(case, in_fresh_process(write_case, case, lines, folder), folder, lines)
 
 
 if __name__ == "__main__":
