@@ -47,7 +47,9 @@ def split_lines(lines: pl.Series, separator: str) -> pl.Series:
     """The cells of many lines, as lists. They may still be padded."""
     if lines.str.contains(rf'(?:^|{separator})\s*"').any():
         return pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
-    return lines.str.extract_all(r"\S+") if separator == " " else lines.str.split(separator)
+    if separator == " " and lines.str.contains(r"[^\S\t]|\t\t|^\t|\t$").any():
+        return lines.str.extract_all(r"\S+")
+    return lines.str.split(separator.replace(" ", "\t"))  # single tabs are faster to split at
 
 
 def trimmed(cells: list[str]) -> list[str]:

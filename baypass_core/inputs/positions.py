@@ -10,7 +10,7 @@ import polars as pl
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import MAX_POSITION, Block
-from baypass_core.inputs.layout import read_start, split
+from baypass_core.inputs.layout import read_start, split_lines
 from baypass_core.inputs.sheets import find_heading
 from baypass_core.inputs.text import read_batches
 from baypass_core.model.arrays import NO_ID
@@ -30,15 +30,7 @@ def read_columns(
 ) -> Iterator[pl.DataFrame]:
     """Stream some columns of a long table, with a column `line`; those in WHOLE_NUMBERS are checked."""
     for line_numbers, lines in read_batches(path, first_line, size=2**20):
-        text = pl.Series(lines)
-        if text.str.contains('"', literal=True).any():
-            cells = pl.Series([split(line, separator) for line in lines], dtype=pl.List(pl.String))
-        elif separator != " ":
-            cells = text.str.split(separator)
-        elif text.str.contains(r"[^\S\t]|\t\t|^\t").any():
-            cells = text.str.extract_all(r"\S+")
-        else:  # single tabs, which are faster to split at
-            cells = text.str.split("\t")
+        cells = split_lines(pl.Series(lines), separator)
         frame = {"line": pl.Series(values=line_numbers, dtype=pl.Int64)}
         for name, column in columns.items():
             values = cells.list.get(column, null_on_oob=True).str.strip_chars().fill_null("")
