@@ -2,10 +2,11 @@
 
     python -m benchmarks.scale SCRATCH [CASE ...]
 
-The case 10m is given Ω and abridges the scan, to time all the rest. It needs about 12 GB in SCRATCH.
+The case 10m needs about 12 GB in SCRATCH.
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -25,13 +26,12 @@ class Case(NamedTuple):
     snps: int
     populations: int = 20
     covariates: int = 1
-    abridged: bool = False
 
 
 CASES = {
     "100k": Case(100_000),
     "1m": Case(1_000_000),
-    "10m": Case(10_000_000, abridged=True),
+    "10m": Case(10_000_000),
     "200-populations": Case(5_000, populations=200),
     "50-covariates": Case(5_000, covariates=50),
 }
@@ -63,18 +63,14 @@ def write_study(folder: Path, case: Case) -> None:
     config = {"genotypes": "counts.txt", "positions": "positions.tsv", "populations": "populations.tsv"}
     # The few SNPs of the wide cases would otherwise be outnumbered by their null SNPs.
     config |= {"null_snps": 1000} if case.snps < 100_000 else {}
-    if case.abridged:
-        np.savetxt(folder / "omega.txt", omega)
-        config |= {"omega": "omega.txt", "pi_prior": [1, 1]}
     (folder / "config.yaml").write_text(yaml.safe_dump(config | {"covariates": names}))
 
 
-def measure(folder: Path, case: Case) -> pl.DataFrame:
-    records = folder / "records.ndjson"
+def measure(folder: Path) -> pl.DataFrame:
+    records, here = folder / "records.ndjson", Path(__file__).resolve().parent
     probe = {
-        "PYTHONPATH": str(Path(__file__).resolve().with_name("scale_probe")),
+        "PYTHONPATH": os.pathsep.join(map(str, (here / "scale_probe", here.parent))),
         "SCALE_RECORDS": str(records),
-        "SCALE_ABRIDGED": "yes" if case.abridged else "",
     }
     command = [sys.executable, "-m", "baypass_core.cli.main", "run", "config.yaml"]
     subprocess.run(command, cwd=folder, env=os.environ | probe, check=True)
@@ -104,13 +100,16 @@ def main() -> None:
         folder.mkdir(parents=True)
         write_study(folder, CASES[name])
         start = time.monotonic()
-        steps = measure(folder, CASES[name])
+        steps = measure(folder)
         wall, totals[name] = time.monotonic() - start, steps["cpu"].sum()
         disk = sum(file.stat().st_size for file in (folder / "results").rglob("*")) / 1e6
         rest = totals[name] - steps["sampling"].sum()
         with pl.Config(tbl_rows=-1, float_precision=1, tbl_hide_dataframe_shape=True):
             print(f"\n{name}: {CASES[name]}", steps, sep="\n")
         print(f"CPU {totals[name]:.0f} s, of which not sampling {rest:.0f} s ({rest / totals[name]:.1%})")
+        scanning = steps.filter(pl.col("step").str.ends_with("_chunk"))["cpu"].sum()
+        estimate = json.loads((folder / "results/work/split.json").read_text())["seconds"]
+        print(f"The chunks took {scanning:.0f} s, and the run had estimated {estimate:.0f} s")
         print(f"Wall {wall:.0f} s, peak {steps['peak_mb'].max():.0f} MB, disk {disk:.0f} MB", flush=True)
         shutil.rmtree(folder)
     if {"100k", "1m"} <= set(totals):

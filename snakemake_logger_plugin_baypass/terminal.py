@@ -124,6 +124,7 @@ class Terminal:
             self._say(self._full_text(record), logging.ERROR)
         if job:
             job.log.with_suffix(".progress").unlink(missing_ok=True)
+            self._show_progress()
 
     def _keep_looking(self) -> None:
         while not self._closed.wait(SECONDS_BETWEEN_READINGS):

@@ -1,6 +1,6 @@
 """scan.tsv.gz and omega.tsv."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +52,12 @@ def _text(values: NDArray[Any]) -> pl.Series:
     return pl.Series(values.tolist(), dtype=pl.String)
 
 
-def write_scan_table(scan: Store, path: Path) -> None:
+def write_scan_table(
+    scan: Store, path: Path, follow: Callable[[Iterable[slice]], Iterable[slice]] = iter
+) -> None:
+    """`follow` may watch the slices of SNPs go by, to show progress."""
     size = min(chunk_snps(scan[name].shape) for name in ("xtx", "bf_db", "contrast") if name in scan)
-    write_tsv((scan_table(scan, part) for part in slices(scan.snps, size)), path)
+    write_tsv((scan_table(scan, part) for part in follow(slices(scan.snps, size))), path)
 
 
 def write_omega(omega: NDArray[np.float64], populations: Sequence[str], path: Path) -> None:

@@ -17,7 +17,7 @@ def run(step: str, outdir: str, threads: int = 1, log: str | None = None, **wild
     from baypass_core.pipeline.task import Task  # loads numpy, which must see the limits on threads
 
     Meter.log = Path(log) if log else None
-    # The steps that are no stage divide or hand out the work that the merge waits for.
+    # The steps that are no stage prepare or hand out the chunks that the merge waits for.
     task = Task(Folder(Path(outdir)), step if step in STAGES else "merge", threads)
     # From here on the results are a mixture.
     (task.folder.root / STAGES["finish"].outputs).unlink(missing_ok=True)

@@ -56,14 +56,17 @@ def plan(config: Config, *, dry: bool = False, local: bool = True) -> dict[str, 
         with suppress(StoreError):  # Damage is mended, but a format that a later version wrote is refused.
             Store(store)
     damaged = {name: entry.damaged() for name, entry in entries.items()}
+    parts, work = part_names(recipes["import_genotypes"]), _workload(config, study)
+    sizes = dict(zip(map(folder.part_path, parts), work.file_bytes, strict=True))
     planned = {
         # Snakemake takes a file for unchanged if its content is.
         "time": time.time(),
         "config": settings["provenance"]["config"],
         "inputs": inputs,
         "recipes": recipes,
-        "parts": part_names(recipes["import_genotypes"]),
-        "workload": _workload(config, study)._asdict(),
+        "parts": parts,
+        "bytes_to_import": sum(size for part, size in sizes.items() if not part.exists()),
+        "workload": work._asdict(),
         "stale": _stale(recipes, entries, damaged),
     }
     if not dry:

@@ -2,11 +2,15 @@
 
 import os
 import sys
+import threading
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import psutil
 
 from baypass_core.outdir.folder import read_json, write_json
 
@@ -73,9 +77,34 @@ class Meter:
     def advance(self, work: float) -> None:
         self._update(done=self._reading.done + work)
 
+    def counting(self, parts: Iterable[slice]) -> Iterator[slice]:
+        for part in parts:
+            yield part
+            self.advance(part.stop - part.start)
+
     def note(self, text: str) -> None:
         """For work whose end is not known."""
         self._update(note=text)
+
+    @contextmanager
+    def following(self, file: Path) -> Iterator[None]:
+        """Count the bytes of a file as they are read, by whichever library. Only Linux tells them."""
+        process, path, stop = psutil.Process(), str(file.resolve()), threading.Event()
+
+        def follow() -> None:
+            while not stop.wait(SECONDS_BETWEEN_READINGS):
+                with suppress(psutil.Error):
+                    opened = [one for reader in (process, *process.children()) for one in reader.open_files()]
+                    places = [getattr(one, "position", 0) for one in opened if one.path == path]
+                    self._update(done=max([self._reading.done, *places]))
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(follow)
+            try:
+                yield
+            finally:
+                stop.set()
+        self._update(done=file.stat().st_size)
 
     def __enter__(self) -> "Meter":
         return self

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 SAMPLERS = {"fit": "fit", "scan_chunk": "scan", "null_chunk": "scan"}
-REAL_SNPS = 1024
 
 step = sys.orig_argv[-2] if "baypass_core.pipeline" in sys.orig_argv else "snakemake"
 if step == "scan_chunk" and json.loads(sys.orig_argv[-1])["chunk"].startswith("null"):
@@ -25,21 +24,6 @@ def timed(sampler: Callable[..., Any]) -> Callable[..., Any]:
         start = time.process_time()
         result = sampler(*args, **kwargs)
         sampling += time.process_time() - start
-        return result
-
-    return call
-
-
-def abridged(scan: Callable[..., Any]) -> Callable[..., Any]:
-    """Scan a few SNPs and repeat their results with noise, so that later steps get distinct values."""
-    import numpy as np
-
-    def call(counts: Any, *, rows: Any, **kwargs: Any) -> Any:
-        rng = np.random.default_rng(rows[0])
-        few = scan(counts[:REAL_SNPS], rows=rows[:REAL_SNPS], **kwargs)
-        result = few.isel(variants=rng.integers(few.sizes["variants"], size=len(counts)))
-        for variable in result.data_vars.values():
-            variable.values *= rng.uniform(0.99, 1, variable.shape).astype(variable.dtype)
         return result
 
     return call
@@ -59,7 +43,4 @@ def record() -> None:
 if name := SAMPLERS.get(step):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     module = import_module(f"baypass_core.inference.{name}")
-    sampler = getattr(module, name)
-    setattr(
-        module, name, timed(abridged(sampler) if name == "scan" and os.environ["SCALE_ABRIDGED"] else sampler)
-    )
+    setattr(module, name, timed(getattr(module, name)))

@@ -99,6 +99,7 @@ def test_a_dry_run_says_what_would_run_and_why_and_writes_nothing(copy):
     studies.configure(copy, beta_range=[-0.2, 0.2])
     reasons = dict(re.findall(r"^(\w+): (.*)", run(copy, "--dry-run"), re.MULTILINE))
     assert reasons.keys() == {
+        "compile",
         "split",
         "scan",
         "null",

@@ -13,6 +13,7 @@ from baypass_core.outdir.locking import lock
 
 ON_DASK = "dask" in config or "dask" in workflow.resource_settings.overwrite_resource_scopes
 SPLIT = str(FOLDER.split_path)
+COMPILED = str(FOLDER.work / "compiled")
 DASK_RECEIPT = str(FOLDER.work / "chunks.dask")
 
 
@@ -99,7 +100,7 @@ def inputs_of(stage):
 
 
 def split_inputs(wildcards):
-    return inputs_for("merge", made_by(STAGES["merge"].ancestors))
+    return inputs_for("merge", [COMPILED, *made_by(STAGES["merge"].ancestors)])
 
 
 def scanned():
@@ -124,6 +125,8 @@ def why(name, wildcards):
     stale = plan_so_far().get("stale", {})
     if not plan_so_far():
         return f"{name}: to be decided once the input files are made"
+    if name == "compile":
+        return "compile: the sampler, unless it is in the cache"
     if name in ("split", "scan_on_dask"):
         reasons = [f"{stage}: {stale[stage]}" for stage in ("scan", "null") if stage in stale]
         return "\n".join([f"{name}: the merge needs its chunks", *reasons])

@@ -65,6 +65,26 @@ rule import_genotypes:
         RUN_STEP
 
 
+rule compile:
+    input:
+        piece_inputs,
+    output:
+        temp(touch(COMPILED)),
+    log:
+        log_of("compile"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    # The first pass claims all cores, but uses one while it compiles, and must not wait for this job.
+    threads: lambda wildcards: int(workflow.local_exec and workflow.cores == 1)
+    params:
+        **step("compile"),
+    message:
+        "{params.why}"
+    shell:
+        RUN_STEP
+
+
 checkpoint split:
     """Divide the SNPs, and the null SNPs that calibrate them, into chunks."""
     input:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from baypass_core.files import published
 from baypass_core.model.parameters import INCLUSION_PRIOR, standardise
 from baypass_core.outputs.baypass import BayPassFiles, under_std
+from baypass_core.pipeline.progress import Meter
 from baypass_core.pipeline.task import Task
 from baypass_core.store import Store
 from baypass_core.summary.standardised import scaled_statistics
@@ -16,7 +17,7 @@ from baypass_core.summary.standardised import scaled_statistics
 
 def run(task: Task) -> None:
     settings = task.settings
-    with task.results() as draft:
+    with task.results() as draft, Meter("Writing BayPass's files"):
         write_baypass_files(
             task.open("merge").path,
             xr.open_zarr(task.open("fit").path, chunks=None),

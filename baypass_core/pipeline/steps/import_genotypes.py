@@ -15,7 +15,8 @@ def run(task: Task, part: str) -> None:
     if part not in task.plan["parts"]:
         raise InputError("a later run with other settings has taken it over", task.folder.root)
     index, path = task.plan["parts"].index(part), task.folder.part_path(part)
-    with Meter("Importing"), published(path) as draft:
+    meter = Meter("Importing", task.plan["bytes_to_import"], task.plan["workload"]["file_bytes"][index])
+    with meter, meter.following(config.genotypes[index]), published(path) as draft:
         study = read_study(config)
         importing.import_part(config, study, index, draft)
         for file in [*importing.input_files(config, study, index), *config.populations, config.samples]:

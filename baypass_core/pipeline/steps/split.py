@@ -69,7 +69,7 @@ def _seconds_each(task: Task, total: int) -> float:
         step_of(task.name).results(task, snps, slice(0, snps), None)
         return time.process_time() - start
 
-    # The first call loads the kernels, or compiles them once for all the chunks.
+    # The first call loads the kernels.
     with announcing_compilation(say):
         timed(1)
     snps, most = min(FIRST_TIMED_SNPS, total), min(total, batch_snps(task))

@@ -7,6 +7,6 @@ from baypass_core.pipeline.task import Task
 
 def run(task: Task) -> None:
     scan = task.open("merge")
-    with task.results() as draft, Meter("Writing the tables"):
-        write_scan_table(scan, draft / "scan.tsv.gz")
+    with task.results() as draft, Meter("Writing the tables", scan.snps) as meter:
+        write_scan_table(scan, draft / "scan.tsv.gz", meter.counting)
         write_omega(scan["omega"][:], scan["sample_id"][:].tolist(), draft / "omega.tsv")
