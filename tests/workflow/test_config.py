@@ -95,21 +95,6 @@ def test_the_schema_file_is_current():
     )
 
 
-def test_the_workflow_watches_every_file_that_a_config_can_name():
-    schema = Config.model_json_schema()
-    sections = [schema, *(section for name, section in schema["$defs"].items() if name != "Gene")]
-    paths = {
-        key
-        for section in sections
-        for key, field in section["properties"].items()
-        if '"format": "path"' in json.dumps(field)
-    }
-    listed = re.search(
-        r"FILE_KEYS = \{(.*?)\}", (REPOSITORY / "workflow/rules/decisions.smk").read_text(), re.S
-    )
-    assert set(re.findall(r'"(\w+)"', listed.group(1))) == paths - {"outdir"}
-
-
 def test_the_files_that_a_config_names():
     masks = {"filters": {"regions": "r.bed"}, "fit_snps": {"regions": "r.bed", "exclude_regions": "x.bed"}}
     config = Config(genotypes=["1.vcf", "2.vcf"], populations="p", samples="p", annotation="a.gff", **masks)

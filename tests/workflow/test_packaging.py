@@ -1,5 +1,6 @@
 """The workflow away from the clone: from a wheel, and as another lab's module."""
 
+import json
 import os
 import subprocess
 import sys
@@ -25,6 +26,11 @@ rule make_counts:
     input: "counts.txt"
     output: "made/counts.txt"
     shell: "head -n 50 {{input}} > {{output}}"
+
+rule use_counts:
+    input: "scan/counts.zarr"
+    output: "used.json"
+    shell: "cp {{input}}/row/zarr.json {{output}}"
 """
 
 
@@ -43,6 +49,19 @@ def test_as_a_module_whose_input_another_rule_makes(tmp_path, target):
     call([*SNAKEMAKE, target, "--cores", "1"], tmp_path)
     assert xr.open_zarr(tmp_path / "scan/counts.zarr").sizes["variants"] == 49
     assert (tmp_path / "scan/report.html").exists() == (target == "baypass_all")
+
+
+def test_a_change_reaches_the_rule_that_uses_a_modules_result(tmp_path):
+    def snps_used():
+        call([*SNAKEMAKE, "used.json", "--cores", "1"], tmp_path)
+        return json.loads((tmp_path / "used.json").read_text())["shape"][0]
+
+    studies.write_study(tmp_path, positions=None)
+    (tmp_path / "Snakefile").write_text(LAB.format(snakefile=str(REPOSITORY / "workflow/Snakefile")))
+    assert snps_used() == 49
+    assert "Nothing to be done" in call([*SNAKEMAKE, "used.json", "--cores", "1"], tmp_path)
+    studies.configure(tmp_path, positions=None, filters={"min_maf": 0.3})
+    assert 10 < snps_used() < 49
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,10 @@ from baypass_core.pipeline.chunks import batch_snps, chunk_fingerprint, step_of
 from baypass_core.pipeline.progress import duration, say
 from baypass_core.pipeline.task import Task
 
-# A timed batch grows until it takes this long, as a small one leaves most of the vector lanes idle.
-FIRST_TIMED_SNPS, TIMED_SECONDS = 128, 0.2
+# The few hard SNPs of a small batch leave most vector lanes idle, so a timed batch grows to this many SNPs
+# and seconds, unless that would take long itself.
+FIRST_SNPS, ENOUGH_SNPS = 128, 512
+ENOUGH_SECONDS, LONG_SECONDS = 0.1, 10
 
 
 def run(task: Task) -> None:
@@ -72,7 +74,12 @@ def _seconds_each(task: Task, total: int) -> float:
     # The first call loads the kernels.
     with announcing_compilation(say):
         timed(1)
-    snps, most = min(FIRST_TIMED_SNPS, total), min(total, batch_snps(task))
-    while (seconds := timed(snps)) < TIMED_SECONDS and snps < most:
-        snps = min(4 * snps, most)
-    return seconds / snps
+    snps, most = min(FIRST_SNPS, total), min(total // 4, batch_snps(task))
+    seconds = timed(snps)
+    each = seconds / snps
+    while (snps < ENOUGH_SNPS or seconds < ENOUGH_SECONDS) and seconds < LONG_SECONDS and 4 * snps <= most:
+        before, snps = seconds, 4 * snps
+        seconds = timed(snps)
+        # What the further SNPs added, which leaves out what any batch costs. The bound is against noise.
+        each = max((seconds - before) / 0.75, seconds / 2) / snps
+    return each
