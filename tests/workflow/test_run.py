@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -149,7 +151,9 @@ def test_a_new_filter_repeats_the_first_pass_in_the_same_run(copy):
     assert 100 < len(table(copy)) == xr.open_zarr(copy / "results/fit.zarr").snps < 599
 
 
-def test_a_changed_setting_reaches_a_named_target_without_snakemakes_records(copy):
+def test_a_changed_setting_reaches_a_named_target_whatever_the_dates_and_snakemakes_records(copy):
+    for path in [*copy.glob("results/*"), *copy.glob("results/*.zarr/.snakemake_timestamp")]:
+        os.utime(path, (time.time() + 600,) * 2)
     shutil.rmtree(copy / ".snakemake")
     before = chunks(copy)
     studies.configure(copy, models=["aux"])

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 
+PHYLO = FOLDER.root / "phylo"
+
 
 def phylo_genes():
     section = config.get("phylo")
@@ -17,7 +19,7 @@ def phylo_genes():
 
 
 def phylo_results(wildcards):
-    return [f"{OUTDIR}/phylo/{gene}/sites.tsv" for gene in phylo_genes()]
+    return [f"{PHYLO}/{gene}/sites.tsv" for gene in phylo_genes()]
 
 
 def phylo_inputs(wildcards):

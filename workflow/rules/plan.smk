@@ -61,7 +61,18 @@ def planned_once():
     with explained(OUTDIR):
         settings = checked_config()
         hold_outdir()
-        return planning.plan(settings, dry=not runs_jobs(), local=workflow.local_exec)
+        planned = planning.plan(settings, dry=not runs_jobs(), local=workflow.local_exec)
+    if runs_jobs():
+        backdate([output for name in planned["recipes"] for output in outputs_of(STAGES[name])])
+    return planned
+
+
+def backdate(outputs):
+    """Snakemake goes by dates, and a machine with a fast clock may have put these after the plan's."""
+    planned = FOLDER.plan_path.stat().st_mtime
+    for path in (Path(output, name) for output in outputs for name in ("", ".snakemake_timestamp")):
+        if path.exists() and path.stat().st_mtime >= planned:
+            os.utime(path, (planned - 1, planned - 1))
 
 
 @cache
@@ -122,8 +133,7 @@ def results(wildcards):
 
 def why(name, wildcards):
     """The plan's reason for a job, which --dry-run shows."""
-    stale = plan_so_far().get("stale", {})
-    if not plan_so_far():
+    if (stale := plan_so_far().get("stale")) is None:
         return f"{name}: to be decided once the input files are made"
     if name == "compile":
         return "compile: the sampler, unless it is in the cache"
