@@ -39,18 +39,17 @@ def device_named(name: str) -> ModuleType:
 
 
 def slow_directions(precision: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Directions u, each with Λu, that updating one population at a time explores slowly.
+    """Directions u (directions, J) that updating one population at a time explores slowly.
 
     It covers the share u′(Λ + N)u / u′diag(Λ + N)u of the way in a sweep; N is that of small samples.
     """
     own = np.diag(precision) + SMALL_SAMPLE
     if SMALL_SAMPLE / own.max() > SLOW_SHARE:
-        return np.empty((0, 2, len(own)))
+        return np.empty((0, len(own)))
     shares, vectors = np.linalg.eigh(
         (precision + SMALL_SAMPLE * np.eye(len(own))) / np.sqrt(np.outer(own, own))
     )
-    directions = vectors.T[shares < SLOW_SHARE][:MOST_SLOW_DIRECTIONS] / np.sqrt(own)
-    return np.stack([directions, directions @ precision], axis=1)
+    return vectors.T[shares < SLOW_SHARE][:MOST_SLOW_DIRECTIONS] / np.sqrt(own)
 
 
 def independent_axes(
@@ -62,11 +61,13 @@ def independent_axes(
     return np.tril(np.linalg.inv(root / np.diag(root)))
 
 
-def with_parameters(model: Model, precision: NDArray[np.floating], pi_prior: Any) -> Model:
+def with_parameters(
+    model: Model, precision: NDArray[np.floating], pi_prior: Any, slow: NDArray[np.floating]
+) -> Model:
     return model._replace(
         precision=np.ascontiguousarray(precision, dtype=np.float32),
         totals=precision.sum(axis=1).astype(np.float32),
-        slow=np.ascontiguousarray(slow_directions(precision), dtype=np.float32),
+        slow=np.stack([slow, slow @ precision], axis=1).astype(np.float32, order="C"),
         a=np.float32(pi_prior[0]),
         b=np.float32(pi_prior[1]),
     )
@@ -182,4 +183,5 @@ def start(
     model = Model(
         none, none, none, np.float32(1), np.float32(1), hidden, latent.weights, axes=none[:0], certain=0
     )
-    return Sampler(with_parameters(model, precision, pi_prior), chains, data.rows, seed, device)
+    model = with_parameters(model, precision, pi_prior, slow_directions(precision))
+    return Sampler(model, chains, data.rows, seed, device)

@@ -1,24 +1,28 @@
 """The first pass: Ω and the Beta prior of π from the full core model, by chains that run until they agree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
 from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.inference.diagnostics import rhat_and_ess
-from baypass_core.inference.fit_chain import ADAPTING_SWEEPS, CHAINS, Chain, Priors, Stretch
-from baypass_core.inference.observations import observe
-from baypass_core.model.checks import checked_omega, checked_pi_prior
+from baypass_core.inference.fit_chain import ADAPTING_SWEEPS, CHAINS, Chain, Priors, RanAway, Stretch
+from baypass_core.inference.observations import Observations, observe
+from baypass_core.inference.packing import unpack
+from baypass_core.inference.patterns import completed_frequencies, draw_neutral, learn_patterns
+from baypass_core.inference.posterior import Stream
+from baypass_core.model.checks import checked_omega, checked_pi_prior, checked_segments
 from baypass_core.model.datasets import labelled
 from baypass_core.model.parameters import MAX_RHAT, MAX_SWEEPS, MIN_ESS
 from baypass_core.threads import thread_count
 
-FIRST_CHECK = 200
+FIRST_CHECK = 120
 
 
 def fit(
@@ -30,6 +34,10 @@ def fit(
     pi_prior: ArrayLike | None = None,
     rho: float = 1,
     diagonal: bool = False,
+    structured: bool | None = None,
+    neutral_omega: bool = False,
+    segments: ArrayLike | None = None,
+    populations: Sequence[str] | None = None,
     seed: int = 1,
     threads: int | None = None,
     max_sweeps: int = MAX_SWEEPS,
@@ -37,48 +45,82 @@ def fit(
     keep_draws: bool = False,
     progress: Callable[[str], object] | None = None,
 ) -> xr.Dataset:
-    """Posterior means of Ω and of π's prior from all of `counts` (SNPs, populations, 2).
+    """Posterior means of Ω and of π's prior from `counts` (SNPs, populations, 2).
 
     omega, pi_prior: what is given is not estimated.
     rho: the degrees of freedom of the Wishart prior on Ω's inverse. diagonal: Nicholson's Ω instead.
+    structured: Ω as a few factors plus a diagonal; by default where the SNPs are too few for a free one.
+    neutral_omega: learn patterns of selection, and estimate from the SNPs that are neutral in their light.
+    segments: each SNP's stretch of the genome, 0 to 19 in order. By default SNPs count as unlinked.
+    populations: their names, for messages.
     max_sweeps: of each chain; reaching it raises `ConvergenceError`. effort: multiplies the ESS to reach.
     keep_draws: also return thinned draws of Ω. progress: called with a line of text at each check.
     """
     data = observe(counts, pool_sizes, likelihoods)
+    size, snps = data.populations, len(data)
     priors = Priors(
-        None if omega is None else checked_omega(omega, data.populations),
+        None if omega is None else checked_omega(omega, size),
         None if pi_prior is None else checked_pi_prior(pi_prior),
         rho,
         diagonal,
+        omega is None
+        and not diagonal
+        and (size * (size + 1) / 2 > snps if structured is None else structured),
     )
-    names = ["a", "b"] if pi_prior is None else []
-    if omega is None:
-        if rho < 1 or (not diagonal and len(data) + rho <= data.populations + 3):
-            raise InputError(
-                f"Ω cannot be estimated for {data.populations} populations from {len(data)} SNPs with "
-                f"rho = {rho}: rho must be at least 1, and SNPs + rho must exceed populations + 3"
-            )
-        names += ["log det Ω", *(f"Ω[{j}, {j}]" for j in range(1, data.populations + 1))]
-
-    results: dict[str, Any] = {
-        "monitored_id": np.array(names, dtype=str),
-        "rhat": np.zeros(0),
-        "ess": np.zeros(0),
-    }
-    sweeps = 0
-    if names:
-        with threadpool_limits(1), ThreadPoolExecutor(min(thread_count(threads), CHAINS)) as pool:
+    if omega is None and (rho < 1 or (not diagonal and snps + rho <= size + 3)):
+        raise InputError(
+            f"Ω cannot be estimated for {size} populations from {snps} SNPs with "
+            f"rho = {rho}: rho must be at least 1, and SNPs + rho must exceed populations + 3"
+        )
+    results: dict[str, Any] = {}
+    attrs = {"snps": snps, "sweeps": 0, "chains": 0}
+    with threadpool_limits(1), ThreadPoolExecutor(min(thread_count(threads), CHAINS)) as pool:
+        if neutral_omega:
+            data, results = _neutral_part(data, priors, checked_segments(segments, data.rows))
+        names = ["a", "b"] if pi_prior is None else []
+        names += ["log det Ω", *(f"Ω[{j}, {j}]" for j in range(1, size + 1))] if omega is None else []
+        results |= {"monitored_id": np.array(names, dtype=str), "rhat": np.zeros(0), "ess": np.zeros(0)}
+        if omega is None and populations is not None:
+            names[-size:] = [f"the drift of {name}" for name in populations]
+        while names and not attrs["chains"]:
             chains = [Chain(data, priors, seed, number) for number in range(CHAINS)]
-            results |= _converge(
-                chains, pool, names, max_sweeps, MIN_ESS * max(effort, 1), keep_draws, progress
-            )
-        sweeps = chains[0].sweeps
+            least_ess = MIN_ESS * max(effort, 1)
+            try:
+                results |= _converge(chains, pool, names, max_sweeps, least_ess, keep_draws, progress)
+                attrs |= {"sweeps": chains[0].sweeps, "chains": CHAINS}
+            except RanAway:
+                if priors.structured or structured is not None:
+                    raise
+                priors = replace(priors, structured=True)
+    if priors.structured:
+        attrs["factors"] = chains[0].factors
     given: dict[str, Any] = {"omega": priors.omega, "pi_prior": priors.pi_prior}
     given["precision"] = None if priors.omega is None else np.linalg.inv(priors.omega)
     for name, value in given.items():
         if value is not None:
             results |= {name: value, f"{name}_sd": np.zeros_like(value)}
-    return labelled(results, sweeps=sweeps, chains=CHAINS if names else 0, snps=len(data))
+    return labelled(results, **attrs)
+
+
+def _neutral_part(
+    data: Observations, priors: Priors, segments: NDArray[np.intp]
+) -> tuple[Observations, dict[str, Any]]:
+    """A posterior draw of the neutral SNPs, and the arrays that describe the patterns, if there are any."""
+    # Whether a pattern exists is a yes or a no, which must not hang on the user's seed.
+    seed = 0
+    # The structured form cannot run away, and serves as well to fill in missing cells.
+    chain = Chain(data, replace(priors, structured=True), seed, 1)
+    chain.advance(ADAPTING_SWEEPS, keep_draws=False)
+    random = np.random.default_rng([seed, Stream.PATTERNS])
+    frequencies = completed_frequencies(data, unpack(chain.state.frequency, len(data)), random)
+    found = learn_patterns(frequencies, segments)
+    if found is None:
+        return data, {}
+    return data.take(draw_neutral(found.membership, random)), {
+        "patterns": found.directions,
+        "held_out_patterns": found.held_out,
+        "selected_probability": found.membership,
+    }
 
 
 def _converge(
@@ -94,7 +136,7 @@ def _converge(
     kept: list[list[Stretch]] = []
     sweeps, dropped, state = 0, 0, "too few to judge"
     while sweeps < max_sweeps:
-        length = min(max(ADAPTING_SWEEPS, sweeps // 6), max_sweeps - sweeps)
+        length = min(max(ADAPTING_SWEEPS, sweeps // 8), max_sweeps - sweeps)
         kept.append(list(pool.map(Chain.advance, chains, [length] * CHAINS, [keep_draws] * CHAINS)))
         sweeps += length
         while kept and dropped < sweeps / 4:

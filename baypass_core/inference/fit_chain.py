@@ -8,26 +8,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.errors import ConvergenceError
-from baypass_core.inference.chains import start, with_parameters
-from baypass_core.inference.hyperparameters import (
-    draw_diagonal_precision,
-    draw_pi_prior,
-    draw_precision,
-    moment_estimates,
-)
+from baypass_core.inference.chains import slow_directions, start, with_parameters
+from baypass_core.inference.hyperparameters import Moments, draw_pi_prior
 from baypass_core.inference.observations import Observations
+from baypass_core.inference.omega_score import ScoreTerms
+from baypass_core.inference.omega_steps import FactorOmega, FreeOmega
 from baypass_core.inference.packing import unpack
 from baypass_core.inference.posterior import Stream
 from baypass_core.kernels.cpu import sweep_once
 from baypass_core.kernels.lanes import LANES
+from baypass_core.kernels.omega_score import score_rows
 from baypass_core.kernels.state import work_rows, zeros
+from baypass_core.model.parameters import TOTAL_DRIFT
 
 CHAINS = 4
-ADAPTING_SWEEPS = 60
+ADAPTING_SWEEPS = 30
 KEPT_PER_STRETCH = 64
-# Ω follows the squares of the frequencies' deviations, which a mirrored proposal would hardly change.
-SCATTER = np.float32(0.6)
-OVER_RELAXATION = -0.95
+# Independent proposals for α*, so that it catches up with each step of Ω in one sweep.
+SCATTER = np.float32(1.0)
+
+
+class RanAway(ConvergenceError):
+    """The SNPs are too few to hold a free Ω in its proper mode."""
 
 
 @dataclass
@@ -41,68 +43,89 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Priors:
-    """A given value stands for a prior that leaves no doubt."""
+    """The priors of Ω and of (a, b). One that is given as a value is not estimated."""
 
     omega: NDArray[np.float64] | None
     pi_prior: NDArray[np.float64] | None
     rho: float
     diagonal: bool
+    structured: bool = False
 
 
 class Chain:
+    """Sweeps over the SNPs, each followed by a step of (a, b) and one of Ω."""
+
     def __init__(self, data: Observations, priors: Priors, seed: int, number: int) -> None:
         self.priors, self.snps, self.sweeps = priors, len(data), 0
         self.random = np.random.default_rng([seed, Stream.FIT, number])
-        omega, shapes = moment_estimates(data)
-        if priors.diagonal:
-            omega = np.diag(np.diag(omega).clip(max=0.6))
+        moments = Moments.of(data)
+        omega, shapes = moments.omega(), moments.pi_prior()
         # Starts on both sides of the rough estimate, so that agreement between chains means something.
         factor = 1.5 ** (2 * number / (CHAINS - 1) - 1)
-        self.omega = omega * factor if priors.omega is None else priors.omega
         self.shapes = shapes * factor if priors.pi_prior is None else priors.pi_prior
-        self.precision = np.linalg.inv(self.omega)
-        sampler = start(data, self.omega, self.shapes, seed)
+        self.form: FreeOmega | FactorOmega
+        if priors.omega is not None:
+            self.form = FreeOmega(priors.omega, priors.rho)
+        elif priors.diagonal:
+            self.form = FactorOmega(omega[:, :0], np.diag(omega).clip(max=0.6) * factor, None)
+        elif priors.structured:
+            loadings, variances = moments.factors()
+            self.form = FactorOmega(loadings * factor**0.5, variances * factor, priors.rho)
+        else:
+            self.form = FreeOmega(omega * factor, priors.rho)
+        sampler = start(data, self.form.omega, self.shapes, seed)
         self.model, self.state = sampler.model, sampler.packed(Stream.FIT, number)
         self.first_variance = np.mean(sampler.chains.pi * (1 - sampler.chains.pi))
-        self.scratch = zeros((1, work_rows(data.populations, 0), LANES))
-        self.deviations = zeros((data.populations, len(self.state.pi), LANES))
+        height = score_rows(data.populations)
+        self.scratch = zeros((1, work_rows(data.populations, 0) + height, LANES))
+        self.terms = zeros((height, len(self.state.pi), LANES))
+
+    @property
+    def pi(self) -> NDArray[np.float32]:
+        return unpack(self.state.pi, self.snps)
+
+    @property
+    def factors(self) -> int:
+        return self.form.loadings.shape[1] if isinstance(self.form, FactorOmega) else len(self.form.omega)
 
     def step(self) -> None:
-        rate = 3 / (self.sweeps + 8) if self.sweeps < ADAPTING_SWEEPS else 0.0
-        self.model = with_parameters(self.model, self.precision, self.shapes)
-        sweep_once(
-            self.model, self.state, self.scratch, self.deviations, self.sweeps, SCATTER, np.float32(rate)
-        )
+        warming = self.sweeps < ADAPTING_SWEEPS
+        # Step sizes follow the state often at first, and then only as the chain's length doubles.
+        adapting = self.sweeps % 3 == 0 if warming else (self.sweeps + 2).bit_count() == 1
+        slow = slow_directions(self.form.precision) if adapting else self.model.slow[:, 0]
+        self.model = with_parameters(self.model, self.form.precision, self.shapes, slow)
+        rate = np.float32(3 / (self.sweeps + 8) if warming else 0)
+        sweep_once(self.model, self.state, self.scratch, self.terms, self.sweeps, SCATTER, rate)
         self.sweeps += 1
-        # a and b mix ten times faster than Ω.
-        if self.priors.pi_prior is None and (self.priors.omega is not None or self.sweeps % 4 == 0):
-            self.shapes = draw_pi_prior(self.shapes, unpack(self.state.pi, self.snps), self.random)
+        if self.priors.pi_prior is None:
+            self.shapes = draw_pi_prior(self.shapes, self.pi, self.random)
         if self.priors.omega is None:
-            flat = self.deviations.reshape(len(self.omega), -1)[:, : self.snps].astype(np.float64)
-            if self.priors.diagonal:
-                self.precision = draw_diagonal_precision(
-                    self.precision, (flat**2).sum(axis=1), self.snps, self.random
-                )
-            else:
-                scatter = flat @ flat.T + self.priors.rho * np.eye(len(flat))
-                freedom, memory = self.snps + self.priors.rho, 0.0 if rate else OVER_RELAXATION
-                self.precision = draw_precision(self.precision, scatter, freedom, memory, self.random)
-            self.omega = np.linalg.inv(self.precision)
+            terms = ScoreTerms(self.terms.reshape(len(self.terms), -1)[:, : self.snps], len(self.form.omega))
+            if adapting:
+                self.form.adapt(terms)
+            # Ω gathers pace during the warm-up, while the SNPs' own chains settle.
+            self.form.step(terms, min(self.sweeps / ADAPTING_SWEEPS, 1) ** 2, self.random)
 
     def check_not_collapsed(self) -> None:
-        """With few SNPs per population the model has a second mode: every π at a bound, and Ω huge."""
-        pi = unpack(self.state.pi, self.snps)
-        size = np.median(np.diag(self.omega))
-        if self.priors.omega is None and size > 10 and np.mean(pi * (1 - pi)) < self.first_variance / 3:
-            raise ConvergenceError(
+        """With few SNPs per population a free Ω has a second mode: every π at a bound, and Ω huge."""
+        size = np.median(np.diag(self.form.omega))
+        if (
+            self.priors.omega is None
+            and size > 10
+            and np.mean(self.pi * (1 - self.pi)) < self.first_variance / 3
+        ):
+            raise RanAway(
                 f"Ω ran away to a diagonal of {size:.0f}: {self.snps:,} SNPs are too few for "
-                f"{len(self.omega)} populations. Use more SNPs, or give pi_prior or omega"
+                f"{len(self.form.omega)} populations. Use more SNPs, or give pi_prior or omega"
             )
 
     def monitored(self) -> list[float]:
         values = list(self.shapes) if self.priors.pi_prior is None else []
         if self.priors.omega is None:
-            values += [np.linalg.slogdet(self.omega)[1], *np.diag(self.omega)]
+            # The data cannot tell total drift from more, so that part of a variance is left to wander.
+            excess = (np.diag(self.form.omega) / TOTAL_DRIFT).clip(min=1)
+            values += [np.linalg.slogdet(self.form.omega)[1] - np.log(excess).sum()]
+            values += list(np.diag(self.form.omega) / excess)
         return values
 
     def advance(self, sweeps: int, keep_draws: bool) -> Stretch:
@@ -111,9 +134,9 @@ class Chain:
         for number in range(sweeps):
             self.step()
             trace.append(self.monitored())
-            for name, value in zip(sums, (self.omega, self.precision, self.shapes), strict=True):
+            for name, value in zip(sums, (self.form.omega, self.form.precision, self.shapes), strict=True):
                 sums[name] += np.array([value, value * value])
             if keep_draws and number % math.ceil(sweeps / KEPT_PER_STRETCH) == 0:
-                omegas.append(self.omega)
+                omegas.append(self.form.omega)
         self.check_not_collapsed()
         return Stretch(np.array(trace), sums, omegas)

@@ -1,66 +1,59 @@
-"""Updates of what all SNPs share, Ω and the Beta prior of π, given the SNPs' own parameters."""
+"""Starting values for what all SNPs share, and the update of the Beta prior of π."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammainc, gammaincinv, ndtr, ndtri
 
 from baypass_core.inference.observations import Observations
 from baypass_core.model.parameters import PI_MEAN_BOUND
 
 METROPOLIS_STEPS = 12
+FACTOR_ROUNDS = 5
+LEAST_DRIFT = 0.003
 
 
-def moment_estimates(data: Observations) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Rough values of Ω and (a, b) from the observed frequencies, for chains to start from."""
-    depth, sizes = data.counts.sum(axis=2), data.effective_sizes
-    observed = data.counts[..., 0] / depth.clip(min=1)
-    worth = np.minimum(sizes, 10)
-    pi = ((worth * observed).sum(axis=1, keepdims=True) + 0.5) / (worth.sum(axis=1, keepdims=True) + 1)
-    deviations = (observed - pi) * (depth > 0)
-    covariance = deviations.T @ deviations / (pi * (1 - pi)).sum()
-    noise = np.where(depth > 0, 1 / sizes.clip(min=1), 0).mean(axis=0)
-    values, vectors = np.linalg.eigh(covariance - np.diag(noise))
-    omega = (vectors * values.clip(min=max(0.1 * values.mean(), 0.003))) @ vectors.T
-    total = np.clip(pi.mean() * (1 - pi.mean()) / (pi.var() + 1e-3) - 1, 0.3, 10)
-    return omega, total * np.array([pi.mean(), 1 - pi.mean()]).clip(min=0.02)
+class Moments(NamedTuple):
+    """The observed frequencies' scaled covariance (J, J), the part of it that sampling adds (J), and π."""
 
+    covariance: NDArray[np.float64]
+    noise: NDArray[np.float64]
+    pi: NDArray[np.float64]
 
-def draw_precision(
-    precision: NDArray[np.float64],
-    scatter: NDArray[np.float64],
-    freedom: float,
-    memory: float,
-    random: np.random.Generator,
-) -> NDArray[np.float64]:
-    """A step that keeps Λ's conditional, Wishart(scatter⁻¹, freedom), in terms of Bartlett's decomposition.
+    @classmethod
+    def of(cls, data: Observations) -> "Moments":
+        depth, sizes = data.counts.sum(axis=2), data.effective_sizes
+        observed = data.counts[..., 0] / depth.clip(min=1)
+        worth = np.minimum(sizes, 10)
+        pi = ((worth * observed).sum(axis=1, keepdims=True) + 0.5) / (worth.sum(axis=1, keepdims=True) + 1)
+        deviations = (observed - pi) * (depth > 0)
+        noise = np.where(depth > 0, 1 / sizes.clip(min=1), 0).mean(axis=0)
+        return cls(deviations.T @ deviations / (pi * (1 - pi)).sum(), noise, pi)
 
-    Each of its independent variates, as a normal score, keeps the correlation `memory` with its current
-    value. Zero gives a Gibbs draw. Near −1 the step over-relaxes, which doubles the pace of the slow walk
-    that Ω makes when the counts say little.
-    """
-    root, size = np.linalg.cholesky(scatter), len(scatter)
-    shapes = (freedom - np.arange(size)) / 2
-    scores = np.linalg.cholesky(root.T @ precision @ root)
-    np.fill_diagonal(scores, ndtri(gammainc(shapes, np.diag(scores) ** 2 / 2)).clip(-7, 7))
-    bartlett = np.tril(memory * scores + math.sqrt(1 - memory**2) * random.standard_normal((size, size)))
-    np.fill_diagonal(bartlett, np.sqrt(2 * gammaincinv(shapes, ndtr(np.diag(bartlett).clip(-7, 7)))))
-    factor = np.linalg.solve(root.T, bartlett)
-    return factor @ factor.T
+    def omega(self) -> NDArray[np.float64]:
+        values, vectors = np.linalg.eigh(self.covariance - np.diag(self.noise))
+        omega = (vectors * values.clip(min=max(0.1 * values.mean(), LEAST_DRIFT))) @ vectors.T
+        return omega + np.diag(self.covariance).mean() / len(omega)  # the variance that centring took out
 
+    def pi_prior(self) -> NDArray[np.float64]:
+        mean = self.pi.mean()
+        total = np.clip(mean * (1 - mean) / (self.pi.var() + 1e-3) - 1, 0.3, 10)
+        return total * np.array([mean, 1 - mean]).clip(min=0.02)
 
-def draw_diagonal_precision(
-    precision: NDArray[np.float64], squares: NDArray[np.float64], snps: int, random: np.random.Generator
-) -> NDArray[np.float64]:
-    """Λ = diag(1 / c), each c uniform on (0, 1) beforehand, by Metropolis steps in log c."""
-    values = np.diag(precision)
-    for _ in range(METROPOLIS_STEPS // 3):
-        step = random.normal(0, 3.4 / math.sqrt(snps), len(values))
-        new = values * np.exp(step)
-        gain = (snps / 2 - 1) * step - (new - values) * squares / 2
-        values = np.where((new > 1) & (-random.exponential(size=len(values)) < gain), new, values)
-    return np.diag(values)
+    def factors(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """W and σ² of Ω = WW′ + diag(σ²), with a factor for each eigenvalue that chance cannot explain.
+
+        Without structure, the eigenvalues of a correlation matrix end at (1 + √(J / SNPs))² (Marchenko and
+        Pastur). The scale is what the factors leave of each population's variance, so the two alternate.
+        """
+        total = np.diag(self.covariance) + LEAST_DRIFT
+        own, edge = total, (1 + math.sqrt(len(total) / len(self.pi))) ** 2
+        for _ in range(FACTOR_ROUNDS):
+            values, vectors = np.linalg.eigh(self.covariance / np.sqrt(np.outer(own, own)))
+            loadings = np.sqrt(own)[:, None] * vectors[:, values > edge] * np.sqrt(values[values > edge] - 1)
+            own = np.maximum(total - np.square(loadings).sum(axis=1), self.noise + LEAST_DRIFT)
+        return loadings, np.maximum(own - self.noise, 0.1 * own)
 
 
 def draw_pi_prior(

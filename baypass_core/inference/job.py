@@ -13,10 +13,10 @@ from baypass_core.errors import InputError
 from baypass_core.inference import extras as extra
 from baypass_core.inference.bayes_factors import Ladder
 from baypass_core.inference.chains import Sampler, start
-from baypass_core.inference.contrasts import contrast_scores
 from baypass_core.inference.observations import Observations
 from baypass_core.inference.packing import row_products
 from baypass_core.inference.posterior import Posterior, Stream, draws_for, sample_posterior
+from baypass_core.inference.scores import contrast_scores, pattern_scores
 from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.sampling import Record
 from baypass_core.model.arrays import ARRAYS
@@ -29,6 +29,12 @@ Results = dict[str, NDArray[Any]]
 EXTRAS = {"correlations": "deviations", "pool_counts": "copies", "deviance": "frequencies"}
 
 
+def _by_populations(takes_part: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
+    """Each distinct set of populations among the rows (tests, J), and the tests that use it."""
+    sets, set_of = np.unique(takes_part, axis=0, return_inverse=True)
+    return ((present, set_of == number) for number, present in enumerate(sets))
+
+
 @dataclass(frozen=True)
 class Job:
     """The settings of a scan, applied to one batch of SNPs at a time."""
@@ -37,6 +43,7 @@ class Job:
     pi_prior: NDArray[np.float64]
     covariates: NDArray[np.float64]
     contrasts: NDArray[np.float64]
+    patterns: NDArray[np.float64]
     beta_range: tuple[float, float]
     std: bool
     joint_inclusion: NDArray[np.float64] | None
@@ -85,18 +92,20 @@ class Job:
         populations, covariates = len(self.omega), len(self.covariates)
         traced = len(self.extras - {"pool_counts"}) * populations * (1 + self.std)
         in_draws = draws_for(self.effort) * (covariates + traced + 6)
-        in_state = populations * (60 + 2 * covariates * self.std)
+        in_state = populations * (60 + 4 * self.patterns.shape[1] + 2 * covariates * self.std)
         largest = np.clip(self.device.BATCH_FLOATS // (in_draws + in_state), LANES, self.device.BATCH_SNPS)
         count = workers * -(-snps // (largest * workers))
         size = LANES * -(-snps // (count * LANES))
         return slices(snps, size)
 
-    def run(self, data: Observations) -> Results:
+    def run(self, data: Observations, segments: NDArray[np.intp]) -> Results:
         everywhere = ~np.isnan(self.covariates).any(axis=1)
         posterior, record, warm = self._core(data, self.omega, self.covariates[everywhere], self.kept)
         results = self._describe(data, self.omega, posterior, record)
         if len(self.contrasts):
-            results["contrast"] = contrast_scores(data, self.omega, self.contrasts, posterior)
+            results["contrast"] = self._contrasts(data, posterior)
+        if self.patterns.size:
+            results["pattern"] = pattern_scores(data, self.omega, self.patterns[segments], posterior)
         if "correlations" in self.extras:
             results |= extra.correlations(record, len(data), self.omega, self.covariates, self.contrasts)
 
@@ -107,17 +116,25 @@ class Job:
             results |= self._together(data, chains)
         return results
 
+    def _contrasts(self, data: Observations, of_all: Posterior) -> NDArray[np.float64]:
+        """Populations coded 0 take no part, so the others get a chain and an Ω of their own."""
+        scores = np.empty((len(data), len(self.contrasts)))
+        for present, chosen in _by_populations(self.contrasts != 0):
+            own, omega = data.take(populations=present), self.omega[np.ix_(present, present)]
+            posterior = of_all if present.all() else self._core(own, omega, None)[0]
+            scores[:, chosen] = contrast_scores(own, omega, self.contrasts[chosen][:, present], posterior)
+        return scores
+
     def _one_at_a_time(self, data: Observations, warm: Sampler, null_slopes: NDArray[np.float32]) -> Results:
         """Each covariate is tested on the populations that have it, with their rows and columns of Ω."""
         results: Results = {}
-        patterns, pattern_of = np.unique(~np.isnan(self.covariates), axis=0, return_inverse=True)
-        for number, present in enumerate(patterns):
-            z = self.covariates[pattern_of == number][:, present]
+        for present, chosen in _by_populations(~np.isnan(self.covariates)):
+            z = self.covariates[chosen][:, present]
             chains, slopes = (warm, null_slopes) if present.all() else self._core_of(data, present, z)
             found = Ladder(chains, z, self.beta_range, self.bf_effort).climb(slopes)
             for name, values in found._asdict().items():
                 table = results.setdefault(name, np.empty((len(data), len(self.covariates))))
-                table[:, pattern_of == number] = values
+                table[:, chosen] = values
         return results
 
     def _core(

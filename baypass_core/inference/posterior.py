@@ -28,6 +28,7 @@ class Stream(IntEnum):
     BAYES_FACTOR = 3
     STD = 4
     JOINT = 5
+    PATTERNS = 6
 
 
 def draws_for(effort: float) -> int:

@@ -12,7 +12,14 @@ from baypass_core.inference.chains import device_named
 from baypass_core.inference.job import Job, Results
 from baypass_core.inference.observations import observe
 from baypass_core.model.arrays import ARRAYS
-from baypass_core.model.checks import checked_contrasts, checked_covariates, checked_omega, checked_pi_prior
+from baypass_core.model.checks import (
+    checked_contrasts,
+    checked_covariates,
+    checked_omega,
+    checked_patterns,
+    checked_pi_prior,
+    checked_segments,
+)
 from baypass_core.model.datasets import labelled
 from baypass_core.model.parameters import BETA_RANGE
 from baypass_core.threads import thread_count
@@ -25,6 +32,8 @@ def scan(
     pi_prior: ArrayLike,
     covariates: ArrayLike | None = None,
     contrasts: ArrayLike | None = None,
+    patterns: ArrayLike | None = None,
+    segments: ArrayLike | None = None,
     pool_sizes: ArrayLike | None = None,
     likelihoods: ArrayLike | None = None,
     rows: ArrayLike | None = None,
@@ -43,6 +52,7 @@ def scan(
     """XtX, frequencies and Bayes factors of `counts` (SNPs, populations, 2).
 
     covariates: (covariates, populations), NaN where missing. contrasts: (contrasts, populations) of −1, 0, 1.
+    patterns: the `held_out_patterns` of a fit. segments: each SNP's, as they were given to that fit.
     pool_sizes: chromosomes per pool, 0 for a population whose counts are not reads.
     likelihoods: (SNPs, populations, copies) log likelihoods of each allele count, NaN where unused.
     rows: the key of each SNP's random numbers, by default 1, 2, …. A SNP's digits depend on no other SNP.
@@ -59,6 +69,7 @@ def scan(
         checked_pi_prior(pi_prior),
         checked_covariates(covariates, data.populations, scale_covariates),
         checked_contrasts(contrasts, data.populations),
+        checked_patterns(patterns, data.populations),
         (float(beta_range[0]), float(beta_range[1])),
         std,
         None if joint_inclusion is None else np.asarray(joint_inclusion, dtype=np.float64),
@@ -68,13 +79,14 @@ def scan(
         seed,
         device_named(device),
     )
+    own = checked_segments(segments, data.rows)
     workers = thread_count(threads)
     batches = list(job.batches(len(data), workers))
     results: Results = {}
     # One BLAS thread, as more could change the order of its sums.
     with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
         for batch, found in zip(
-            batches, pool.map(lambda snps: job.run(data.take(snps)), batches), strict=True
+            batches, pool.map(lambda snps: job.run(data.take(snps), own[snps]), batches), strict=True
         ):
             for name, values in found.items():
                 if name not in results:

@@ -45,6 +45,14 @@ def damped_score(x: Floats, pull: Floats, first: Floats, second: Floats, sd: Flo
     ) - weight * pull
 
 
+@inlined
+def pi_score(model: Model, pi: Floats, total_pull: Floats, xtx: Floats) -> Floats:
+    """∂log p / ∂π with α* held, from 1′Λd / s² and XtX."""
+    power = 1.0 + 0.5 * len(model.totals)
+    prior = (model.a - power) / pi - (model.b - power) / (1.0 - pi)
+    return prior + total_pull + xtx * (0.5 - pi) / (pi * (1.0 - pi))
+
+
 @subroutine
 def evaluate_controls(model: Model, chain: Chains, work: Work, typical: Rows, terms: Rows) -> None:
     """Fill `terms`, and put into `work.trial` a less noisy stand-in for Λd / s with the same mean.
@@ -70,12 +78,10 @@ def evaluate_controls(model: Model, chain: Chains, work: Work, typical: Rows, te
         towards += score * typical[j] * own
         work.trial[j] = (pull + score) * s
 
-    power = 1.0 + 0.5 * populations
-    pi_score = (model.a - power) / pi - (model.b - power) / (1.0 - pi) + total_pull + xtx * (0.5 - pi) * scale
     room, offset = (pi - PI_BOUND) * (1.0 - PI_BOUND - pi), pi - typical[populations]
     terms[0], terms[1], terms[2] = along + weights, against + weights, towards
     terms[3], terms[4] = total, total * offset
-    terms[5] = pi_score * room + 1.0 - 2.0 * pi
+    terms[5] = pi_score(model, pi, total_pull, xtx) * room + 1.0 - 2.0 * pi
     terms[6] = terms[5] * offset + room
     terms[7] = xtx
 

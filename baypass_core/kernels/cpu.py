@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from baypass_core.kernels.bridge import bridge_at
 from baypass_core.kernels.compiler import compiled
-from baypass_core.kernels.lanes import LANES, rows, sqrt
+from baypass_core.kernels.lanes import LANES, rows
+from baypass_core.kernels.omega_score import fill_score_terms
 from baypass_core.kernels.sampling import Plan, Record, sample_at, scratch_rows
 from baypass_core.kernels.state import Chains, Model, chains_at, work_at, zeros
 from baypass_core.kernels.sweep import prepare, sweep
@@ -46,19 +47,19 @@ def sweep_once(
     model: Model,
     chains: Chains,
     scratch: NDArray[np.float32],
-    deviations: NDArray[np.float32],
+    terms: NDArray[np.float32],
     number: int,
     scatter: np.float32,
     rate: np.float32,
 ) -> None:
     """One sweep of the core model for a caller that updates Ω in between.
 
-    Fills `deviations` (J, blocks, LANES) with d / s.
+    Fills `terms` (rows, blocks, LANES) with the rows of `fill_score_terms`.
     """
     for block in range(len(chains.pi)):
         chain, work = chains_at(chains, (block,)), work_at(model, scratch, (0,))
         prepare(model, chain, work)
         sweep(model, chain, work, number, scatter, rate)
-        root = 1.0 / sqrt(chain.pi[0] * (1.0 - chain.pi[0]))
-        for j in range(len(model.totals)):
-            rows(deviations, (j,))[block] = work.deviation[j] * root
+        fill_score_terms(model, chain, work, work.rest)
+        for row in range(len(terms)):
+            rows(terms, (row,))[block] = work.rest[row]

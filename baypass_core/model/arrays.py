@@ -50,6 +50,15 @@ ARRAYS = {
     "monitored_id": Array(("monitored",), "str", "A quantity whose convergence is checked"),
     "rhat": Array(("monitored",), "float64", "Rank-normalised split R-hat over the chains"),
     "ess": Array(("monitored",), "float64", "Bulk effective sample size over the chains"),
+    "null_drift": Array(("departures",), "float64", "Skew of the null's drift, from 0 to 1, and its scale"),
+    "patterns": Array(("pattern_index", "samples"), "float64", "Each learned pattern of selection, if any"),
+    "held_out_patterns": Array(
+        ("segments", "pattern_index", "samples"), "float64", "The same, learned without each segment"
+    ),
+    "segment_starts": Array(("later_segments",), "float64", "Where each segment of the genome starts"),
+    "selected_probability": Array(
+        ("fit_variants",), "float32", "Posterior probability that a SNP of the first pass is not neutral"
+    ),
     # The core model
     "pi": Array(SNP, "float32", "Posterior mean of π, the first allele's frequency across populations"),
     "pi_sd": Array(SNP, "float32", "Posterior SD of π"),
@@ -62,6 +71,7 @@ ARRAYS = {
         CELL, "float32", "Posterior mean of the frequencies whitened by Ω's Cholesky factor"
     ),
     "contrast": Array(CONTRAST, "float32", "Signed contrast score, whatever the order of the populations"),
+    "pattern": Array(SNP, "float32", "Score statistic for an effect along the learned patterns"),
     # One covariate at a time
     "bf_db": Array(COVARIATE, "float32", "Bayes factor for an association, in decibans"),
     "bf_mcse": Array(COVARIATE, "float32", "Monte Carlo standard error of bf_db"),
@@ -104,12 +114,19 @@ ARRAYS = {
     # Calibration
     "sample_maf": Array(SNP, "float32", "Minor allele frequency over all samples, by effective depth"),
     "effective_depth": Array(SNP, "float32", "Typical number of independent chromosomes in a population"),
+    "null_weight": Array(SNP, "float64", "Importance weight of a null SNP"),
     "xtx_p": Array(SNP, "float64", "Upper-tail p-value of XtX"),
     "xtx_q": Array(SNP, "float64", "q-value of XtX"),
     "bf_p": Array(COVARIATE, "float64", "Upper-tail p-value of the Bayes factor"),
     "bf_q": Array(COVARIATE, "float64", "q-value of the Bayes factor"),
     "contrast_p": Array(CONTRAST, "float64", "Upper-tail p-value of the contrast's magnitude"),
     "contrast_q": Array(CONTRAST, "float64", "q-value of the contrast"),
+    "pattern_p": Array(SNP, "float64", "Upper-tail p-value of the score along the learned patterns"),
+    "pattern_q": Array(SNP, "float64", "q-value of that score"),
+    "covariates_p": Array(SNP, "float64", "p-value of all covariates together"),
+    "covariates_q": Array(SNP, "float64", "q-value of all covariates together"),
+    "overall_p": Array(SNP, "float64", "p-value of all tests together"),
+    "overall_q": Array(SNP, "float64", "q-value of all tests together"),
 }
 
 # The STD model has its own version of what describes the frequencies.

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.model.parameters import MAX_COVARIATES, MAX_INFLATION, standardise
+from baypass_core.model.segments import SEGMENTS, segments_of
 
 
 def check_omega(matrix: ArrayLike) -> NDArray[np.float64]:
@@ -81,3 +82,22 @@ def checked_contrasts(contrasts: ArrayLike | None, populations: int) -> NDArray[
         if not {-1, 1} <= set(row) <= {-1, 0, 1}:
             raise InputError(f"contrast {number} must hold only −1, 0 and 1, and both −1 and 1")
     return table
+
+
+def checked_segments(segments: ArrayLike | None, rows: NDArray[np.int64]) -> NDArray[np.intp]:
+    if segments is None:
+        return segments_of(rows)
+    if np.shape(segments) != rows.shape:
+        raise InputError(f"there are {len(rows)} SNPs but {np.size(segments)} segments")
+    return whole_numbers("segments", np.asarray(segments), SEGMENTS - 1).astype(np.intp)
+
+
+def checked_patterns(patterns: ArrayLike | None, populations: int) -> NDArray[np.float64]:
+    values = (
+        np.empty((SEGMENTS, 0, populations)) if patterns is None else np.asarray(patterns, dtype=np.float64)
+    )
+    if values.ndim != 3 or values.shape[::2] != (SEGMENTS, populations) or not np.isfinite(values).all():
+        raise InputError(
+            f"patterns must be numbers shaped ({SEGMENTS}, patterns, {populations}), as fit gives"
+        )
+    return values

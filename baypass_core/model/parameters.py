@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 # π is confined to [PI_BOUND, 1 − PI_BOUND], and the mean of its Beta prior likewise, as in BayPass.
 PI_BOUND = 1e-4
 PI_MEAN_BOUND = 1e-3
+# Beyond this on Ω's diagonal, a population is fixed at nearly every SNP whatever the value.
+TOTAL_DRIFT = 25.0
 BETA_RANGE = (-0.3, 0.3)
 INCLUSION_PRIOR = (0.02, 1.98)
 

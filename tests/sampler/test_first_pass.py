@@ -6,6 +6,7 @@ from baypass_core import fit
 from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.inference.fit_chain import Chain, Priors
 from baypass_core.inference.observations import observe
+from baypass_core.inference.omega_score import ScoreTerms
 
 SNPS, POPULATIONS, RHO = 24, 3, 8
 KEPT, THINNING, WARM_UP = 9, 25, 100
@@ -56,7 +57,7 @@ def test_simulation_based_calibration(data_sets, pool_sizes, diagonal):
         for sweep in range(1, WARM_UP + KEPT * THINNING + 1):
             chain.step()
             if sweep > WARM_UP and sweep % THINNING == 0:
-                draws.append(quantities(chain.omega, chain.shapes, chain.state.pi[0, 0, 0]))
+                draws.append(quantities(chain.form.omega, chain.shapes, chain.state.pi[0, 0, 0]))
         ranks.append((np.array(draws) < quantities(omega, shapes, pi[0])).sum(axis=0))
 
     for column in np.transpose(ranks):
@@ -91,10 +92,54 @@ def test_a_given_omega_is_kept(study):
 
 
 def test_the_cap_on_sweeps_fails_and_says_why(study):
-    with pytest.raises(ConvergenceError, match=r"max_sweeps = 240: R-hat up to \d\.\d+ .* ESS down to"):
-        fit(study[1], max_sweeps=240, effort=50)
+    message = r"max_sweeps = 240: R-hat up to \d\.\d+ .*the drift of [xyz]"
+    with pytest.raises(ConvergenceError, match=message):
+        fit(study[1], max_sweeps=240, effort=50, pi_prior=(2, 1.5), populations="xyz")
 
 
 def test_too_few_snps_are_refused(study):
     with pytest.raises(InputError, match="3 populations from 4 SNPs"):
         fit(study[1][:4])
+
+
+def test_the_controlled_score_is_the_plain_one_with_less_noise():
+    """With Ω held, over 400 sweeps. Single sweeps are nearly independent, and 5 errors allow for the rest."""
+    random, omega = np.random.default_rng(3), 0.02 * np.eye(4) + 0.01
+    data = observe(draw_counts(random, 1.5 * omega, random.beta(0.8, 0.8, 500), 10))
+    chain = Chain(data, Priors(omega, np.full(2, 0.8), 1, False), 1, 0)
+    chain.advance(60, keep_draws=False)
+    terms, precision = ScoreTerms(chain.terms.reshape(len(chain.terms), -1)[:, :500], 4), np.linalg.inv(omega)
+    regression, plain, controlled = terms.regression(precision), [], []
+    for _ in range(400):
+        chain.step()
+        plain.append(precision @ terms.x @ terms.x.T - 500 * np.eye(4))
+        controlled.append(ScoreTerms(terms.rows, 4).score(precision, regression))
+    error = np.std(plain, axis=0) / np.sqrt(400)
+    assert (np.abs(np.mean(plain, axis=0) - np.mean(controlled, axis=0)) < 5 * error).all()
+    assert np.var(controlled, axis=0).mean() < 0.3 * np.var(plain, axis=0).mean()
+
+
+def test_many_populations_get_a_structured_omega_near_the_truth():
+    random = np.random.default_rng(4)
+    loadings = random.normal(0, 0.15, (50, 2))
+    loadings -= loadings.mean(axis=0)
+    omega = loadings @ loadings.T + np.diag(random.uniform(0.05, 0.1, 50))
+    fitted = fit(draw_counts(random, omega, random.beta(3, 3, 1_000), 30))
+    assert fitted.factors in (2, 3)
+    scores = ((fitted.omega - omega) / fitted.omega_sd).values
+    assert 0.7 < scores.std() < 1.4
+    assert abs(np.diag(scores).mean()) < 0.6
+
+
+@pytest.mark.parametrize("fault", ["fixed", "hardly any data"])
+def test_a_degenerate_population_neither_stalls_the_pass_nor_changes_the_others(fault):
+    random, omega = np.random.default_rng(5), 0.05 * np.eye(5)
+    counts = draw_counts(random, omega, random.beta(1, 1, 1_000), 40)
+    if fault == "fixed":
+        counts[:, 0] = [40, 0]
+    else:
+        counts[5:, 0] = 0
+    fitted, centring = fit(counts, max_sweeps=6_000), np.eye(4) - 1 / 4
+    # A variance from 1,000 SNPs, with sampling half as large as drift, has an error of 7%.
+    drift = np.diag(centring @ fitted.omega.values[1:, 1:] @ centring)
+    assert drift == pytest.approx(0.05 * 3 / 4, rel=0.28)

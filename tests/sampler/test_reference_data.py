@@ -51,6 +51,16 @@ def test_first_pass_converges_far_below_its_cap(shared_data, name):
     np.testing.assert_allclose(np.diag(fitted.omega), np.diag(data.fixed["omega"]), rtol=0.15)
 
 
-def test_first_pass_refuses_the_degenerate_mode_of_few_snps(shared_data):
+def test_a_free_omega_is_refused_in_the_degenerate_mode_of_few_snps(shared_data):
+    counts = Reference(shared_data / "hgdp").counts[::12]
     with pytest.raises(ConvergenceError, match="too few for 52 populations"):
-        fit(Reference(shared_data / "hgdp").counts[::12])
+        fit(counts, structured=False)
+
+
+@pytest.mark.slow
+def test_500_snps_in_52_populations_rank_like_all_of_them(shared_data):
+    data = Reference(shared_data / "hgdp")
+    fitted = fit(data.counts[::4][:500])
+    assert 3 <= fitted.factors <= 20
+    result = scan(data.counts, omega=fitted.omega, pi_prior=fitted.pi_prior)
+    assert np.corrcoef(result.xtx, data.converged("xtx")["xtx"])[0, 1] > 0.7

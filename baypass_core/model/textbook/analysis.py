@@ -99,6 +99,10 @@ def analyse(
 
     fitted, arrays = runs.core(data, model, signs, max_sweeps)
     model = replace(model, omega=fitted["omega"].values, pi_prior=fitted["pi_prior"].values)
+    for column, row in enumerate(() if signs is None else signs):
+        if not row.all():  # populations coded 0 take no part
+            own = runs.core(*_restricted(data, model, row != 0), row[None, row != 0], max_sweeps)[1]
+            arrays["contrast"][:, column] = own["contrast"][:, 0]
     if len(z):
         arrays |= _each_covariate(runs, data, model, z, aux and not joint)
     if std:

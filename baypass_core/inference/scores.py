@@ -1,0 +1,53 @@
+"""Score tests for a shift of the frequencies along given directions: contrasts and learned patterns.
+
+The score along c is the posterior mean of c′Λ(α* − π) / s. At a neutral SNP its variance is the information
+about that shift with π unknown, c′Vc − (c′V1)² / 1′V1. Here V = (Ω + N⁻¹)⁻¹, and N holds the sample sizes,
+each counted while its frequency is within (0, 1).
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.inference.observations import Observations
+from baypass_core.inference.packing import row_products
+from baypass_core.inference.posterior import Posterior
+from baypass_core.model.parameters import slices
+
+
+def _information(
+    data: Observations, omega: NDArray[np.float64], directions: NDArray[np.float64], posterior: Posterior
+) -> NDArray[np.float64]:
+    """(SNPs, K, K) for `directions` (K, J) or (SNPs, K, J)."""
+    root_sizes = np.sqrt(data.effective_sizes * posterior.means["inside"])
+    directions = np.broadcast_to(directions, (len(data), *directions.shape[-2:]))
+    information = np.empty((*directions.shape[:2], directions.shape[1]))
+    for part in slices(len(data), max(2**20 // omega.size, 1)):
+        roots = root_sizes[part, :, None]
+        weighted = np.concatenate([roots, roots * directions[part].mT], axis=2)
+        products = weighted.mT @ np.linalg.solve(np.eye(len(omega)) + roots * omega * roots.mT, weighted)
+        with_pi = products[:, 1:, :1] * products[:, :1, 1:] / (products[:, :1, :1] + 1e-12)
+        information[part] = products[:, 1:, 1:] - with_pi
+    return information
+
+
+def contrast_scores(
+    data: Observations, omega: NDArray[np.float64], contrasts: NDArray[np.float64], posterior: Posterior
+) -> NDArray[np.float64]:
+    """(SNPs, contrasts): each score over its SD."""
+    variance = np.diagonal(_information(data, omega, contrasts, posterior), axis1=1, axis2=2)
+    # With next to no information, the score is Monte Carlo noise that must not be blown up.
+    floor = 0.02 * np.einsum("cj,jc->c", contrasts, np.linalg.solve(omega, contrasts.T))
+    return row_products(posterior.means["pull"], contrasts) / np.sqrt(np.maximum(variance, floor))
+
+
+def pattern_scores(
+    data: Observations, omega: NDArray[np.float64], patterns: NDArray[np.float64], posterior: Posterior
+) -> NDArray[np.float64]:
+    """S′(I + 1)⁻¹S, for each SNP's scores S and information I along its own `patterns` (SNPs, K, J).
+
+    That is the χ² of the scores, except that a pattern counts for less the weaker it is. Up to a constant
+    it is twice the log Bayes factor for standard normal effects.
+    """
+    scores = patterns @ posterior.means["pull"][..., None]
+    information = _information(data, omega, patterns, posterior)
+    return (scores.mT @ np.linalg.solve(information + np.eye(patterns.shape[1]), scores))[:, 0, 0]
