@@ -3,30 +3,36 @@
 python -m benchmarks.calibration model      null data from the model itself
 python -m benchmarks.calibration neutral    neutral msprime data
 python -m benchmarks.calibration planted    the same with clines
+python -m benchmarks.calibration outlying   neutral Balding-Nichols data, with one extreme population
+python -m benchmarks.calibration seeds DATA how much the best p-values of public data sets depend on the seed
 """
 
 import sys
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.model.parameters import FIT_SNPS, standardise
+from baypass_core.model.parameters import standardise
 from baypass_core.model.simulate import simulate
+from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.linkage import Linkage, directions
 from baypass_core.summary.statistics import Statistic, statistics_in
 from baypass_core.summary.windows import Regions, Windows, default_window_size, local_score
 from benchmarks import coalescent
 from benchmarks.coalescent import CHROMOSOMES, DEMES, HISTORIES, HITCHHIKING_REACH, Genome
 from benchmarks.trials import Trial, run_trial, subsets
+from tests.sampler.reference import Reference
 
 FDR = 0.05
-LEVELS = (0.01, 0.001)
+LEVELS = (0.01, 0.001, 0.0001)
 QUICK_FIT_SNPS = 10_000
 MODEL_SNPS = 120_000
-CONTIGS, PLANTED_CONTIGS = 40, 20
+CONTIGS, PLANTED_CONTIGS = 30, 20
 # Half gradient and half noise, so that it is partly confounded with the chain and with the tree.
 COVARIATE = standardise(
     standardise(np.arange(DEMES)) + standardise(np.random.default_rng(0).normal(size=DEMES))
@@ -40,8 +46,8 @@ SAMPLERS = {
     "pools": coalescent.sequence_pools,
     "noisy pools": partial(coalescent.sequence_pools, reads=150, error_rate=0.003),
 }
-NEUTRAL_CASES = [*product(HISTORIES, KINDS), ("island", "noisy pools")]
-MODEL_SEEDS = (1, 2, 3)
+NEUTRAL_CASES = [*zip(HISTORIES, KINDS * 3, strict=True), ("island", "noisy pools")]
+MODEL_SEEDS = (1, 2)
 NEUTRAL_SEED, PLANTED_SEED = 6, 3
 
 
@@ -65,13 +71,15 @@ def model_trial(kind: str, min_maf: float, seed: int = 1) -> Trial:
     )
 
 
-def coalescent_trial(genome: Genome, kind: str, fit_snps: int = FIT_SNPS) -> Trial:
+def coalescent_trial(genome: Genome, kind: str, **options: Any) -> Trial:
     return run_trial(
         SAMPLERS[kind](genome, np.random.default_rng(1)),
         COVARIATE,
         CONTRAST,
         pool_sizes=POOL_SIZES[kind],
-        fit_snps=fit_snps,
+        places=(genome.contig, genome.position),
+        fit_snps=QUICK_FIT_SNPS,
+        **options,
     )
 
 
@@ -106,18 +114,58 @@ def discoveries(scan: dict[str, NDArray]) -> str:
 
 
 def model() -> Iterator[list[str]]:
-    yield ["Data", "Frequency filter", "SNPs", "Below 0.01", "Below 0.001", "Range at 0.01", "At 0.001"]
-    for kind, min_maf in product(KINDS, (0, 0.05)):
+    yield ["Data", "Frequency filter", "SNPs", *(f"Below {level:g}" for level in LEVELS)]
+    for kind, min_maf in zip(KINDS, (0, 0.05), strict=True):
         scans = [model_trial(kind, min_maf, seed).calibrated() for seed in MODEL_SEEDS]
         for name in subsets(scans[0]):
-            levels = [
-                np.array([rates(scan, subsets(scan)[name], level) for scan in scans]) for level in LEVELS
-            ]
-            yield [
-                *(kind, f"{min_maf:.0%}" if min_maf else "none", name),
-                *(by_test(found.mean(axis=0)) for found in levels),
-                *(f"{found.min():.2f} to {found.max():.2f}" for found in levels),
-            ]
+            means = (
+                np.mean([rates(scan, subsets(scan)[name], level) for scan in scans], 0) for level in LEVELS
+            )
+            yield [kind, f"{min_maf:.0%}" if min_maf else "none", name, *map(by_test, means)]
+
+
+def balding_nichols(snps: int, seed: int) -> tuple[NDArray, NDArray]:
+    """Counts at Fst 0.05, and a covariate: as it is, then with one population 5, 10 and 100 SDs out."""
+    rng = np.random.default_rng(seed)
+    pi = rng.beta(0.5, 0.5, (snps, 1)).clip(1e-6, 1 - 1e-6)
+    first = rng.binomial(CHROMOSOMES, rng.beta(19 * pi, 19 * (1 - pi), (snps, DEMES)))
+    covariates = np.tile(rng.standard_normal(DEMES), (4, 1))
+    covariates[1:, 0] = 5, 10, 100
+    return np.stack([first, CHROMOSOMES - first], axis=2), covariates
+
+
+def outlying() -> Iterator[list[str]]:
+    yield ["Seed", "XtX / ordinary / 5 / 10 / 100 SDs / one against the rest", "Smallest p", "Candidates"]
+    for seed in range(1, 6):
+        counts, covariates = balding_nichols(20_000, seed)
+        one = np.where(np.arange(DEMES) == 1, 1, -1)
+        scan = run_trial(counts, covariates, one, fit_snps=QUICK_FIT_SNPS, seed=seed).calibrated()
+        smallest = min(test.p(scan).min() for test in statistics_in(scan))
+        yield [str(seed), discoveries(scan), f"{smallest:.0e}", str((scan["overall_q"] <= FDR).sum())]
+
+
+def seeds(data: str) -> Iterator[list[str]]:
+    yield [
+        "Data",
+        "Tests",
+        "Median log₁₀ p of the best 20",
+        "Its SD between seeds",
+        "The statistic's own share",
+    ]
+    for name in ("sunflower", "hgdp", "littorina"):
+        study = Reference(Path(data, name))
+        covariates, counts = study.covariates.to_numpy().T.astype(float), study.counts
+        trials = [run_trial(counts, covariates, pool_sizes=study.pool_sizes, seed=seed) for seed in (1, 2, 3)]
+        scans, held = [trial.calibrated() for trial in trials], calibrate(trials[0].observed, trials[0].null)
+        # With one null for all seeds, only the Monte Carlo error of Ω and of the statistic is left.
+        own = [held.significance(trial.observed) for trial in trials]
+        tests, rows = [test for test in statistics_in(scans[0]) if test.kind != "pattern"], []
+        for test in tests:
+            logs, own_logs = (np.log10([test.p(scan) for scan in each]) for each in (scans, own))
+            best = np.argsort(logs.mean(axis=0))[:20]
+            spreads = (np.sqrt(each[:, best].var(axis=0, ddof=1).mean()) for each in (logs, own_logs))
+            rows.append([np.median(logs[:, best]), *spreads])
+        yield [name, " / ".join(test.kind for test in tests), *map(by_test, np.transpose(rows))]
 
 
 def neutral_genome(history: str, kind: str) -> Genome:
@@ -126,17 +174,17 @@ def neutral_genome(history: str, kind: str) -> Genome:
 
 
 def neutral() -> Iterator[list[str]]:
-    yield ["History", "Data", "SNPs", "Below 0.01", "Below 0.001", "Candidates", "Regions", "Not rescaled"]
+    yield ["History", "Data", "SNPs", "Below 0.01", "Below 0.001", "Patterns", "Candidates", "Regions"]
     for history, kind in NEUTRAL_CASES:
         genome = neutral_genome(history, kind)
         trial = coalescent_trial(genome, kind)
         scan, snps = trial.calibrated(), np.arange(len(trial.kept))
         regions = regions_of(scan, genome.contig[trial.kept], genome.position[trial.kept])
         yield [
-            *(history, kind, f"{len(snps):,}", *(by_test(rates(scan, snps, level)) for level in LEVELS)),
-            discoveries(scan),
+            *(history, kind, f"{len(snps):,}", *(by_test(rates(scan, snps, level)) for level in LEVELS[:2])),
+            str(len(trial.fitted.get("patterns", ()))),
+            str((scan["overall_q"] <= FDR).sum()),
             " / ".join(str(sum(len(found.first) for found in both)) for both in regions.values()),
-            discoveries(trial.calibrated(rescale_null=False)),
         ]
 
 
@@ -151,12 +199,12 @@ def planted() -> Iterator[list[str]]:
         "Candidates",
         "Far from a cline",
     ]
-    for effect, kind, history in product(EFFECTS, KINDS, HISTORIES):
+    for effect, kind, history in product(EFFECTS, KINDS[:1], ("island", "chain", "tree")):
         genome = coalescent.neutral_genome(history, PLANTED_CONTIGS, PLANTED_SEED)
         genome, targets = coalescent.plant_clines(
             genome, effect * COVARIATE, np.random.default_rng(PLANTED_SEED)
         )
-        trial = coalescent_trial(genome, kind, QUICK_FIT_SNPS)
+        trial = coalescent_trial(genome, kind)
         scan, contig, position = trial.calibrated(), genome.contig[trial.kept], genome.position[trial.kept]
         site = np.full(PLANTED_CONTIGS, -np.inf)
         site[genome.contig[targets]] = genome.position[targets]
@@ -177,7 +225,11 @@ def covered(regions: Regions, snps: int) -> NDArray[np.bool_]:
     return mask
 
 
-if __name__ == "__main__":
-    tables = {table.__name__: table for table in (model, neutral, planted)}
-    for number, row in enumerate(tables[sys.argv[1]]()):
+def print_table(rows: Iterator[list[str]]) -> None:
+    for number, row in enumerate(rows):
         print("|", " | ".join(row), "|" + ("\n|" + "---|" * len(row)) * (number == 0), flush=True)
+
+
+if __name__ == "__main__":
+    tables = {table.__name__: table for table in (model, neutral, planted, outlying, seeds)}
+    print_table(tables[sys.argv[1]](*sys.argv[2:]))

@@ -45,18 +45,47 @@ def admixed_tree() -> msprime.Demography:
     return demography
 
 
-HISTORIES = {"island": island, "chain": chain, "tree": admixed_tree}
+def expansion() -> msprime.Demography:
+    """A chain that was settled from one end, each deme by 20 founders from the one before."""
+    demography = chain()
+    for deme in range(DEMES - 1, 0, -1):
+        founded = 30 * (DEMES - deme)
+        demography.add_population_parameters_change(founded - 2, initial_size=20, population=deme)
+        demography.add_mass_migration(founded, source=deme, dest=deme - 1, proportion=1)
+        demography.add_symmetric_migration_rate_change(founded, [deme, deme - 1], 0)
+    demography.add_population_parameters_change(30 * DEMES, initial_size=DEMES * DEME_SIZE, population=0)
+    return demography
+
+
+def bottleneck() -> msprime.Demography:
+    """Islands, of which the last was cut to 25 individuals for 20 generations."""
+    demography = island()
+    demography.add_population_parameters_change(5, initial_size=25, population=DEMES - 1)
+    demography.add_population_parameters_change(25, initial_size=DEME_SIZE, population=DEMES - 1)
+    return demography
+
+
+HISTORIES = {
+    "island": island,
+    "chain": chain,
+    "tree": admixed_tree,
+    "expansion": expansion,
+    "bottleneck": bottleneck,
+    "blocks": island,
+}
 
 
 def neutral_genome(history: str, contigs: int, seed: int) -> Genome:
     demography = HISTORIES[history]()
     parts = []
     for contig in range(contigs):
+        # In the history "blocks" every tenth contig is three times as long and never recombines.
+        is_block = history == "blocks" and contig % 10 == 0
         trees = msprime.sim_ancestry(
             dict.fromkeys(range(DEMES), CHROMOSOMES // 2),
             demography=demography,
-            sequence_length=CONTIG_LENGTH,
-            recombination_rate=RECOMBINATION_RATES[contig % len(RECOMBINATION_RATES)],
+            sequence_length=CONTIG_LENGTH * (3 if is_block else 1),
+            recombination_rate=0 if is_block else RECOMBINATION_RATES[contig % len(RECOMBINATION_RATES)],
             random_seed=1_000 * seed + contig,
         )
         trees = msprime.sim_mutations(

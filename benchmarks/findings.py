@@ -61,8 +61,8 @@ def prepare(folder: Path, snps: int) -> None:
     observed = {
         name: np.concatenate([block[name] for block in blocks]) for name in NEEDED if name in blocks[0]
     }
-    began = time.process_time()
-    calibration = calibrate(observed, statistics(null_snps(snps), 0, rng))
+    began, nulls = time.process_time(), null_snps(snps)
+    calibration = calibrate(observed, statistics(nulls, 0, rng) | {"null_weight": np.ones(nulls)})
     significance = [calibration.significance(block) for block in blocks]
     print(f"p- and q-values, at the merge: {time.process_time() - began:.0f} CPU s")
 
@@ -76,6 +76,7 @@ def prepare(folder: Path, snps: int) -> None:
     }
     with store.create(folder / "scan.zarr", attrs) as writer:
         writer.write({"sample_id": NAMES, "covariate_id": ["heat"], "pi_prior": [1, 1]})
+        writer.write({"null_drift": [0, 1], "omega_sd": np.zeros((POPULATIONS, POPULATIONS))})
         writer.write(
             {"contig_id": [f"c{i}" for i in range(CONTIGS)], "omega": np.eye(POPULATIONS) / 10 + 0.02}
         )

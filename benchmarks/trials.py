@@ -3,74 +3,73 @@
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
 
 from baypass_core import store
-from baypass_core.inference.fit import fit
-from baypass_core.inference.scan import scan
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
+from baypass_core.model.drift import Drift
 from baypass_core.model.parameters import FIT_SNPS, spread
-from baypass_core.pipeline.null_snps import null_block, null_snps
-from baypass_core.pipeline.sampling import arrays_of
+from baypass_core.pipeline.null_snps import null_snps
+from baypass_core.pipeline.sampling import ESTIMATES, arrays_of
+from baypass_core.pipeline.steps.fit import first_pass, with_drift
+from baypass_core.pipeline.steps.null import scanned_null
+from baypass_core.pipeline.steps.scan import scanned_snps
 from baypass_core.summary.calibration import calibrate
-from baypass_core.summary.strata import describe
 
 
 class Trial(NamedTuple):
     kept: NDArray[np.intp]
+    fitted: xr.Dataset
     observed: dict[str, NDArray]
     null: dict[str, NDArray]
+    rescale_null: bool = True
 
-    def calibrated(self, rescale_null: bool = True) -> dict[str, NDArray]:
-        calibration = calibrate(self.observed, self.null, rescale_null)
+    def calibrated(self) -> dict[str, NDArray]:
+        calibration = calibrate(self.observed, self.null, self.rescale_null)
         return self.observed | calibration.significance(self.observed)
 
 
 def run_trial(
     counts: NDArray,
-    covariate: NDArray,
-    contrast: NDArray,
+    covariates: NDArray | None = None,
+    contrasts: NDArray | None = None,
     *,
     pool_sizes: NDArray | None = None,
     likelihoods: NDArray | None = None,
+    places: tuple[NDArray, NDArray] | None = None,
     min_maf: float = 0,
     fit_snps: int = FIT_SNPS,
+    nulls: int | None = None,
+    rescale_null: bool = True,
+    seed: int = 1,
+    **fit_options: Any,
 ) -> Trial:
+    """`places` holds each SNP's contig and position. `fit_options` go to `fit`."""
     rules = AlleleRules(min_maf=min_maf)
     kept = np.flatnonzero(keeps_alleles(counts, pool_sizes, rules))
-    counts, likelihoods = counts[kept], None if likelihoods is None else likelihoods[kept]
-    chosen = spread(len(kept), fit_snps)
-    fitted = fit(
-        counts[chosen],
-        pool_sizes=pool_sizes,
-        likelihoods=None if likelihoods is None else likelihoods[chosen],
-        threads=1,
-    )
-    parameters = {"omega": fitted.omega.values, "pi_prior": fitted.pi_prior.values}
-    arrays = {"call_AD": counts, "pool_size": pool_sizes, "call_likelihood": likelihoods}
+    contig, position = places or (None, None)
+    per_snp = {"row": np.arange(1, len(counts) + 1), "call_AD": counts, "call_likelihood": likelihoods}
+    per_snp |= {"variant_contig": contig, "variant_position": position}
+    tests = {"covariates": covariates, "contrasts": contrasts}
+    options = {name: np.atleast_2d(rows) for name, rows in tests.items() if rows is not None}
+    options |= {"seed": seed, "threads": 1}
     with TemporaryDirectory() as folder:
         with store.create(Path(folder, "counts.zarr"), {"allele_rules": asdict(rules)}) as writer:
-            writer.write({name: values for name, values in arrays.items() if values is not None})
-        total = null_snps(len(kept))
-        null = null_block(store.Store(Path(folder, "counts.zarr")), total, 0, total, seed=1, **parameters)
-
-    def scanned(counts: NDArray, likelihoods: NDArray | None, rows: NDArray) -> dict[str, NDArray]:
-        result = scan(
-            counts,
-            covariates=covariate[None],
-            contrasts=contrast[None],
-            pool_sizes=pool_sizes,
-            likelihoods=likelihoods,
-            rows=rows,
-            threads=1,
-            **parameters,
-        )
-        return arrays_of(result) | describe(counts, pool_sizes, likelihoods)
-
-    return Trial(kept, scanned(counts, likelihoods, kept + 1), scanned(null["call_AD"], None, null["row"]))
+            writer.write({name: values[kept] for name, values in per_snp.items() if values is not None})
+            writer.write({} if pool_sizes is None else {"pool_size": pool_sizes})
+        stored = store.Store(Path(folder, "counts.zarr"))
+        fit_options = {"neutral_omega": True, "seed": seed, "threads": 1} | fit_options
+        fitted = first_pass(stored, spread(len(kept), fit_snps), **fit_options)
+        fitted = with_drift(fitted, stored, seed)
+        drift = Drift(*fitted["null_drift"].values) if rescale_null else Drift()
+        options |= {name: values for name, values in arrays_of(fitted).items() if name in ESTIMATES}
+        total = nulls or null_snps(len(kept))
+        null = scanned_null(stored, total, slice(0, total), drift, **options)
+        return Trial(kept, fitted, scanned_snps(stored, slice(None), **options), null, rescale_null)
 
 
 def subsets(scan: dict[str, NDArray]) -> dict[str, NDArray]:

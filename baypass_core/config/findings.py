@@ -8,18 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field
 class SummarySettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    fdr: float = Field(
-        0.05, gt=0, lt=1, description="False discovery rate of each test, for candidates and windows"
-    )
+    fdr: float = Field(0.05, gt=0, lt=1, description="False discovery rate of the candidates and of windows")
     null_snps: int | None = Field(
         None,
         ge=1_000,
         le=5_000_000,
         description="Null SNPs to simulate for p-values; by default this grows with the data",
     )
-    rescale_null: bool = Field(
-        True, description="Widen the simulated null where the bulk of the genome varies more"
-    )
+    rescale_null: bool = Field(True, description="Fit the simulated null to the bulk of the genome")
     window_size: int | None = Field(
         None,
         ge=1,

@@ -24,6 +24,7 @@ class Config(SummarySettings, InputSettings):
     pi_prior: tuple[Positive, Positive] | None = Field(None, description="a and b; if given, not estimated")
     rho: int = Field(1, ge=1, le=10**6, description="Degrees of freedom of Ω's Wishart prior")
     diagonal_omega: bool = Field(False, description="Populations drift independently (Nicholson's model)")
+    neutral_omega: bool = Field(True, description="Learn patterns of selection, and keep them out of Ω")
     beta_range: Interval = Field(BETA_RANGE, description="Limits of β's uniform prior")
     inclusion_prior: tuple[Positive, Positive] = Field(INCLUSION_PRIOR, description="Beta prior of AUX's P")
     joint_aux: bool = Field(False, description="Fit all covariates together under AUX")
@@ -70,7 +71,8 @@ class Config(SummarySettings, InputSettings):
         yield "ising", self.joint_aux, "takes one covariate at a time, so it cannot go with joint_aux"
         yield "rho diagonal_omega", self.omega, "shapes the estimate of Ω, but omega is given"
         yield "max_sweeps", all_given, "limits the first pass, but omega and pi_prior are both given"
-        yield "fit_snps", all_given and not self.joint_aux, "does nothing when omega and pi_prior are given"
+        unused = all_given and not (self.joint_aux or self.neutral_omega)
+        yield "fit_snps", unused, "does nothing when omega and pi_prior are given"
         yield "slurm", self.slurm.gpu_partition and self.device != "cuda", "gpu_partition needs device: cuda"
         yield "paper_algorithm", not paper, "needs sampler: paper"
         yield "fit_snps chunk_size device", paper, "cannot go with sampler: paper, one CPU job over all SNPs"

@@ -18,6 +18,11 @@ _WRITTEN = {
     "findings": rf"report\.html|(candidates|windows)\.tsv|figures/({_FIGURES})\.(png|pdf)",
     "finish": r"provenance\.json",
 }
+# In a folder of 0.1.0, files of these names are the user's.
+_WRITTEN_LATER = {
+    "tables": r"|patterns\.tsv",
+    "findings": r"|loci\.tsv|figures/(patterns|manhattan_pattern)\.(png|pdf)",
+}
 
 
 def recognise_results(folder: Folder, entries: dict[str, Entry]) -> bool:
@@ -30,6 +35,8 @@ def recognise_results(folder: Folder, entries: dict[str, Entry]) -> bool:
             continue
         if stage == "findings" and config and config.get("future_covariates"):
             pattern += r"|genetic_offset\.tsv"
+        if config and "neutral_omega" in config:
+            pattern += _WRITTEN_LATER.get(stage, "")
         places = ("*", "*.zarr/**/*", "baypass/*", "figures/*", "work/joint.zarr/**/*")
         found = (str(path.relative_to(folder.root)) for place in places for path in folder.root.glob(place))
         entries[stage].files = survey(folder.root, filter(re.compile(pattern).fullmatch, found), {})

@@ -26,6 +26,7 @@ def write_report(
     findings: Findings,
     hits: pl.DataFrame,
     *,
+    loci: pl.DataFrame,
     checks: list[Check],
     counts: Store,
     fitted: Store,
@@ -34,6 +35,7 @@ def write_report(
     figures: dict[str, Path],
 ) -> None:
     passing = hits.filter(pl.col("q") <= findings.fdr)
+    passing_loci = len(loci.filter("passes"))
     settings = config.model_dump(mode="json", exclude=EXECUTION_KEYS)
     page = (
         _templates()
@@ -48,6 +50,10 @@ def write_report(
             tests=_tests(findings),
             checks=checks,
             hits=(passing.head(MAX_ROWS) if len(passing) else hits.head(CLOSEST_SHOWN)).to_dicts(),
+            loci=loci.head(min(max(passing_loci, CLOSEST_SHOWN), MAX_ROWS)).to_dicts(),
+            passing_loci=passing_loci,
+            selected=fitted["selected_probability"][:].mean() if "selected_probability" in fitted else 0,
+            skew=fitted["null_drift"][0] * config.rescale_null,
             regions=findings.regions.sort("q", "p", maintain_order=True).head(MAX_ROWS).to_dicts(),
             variables=_variables(findings),
             offsets=None if offsets is None else offsets.to_dicts(),

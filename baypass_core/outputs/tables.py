@@ -1,4 +1,4 @@
-"""scan.tsv.gz and omega.tsv."""
+"""scan.tsv.gz, omega.tsv and patterns.tsv."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -12,6 +12,7 @@ from baypass_core.model.arrays import NO_ID, UNPLACED
 from baypass_core.model.parameters import slices
 from baypass_core.outputs.tsv import write_tsv
 from baypass_core.store import Store, chunk_snps
+from baypass_core.summary.statistics import KINDS
 
 # The arrays that become columns, if the scan has them. Those of a covariate or contrast end in .NAME.
 SNP_COLUMNS = ("pi", "xtx", "xtx_mcse", "xtx_p", "xtx_q", "xtx_st", "std_xtx", "std_xtx_mcse")
@@ -23,6 +24,14 @@ NAMED_COLUMNS = {
     ),
     "contrast_id": ("contrast", "contrast_p", "contrast_q", "c2_st"),
 }
+# After `id` come the other tests with one value a SNP, as NA where the run had none, and then all together.
+LATER_COLUMNS = tuple(
+    column
+    for name, kind in KINDS.items()
+    if not kind.labels and kind.array not in SNP_COLUMNS
+    for column in (kind.array, f"{name}_p", f"{name}_q")
+)
+COMBINED_COLUMNS = ("covariates_p", "covariates_q", "overall_p", "overall_q")
 
 
 def scan_table(scan: Store, snps: Any = slice(None)) -> pl.DataFrame:
@@ -33,7 +42,11 @@ def scan_table(scan: Store, snps: Any = slice(None)) -> pl.DataFrame:
         for index, name in enumerate(scan[label][:] if arrays else ()):
             columns |= {f"{statistic}.{name}": values[:, index] for statistic, values in arrays.items()}
     names = _text(scan["variant_id"][snps]).replace(NO_ID, None) if "variant_id" in scan else None
-    return pl.DataFrame(columns).with_columns(id=pl.lit(names, pl.String))
+    later = dict.fromkeys(LATER_COLUMNS, pl.lit(None, pl.Float64)) | {
+        name: pl.Series(values)
+        for name, values in scan.read((*LATER_COLUMNS, *COMBINED_COLUMNS), snps).items()
+    }
+    return pl.DataFrame(columns).with_columns(id=pl.lit(names, pl.String), **later)
 
 
 def _identities(scan: Store, snps: Any) -> dict[str, Any]:
@@ -63,3 +76,10 @@ def write_scan_table(
 def write_omega(omega: NDArray[np.float64], populations: Sequence[str], path: Path) -> None:
     table = pl.DataFrame(omega, orient="row").insert_column(0, pl.Series("name", populations))
     write_tsv(table, path, header=["population", *populations])
+
+
+def write_patterns(scan: Store, path: Path) -> None:
+    """A row for each population, and a column for each pattern, if there are any."""
+    patterns = scan["patterns"][:] if "patterns" in scan else ()
+    columns = {f"pattern_{number}": values for number, values in enumerate(patterns, start=1)}
+    write_tsv(pl.DataFrame({"population": _text(scan["sample_id"][:])} | columns), path)

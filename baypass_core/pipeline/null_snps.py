@@ -4,17 +4,16 @@ import math
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
-from baypass_core.model.parameters import even_picks
+from baypass_core.model.drift import Drift
+from baypass_core.model.parameters import even_picks, spread
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.store import Store
-from baypass_core.summary.null import simulate_like
+from baypass_core.summary.null import NullModel
 
-# The first fills five classes of frequency in each of five of depth. With the second, the tail of a fifth
-# of the SNPs is known to about 15% at p = 0.001.
-LEAST_NULL, LARGE_NULL = 20_000, 160_000
+LEAST_NULL, LARGE_NULL = 16_000, 100_000
 
 # Null SNPs are drawn in groups of a fixed size, so that the chunks' limits cannot change them.
 GROUP_SNPS = 500
@@ -24,45 +23,62 @@ FIRST_NULL_ROW = 2**40
 
 
 def null_snps(snps: int) -> int:
-    """As many as the real SNPs, within limits: 16% more work at a million SNPs, and 5% at ten million."""
+    """As many as the real SNPs, within limits: a tenth of a million, and 3% of ten million."""
     most = LARGE_NULL * math.sqrt(max(snps / 1e6, 1))
     return int(round(min(max(snps, LEAST_NULL), most), -3))
 
 
 def null_block(
-    counts: Store, total: int, start: int, stop: int, *, omega: NDArray, pi_prior: NDArray, seed: int
+    counts: Store,
+    total: int,
+    start: int,
+    stop: int,
+    *,
+    omega: NDArray,
+    pi_prior: NDArray,
+    drift: Drift,
+    seed: int,
+    covariates: ArrayLike | None = None,
+    contrasts: ArrayLike | None = None,
+    held_out_patterns: NDArray | None = None,
 ) -> dict[str, NDArray]:
-    """`row` and `call_AD` of the null SNPs from `start` up to `stop`, of `total`."""
+    """`row`, `call_AD` and `null_weight` of the null SNPs from `start` up to `stop`, of `total`.
+
+    They take their depths and missing cells from real SNPs.
+    """
     first = start - start % GROUP_SNPS
     indices = np.arange(first, min(math.ceil(stop / GROUP_SNPS) * GROUP_SNPS, total))
-    templates = _templates(counts, even_picks(indices, total, counts.snps))
-    pool_sizes = counts["pool_size"][:] if "pool_size" in counts else None
-    groups = [
-        simulate_like(
-            templates[offset : offset + GROUP_SNPS],
-            omega=np.asarray(omega),
-            pi_prior=np.asarray(pi_prior),
-            pool_sizes=pool_sizes,
-            keeps=partial(
-                keeps_alleles, pool_sizes=pool_sizes, rules=AlleleRules(**counts.attrs["allele_rules"])
-            ),
-            rng=np.random.default_rng([seed, first + offset]),
-        )
-        for offset in range(0, len(indices), GROUP_SNPS)
+    depths = _depths(counts, even_picks(indices, total, counts.snps))
+    pool_sizes = counts["pool_size"][:] if "pool_size" in counts else np.zeros(len(omega), np.int64)
+    given = [
+        np.array([] if rows is None else rows, float).reshape(-1, 1, len(omega))
+        for rows in (covariates, contrasts)
     ]
-    return {
-        "row": FIRST_NULL_ROW + np.arange(start, stop),
-        "call_AD": np.concatenate(groups)[start - first : stop - first],
-    }
+    directions = [
+        *given[0],
+        *np.where(given[1] == 0, np.nan, given[1]),
+        *([] if held_out_patterns is None else held_out_patterns[:1]),
+    ]
+    usual = _depths(counts, spread(counts.snps, GROUP_SNPS)).mean(axis=0)
+    model = NullModel(np.asarray(omega), np.asarray(pi_prior), drift, pool_sizes, usual, directions)
+    keeps = partial(keeps_alleles, pool_sizes=pool_sizes, rules=AlleleRules(**counts.attrs["allele_rules"]))
+    groups = (
+        model.draw_kept(depths[at : at + GROUP_SNPS], keeps, np.random.default_rng([seed, first + at]))
+        for at in range(0, len(indices), GROUP_SNPS)
+    )
+    drawn, weights = (
+        np.concatenate(parts)[start - first : stop - first] for parts in zip(*groups, strict=True)
+    )
+    return {"row": FIRST_NULL_ROW + np.arange(start, stop), "call_AD": drawn, "null_weight": weights}
 
 
-def _templates(counts: Store, snps: NDArray) -> NDArray:
-    """Plain counts of the given SNPs, read a few at a time because genotype likelihoods are bulky."""
+def _depths(counts: Store, snps: NDArray) -> NDArray:
+    """Of the given SNPs, read a few at a time because genotype likelihoods are bulky."""
     distinct, copies = np.unique(snps, return_inverse=True)
     parts = (
         counts.read(["call_AD", "call_likelihood"], part)
         for part in np.array_split(distinct, math.ceil(len(distinct) / (GROUP_SNPS * GROUPS_PER_READ)))
     )
     return np.concatenate(
-        [equivalent_counts(part["call_AD"], part.get("call_likelihood")) for part in parts]
+        [equivalent_counts(part["call_AD"], part.get("call_likelihood")).sum(axis=2) for part in parts]
     )[copies]

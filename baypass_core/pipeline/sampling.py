@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.model.segments import places_of
 from baypass_core.pipeline.task import Task
 from baypass_core.store import Store
 
 # The arrays of fit.zarr that later stages take as arguments, where it has them.
-ESTIMATES = ("omega", "pi_prior")
+ESTIMATES = ("omega", "pi_prior", "held_out_patterns", "segment_starts")
 # Settings that the samplers know by another name.
 _ARGUMENTS = {"diagonal_omega": "diagonal", "paper_algorithm": "algorithm", "joint_aux": "joint"}
 
@@ -29,6 +30,14 @@ def observations(counts: Store, snps: Any) -> tuple[dict[str, Any], NDArray[np.i
     block = counts.read(["row", "call_AD", "call_likelihood", "pool_size"], snps)
     data = {"counts": block["call_AD"], "likelihoods": block.get("call_likelihood")}
     return data | {"pool_sizes": block.get("pool_size")}, block["row"]
+
+
+def places(counts: Store, snps: Any) -> NDArray[np.float64]:
+    """Where the SNPs lie along the genome or, if they have no positions, in the input."""
+    block = counts.read(["variant_contig", "variant_position"], snps)
+    return (
+        places_of(block["variant_contig"], block["variant_position"]) if block else counts["row"][snps] * 1.0
+    )
 
 
 def estimates(task: Task) -> dict[str, Any]:

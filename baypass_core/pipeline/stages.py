@@ -72,7 +72,8 @@ _TABLE = (
     Stage("counts", after="import_genotypes", outputs="counts.zarr", needs=sizing.counts),
     Stage(
         "fit",
-        keys="seed effort sampler fit_snps fit_regions omega pi_prior rho diagonal_omega max_sweeps",
+        keys="seed effort sampler fit_snps fit_regions omega pi_prior rho diagonal_omega neutral_omega "
+        "max_sweeps",
         # That sampler scans as it fits.
         keys_if={"paper": f"{_TESTS} paper_algorithm std extras aux joint_aux ising inclusion_prior"},
         after="counts",
@@ -95,7 +96,13 @@ _TABLE = (
         needs=sizing.chunk,
         in_pieces=True,
     ),
-    Stage("null", keys=f"{_TESTS} device null_snps", after="fit", needs=sizing.chunk, in_pieces=True),
+    Stage(
+        "null",
+        keys=f"{_TESTS} device null_snps rescale_null",
+        after="fit",
+        needs=sizing.chunk,
+        in_pieces=True,
+    ),
     Stage(
         "merge",
         keys="names contrasts rescale_null aux ising inclusion_prior scan_provenance",
@@ -103,7 +110,7 @@ _TABLE = (
         outputs="scan.zarr",
         needs=sizing.merge,
     ),
-    Stage("tables", after="merge", outputs="scan.tsv.gz omega.tsv", needs=sizing.tables),
+    Stage("tables", after="merge", outputs="scan.tsv.gz omega.tsv patterns.tsv", needs=sizing.tables),
     Stage(
         "baypass_files",
         only_if="baypass_files",
@@ -114,9 +121,9 @@ _TABLE = (
     ),
     Stage(
         "findings",
-        keys="fdr window_size local_score_xi annotation future_covariates",
+        keys="fdr rescale_null window_size local_score_xi annotation future_covariates",
         after="merge",
-        outputs="report.html candidates.tsv windows.tsv",
+        outputs="report.html candidates.tsv loci.tsv windows.tsv",
         outputs_if={"future_covariates": "genetic_offset.tsv", "components": "loadings.tsv"},
         folders="figures",
         needs=sizing.findings,

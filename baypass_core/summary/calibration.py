@@ -6,40 +6,31 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.summary.discoveries import QValues
-from baypass_core.summary.rescaling import Rescaling, normal_score, rescale_classes
-from baypass_core.summary.statistics import VALUE_ARRAYS, Arrays, Statistic, statistics_in
-from baypass_core.summary.strata import Strata, nearest_first
+from baypass_core.model.drift import COMMON
+from baypass_core.model.parameters import slices
+from baypass_core.summary.discoveries import SMALLEST_P, QValues, simes
+from baypass_core.summary.genomic_control import controlled, inflation, matched, matched_quantiles
+from baypass_core.summary.statistics import KINDS, NEEDED, Arrays, Statistic, statistics_in
+from baypass_core.summary.strata import Strata, matching_weights
 from baypass_core.summary.tails import NullCurve, fit_curves
 
-NEEDED = ("sample_maf", "effective_depth", *VALUE_ARRAYS.values())
+NULL_PER_CLASS = 800
+P_VALUES_AT_ONCE = 2**24
 
 
 class Calibrated(NamedTuple):
-    """One statistic's null curve and rescaling in each class."""
+    """One test's null curve in each class, and how the genome departs from them."""
 
     curves: list[NullCurve]
-    rescalings: list[Rescaling]
+    inflation: float = 1.0
+    quantiles: NDArray[np.float64] | None = None
 
-    @classmethod
-    def fit(
-        cls, observed: list[NDArray], nulls: list[NDArray], alike: NDArray, rescale: bool
-    ) -> "Calibrated":
-        """From the statistic at the real and at the null SNPs of each class; see `nearest_first`."""
-        curves = fit_curves(nulls, alike)
-        if not rescale:
-            return cls(curves, [Rescaling()] * len(curves))
-
-        def surprises(classes: list[NDArray]) -> list[NDArray]:
-            return [curve.surprise(values) for curve, values in zip(curves, classes, strict=True)]
-
-        return cls(curves, rescale_classes(surprises(observed), surprises(nulls), alike))
-
-    def p(self, statistic: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
+    def p(self, evidence: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
         """`members` holds the indices of each class's SNPs."""
-        p = np.empty(len(statistic))
-        for curve, rescaling, own in zip(self.curves, self.rescalings, members, strict=True):
-            p[own] = rescaling.p(normal_score(curve.surprise(statistic[own])))
+        p = np.empty(len(evidence))
+        for number, (curve, own) in enumerate(zip(self.curves, members, strict=True)):
+            plain = np.maximum(controlled(curve.log_p(evidence[own]), self.inflation), SMALLEST_P)
+            p[own] = plain if self.quantiles is None else matched(plain, self.quantiles[number])
         return p
 
 
@@ -49,47 +40,79 @@ class Calibration:
 
     strata: Strata
     null_snps: int
-    tests: dict[Statistic, tuple[Calibrated, QValues]]
+    tests: dict[Statistic, Calibrated]
+    # For each column of each array of p-values.
+    q_values: dict[str, list[QValues]]
+
+    def p_values(self, block: Arrays) -> dict[str, NDArray[np.float64]]:
+        """(SNPs, tests) for each kind of test, and (SNPs, 1) for `covariates` and `overall`.
+
+        Each kind counts once in `overall`, however many covariates or contrasts it has.
+        """
+        members, columns = _members(self.strata, block), dict[str, list[NDArray]]()
+        for statistic, calibrated in self.tests.items():
+            columns.setdefault(statistic.kind, []).append(calibrated.p(statistic.evidence(block), members))
+        p = {kind: np.stack(values, axis=1) for kind, values in columns.items()}
+        together = {kind: simes(values) for kind, values in p.items()}
+        if len(columns.get("bf", ())) > 1:
+            p["covariates"] = together["bf"]
+        return p | {"overall": simes(np.hstack(list(together.values())))}
 
     def significance(self, block: Arrays) -> dict[str, NDArray[np.float64]]:
         """The arrays xtx_p, xtx_q, bf_p and so on, for a block that holds those in NEEDED."""
-        members = _members(self.strata, block)
-        columns: dict[str, list[NDArray]] = {}
-        for statistic, (calibrated, q_values) in self.tests.items():
-            p = calibrated.p(statistic.evidence(block), members)
-            columns.setdefault(f"{statistic.kind}_p", []).append(p)
-            columns.setdefault(f"{statistic.kind}_q", []).append(q_values.of(p))
-        return {
-            name: values[0] if name.startswith("xtx") else np.stack(values, axis=1)
-            for name, values in columns.items()
-        }
+        arrays: dict[str, NDArray[np.float64]] = {}
+        for kind, p in self.p_values(block).items():
+            q = np.stack([each.of(own) for each, own in zip(self.q_values[kind], p.T, strict=True)], axis=1)
+            columns = slice(None) if kind in KINDS and KINDS[kind].labels else 0
+            arrays |= {f"{kind}_p": p[:, columns], f"{kind}_q": q[:, columns]}
+        return arrays
 
     def summary(self) -> dict[str, Any]:
-        """For the record and the report. `rescalings` has a shift and a spread per test and class."""
+        """For the record and the report."""
         return {
             "null_snps": self.null_snps,
             "classes": sum(len(cuts) + 1 for cuts in self.strata.maf_cuts),
-            "rescalings": [
-                [list(rescaling) for rescaling in calibrated.rescalings]
-                for calibrated, _ in self.tests.values()
+            "inflation": [calibrated.inflation for calibrated in self.tests.values()],
+            # The typical class's median p before it was matched to the genome.
+            "medians": [
+                0.5 if test.quantiles is None else float(np.exp(np.median(test.quantiles[:, -1])))
+                for test in self.tests.values()
             ],
         }
 
 
 def calibrate(observed: Arrays, null: Arrays, rescale: bool = True) -> Calibration:
     """Compare the scan with that of the null SNPs, one test at a time."""
-    maf = null["sample_maf"][:]
-    strata = Strata.of_null(maf, null["effective_depth"][:])
+    maf, null_maf, weights = observed["sample_maf"][:], null["sample_maf"][:], null["null_weight"][:]
+    strata = Strata.of(observed, null, len(weights) // NULL_PER_CLASS)
     members, null_members = _members(strata, observed), _members(strata, null)
-    alike = nearest_first(np.array([np.median(maf[own]) for own in null_members]))
-    tests = {}
+    null_weights = [
+        matching_weights(maf[real], null_maf[own], weights[own])
+        for real, own in zip(members, null_members, strict=True)
+    ]
+    calibration = Calibration(strata, len(weights), {}, {})
     for statistic in statistics_in(observed):
         real, simulated = statistic.evidence(observed), statistic.evidence(null)
-        calibrated = Calibrated.fit(
-            [real[own] for own in members], [simulated[own] for own in null_members], alike, rescale
-        )
-        tests[statistic] = calibrated, QValues.fit(calibrated.p(real, members))
-    return Calibration(strata, sum(map(len, null_members)), tests)
+        is_chi_square = KINDS[statistic.kind].chi_square is not None
+        classes = [(simulated[own], each) for own, each in zip(null_members, null_weights, strict=True)]
+        test = Calibrated(fit_curves(classes, is_chi_square))
+        # XtX needs no genomic control, since the null's drift was scaled to it.
+        if rescale and is_chi_square:
+            test = test._replace(
+                inflation=inflation(test.p(real, members)[maf >= COMMON], np.sum(null_maf >= COMMON))
+            )
+        if rescale:
+            test = test._replace(quantiles=matched_quantiles(test.p(real, members), members))
+        calibration.tests[statistic] = test
+        calibration.q_values.setdefault(statistic.kind, []).append(QValues.fit(test.p(real, members)))
+
+    names = [name for name in NEEDED if name in observed]
+    parts = slices(len(maf), P_VALUES_AT_ONCE // len(calibration.tests))
+    blocks = (calibration.p_values({name: observed[name][part] for name in names}) for part in parts)
+    combined = [{name: p for name, p in block.items() if name not in KINDS} for block in blocks]
+    for name in combined[0]:
+        calibration.q_values[name] = [QValues.fit(np.concatenate([block[name][:, 0] for block in combined]))]
+    return calibration
 
 
 def _members(strata: Strata, arrays: Arrays) -> list[NDArray[np.intp]]:

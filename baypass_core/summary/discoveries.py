@@ -1,9 +1,19 @@
-"""False discovery rates."""
+"""Many tests at once: false discovery rates, and one p-value for several."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+SMALLEST_P = np.finfo(np.float64).tiny
+
+
+def simes(p: NDArray) -> NDArray[np.float64]:
+    """Simes's p-value (SNPs, 1) for each row of tests.
+
+    It holds for tests that are independent or positively dependent, and copies of one test cost nothing.
+    """
+    return (np.sort(p, axis=1) * p.shape[1] / np.arange(1, p.shape[1] + 1)).min(axis=1, keepdims=True)
 
 
 class QValues(NamedTuple):

@@ -13,6 +13,7 @@ from baypass_core.store import Store
 from baypass_core.summary import structure
 from baypass_core.summary.genes import overlapping
 from baypass_core.summary.genome import Genome
+from baypass_core.summary.loci import find_loci
 from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.regions import REGION_SCHEMA, RegionFinder
 from baypass_core.summary.statistics import statistics_in
@@ -28,10 +29,11 @@ class Findings:
     genome: Genome | None
     window_size: int | None
     outcomes: list[Outcome]
-    # Per SNP, whether it passes any test, and whether it does for any covariate.
+    # Per SNP, whether it passes all tests taken as one, and whether it does so with a covariate's test.
     is_candidate: NDArray[np.bool_]
     is_associated: NDArray[np.bool_]
     regions: pl.DataFrame
+    loci: pl.DataFrame
 
     @classmethod
     def gather(
@@ -39,17 +41,16 @@ class Findings:
     ) -> "Findings":
         """Go through the tests one at a time, so that memory does not grow with their number."""
         genome = Genome.of(scan)
-        finder = genome and RegionFinder(scan, genome, settings.window_size, settings.local_score_xi)
-        is_candidate, is_associated = np.zeros((2, scan.snps), dtype=bool)
+        finder = genome and RegionFinder(scan, genome, settings)
+        is_candidate, is_associated = scan["overall_q"][:] <= settings.fdr, np.zeros(scan.snps, dtype=bool)
         outcomes, found = [], [REGION_SCHEMA.to_frame()]
         for statistic in statistics_in(scan):
             p, passes = statistic.p(scan), statistic.q(scan) <= settings.fdr
             outcomes.append(Outcome.of(scan, statistic, p, passes))
-            is_candidate |= passes
             if statistic.kind == "bf":
-                is_associated |= passes
+                is_associated |= passes & is_candidate
             if finder:
-                found.append(finder.find(outcomes[-1].key, p, settings.fdr))
+                found.append(finder.find(outcomes[-1].key, p))
         regions = pl.concat(found)
         regions = regions.with_columns(
             genes=pl.lit(None, pl.String) if genes is None else overlapping(genes, regions)
@@ -66,6 +67,7 @@ class Findings:
             is_candidate,
             is_associated,
             regions,
+            find_loci(scan["overall_p"][:], is_candidate, genome, regions, window_size or 0),
         )
 
     @cached_property
@@ -81,6 +83,24 @@ class Findings:
     @cached_property
     def confounding(self) -> structure.Confounding:
         return structure.confounding(np.array(list(self.variables.values())), self.scan["omega"][:])
+
+    @cached_property
+    def patterns(self) -> NDArray[np.float64]:
+        """(patterns, J), with no rows if none was learned."""
+        return (
+            self.scan["patterns"][:]
+            if "patterns" in self.scan
+            else np.empty((0, len(self.study.populations)))
+        )
+
+    @cached_property
+    def resemblances(self) -> list[list[tuple[str, float]]]:
+        """For each pattern, the covariates and contrasts with their correlations with it, closest first."""
+        values = np.reshape(list(self.variables.values()), (-1, len(self.study.populations)))
+        return [
+            sorted(zip(self.variables, row.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
+            for row in np.nan_to_num(structure.pairwise_correlation(self.patterns, values))
+        ]
 
     def leading(self, most: int) -> list[Outcome]:
         """XtX and the tests with the best hits, at most so many, in their own order."""

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from baypass_core.config.findings import SummarySettings
 from baypass_core.store import Store
 from baypass_core.summary.genome import Genome
 from baypass_core.summary.linkage import Linkage, directions
@@ -19,20 +20,20 @@ REGION_SCHEMA = pl.Schema(
 class RegionFinder:
     """Both window methods, for any number of tests on one genome."""
 
-    def __init__(self, scan: Store, genome: Genome, window_size: int | None, xi: float) -> None:
-        self._genome, self._xi = genome, xi
-        self.window_size = window_size or default_window_size(genome.contig, genome.position)
+    def __init__(self, scan: Store, genome: Genome, settings: SummarySettings) -> None:
+        self._genome, self._settings = genome, settings
+        self.window_size = settings.window_size or default_window_size(genome.contig, genome.position)
         units = np.concatenate([directions(block["standardised"]) for block in scan.blocks(["standardised"])])
         self._linkage = Linkage.of(units[genome.order])
         maf = scan["sample_maf"][:][genome.order]
         self._windows = Windows.lay_out(genome.contig, genome.position, maf, self._linkage, self.window_size)
 
-    def find(self, test: str, p: NDArray, fdr: float) -> pl.DataFrame:
+    def find(self, test: str, p: NDArray) -> pl.DataFrame:
         """The rows of windows.tsv for one test, whose p-values come in the scan's order."""
-        p = p[self._genome.order]
+        p, fdr = p[self._genome.order], self._settings.fdr
         methods = {
-            "local_score": local_score(p, self._genome.contig, self._linkage, self._xi),
-            "wza": self._windows.wza(p),
+            "local_score": local_score(p, self._genome.contig, self._linkage, self._settings.local_score_xi),
+            "wza": self._windows.wza(p, self._settings.rescale_null),
         }
         return pl.concat(self._table(test, name, found.passing(fdr), p) for name, found in methods.items())
 

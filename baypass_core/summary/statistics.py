@@ -1,12 +1,35 @@
-"""The tests that a scan holds: XtX, a Bayes factor per covariate, and a score per contrast."""
+"""The tests that a scan can hold. Their p-values, columns and place in the report follow from `KINDS`."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-VALUE_ARRAYS = {"xtx": "xtx", "bf": "bf_db", "contrast": "contrast"}
-NAME_ARRAYS = {"bf": "covariate_id", "contrast": "contrast_id"}
+from baypass_core.model.formulas import DECIBANS
+
+
+class Kind(NamedTuple):
+    """A statistic, as the sampler gives it."""
+
+    array: str
+    title: str
+    # The array that names its columns, if it has one for each covariate or contrast.
+    labels: str | None = None
+    # For a test along given directions, what makes it a χ², which is about −2 ln p.
+    chi_square: Callable[[NDArray], NDArray] | None = None
+    # The array whose sign is the direction of the effect, if it has one.
+    effect: str | None = None
+
+
+KINDS = {
+    "xtx": Kind("xtx", "Differentiation (XtX)"),
+    "bf": Kind("bf_db", "Association with {}", "covariate_id", lambda db: 2 * db / DECIBANS, "beta"),
+    "contrast": Kind("contrast", "Contrast of {}", "contrast_id", np.square, "contrast"),
+    "pattern": Kind("pattern", "Learned patterns", chi_square=np.asarray),
+}
+# What calibration reads of the real and the null SNPs.
+NEEDED = ("sample_maf", "effective_depth", "null_weight", *(kind.array for kind in KINDS.values()))
 
 
 class Arrays(Protocol):
@@ -18,16 +41,22 @@ class Arrays(Protocol):
 
 
 class Statistic(NamedTuple):
+    """One test: a kind, and which covariate or contrast it is for."""
+
     kind: str
     column: int = 0
 
     @property
     def value_array(self) -> str:
-        return VALUE_ARRAYS[self.kind]
+        return KINDS[self.kind].array
+
+    @property
+    def is_named(self) -> bool:
+        return KINDS[self.kind].labels is not None
 
     def read(self, arrays: Arrays, name: str) -> NDArray:
         """This test's column of a per-SNP array."""
-        return arrays[name][:] if self.kind == "xtx" else arrays[name][:, self.column]
+        return arrays[name][:, self.column] if self.is_named else arrays[name][:]
 
     def values(self, arrays: Arrays) -> NDArray:
         return self.read(arrays, self.value_array)
@@ -38,32 +67,31 @@ class Statistic(NamedTuple):
     def q(self, arrays: Arrays) -> NDArray:
         return self.read(arrays, f"{self.kind}_q")
 
-    def evidence(self, arrays: Arrays) -> NDArray:
-        """What is calibrated. A contrast is squared, so that all three have a nearly exponential tail."""
-        return np.square(self.values(arrays)) if self.kind == "contrast" else self.values(arrays)
+    def evidence(self, arrays: Arrays) -> NDArray[np.float64]:
+        """The statistic on the scale on which it is calibrated."""
+        return (KINDS[self.kind].chi_square or np.asarray)(self.values(arrays).astype(np.float64))
 
     def subject(self, arrays: Arrays) -> str:
-        """The name of the covariate or contrast."""
-        return str(arrays[NAME_ARRAYS[self.kind]][:][self.column])
+        """The name of the covariate or contrast, or nothing."""
+        labels = KINDS[self.kind].labels
+        return str(arrays[labels][:][self.column]) if labels else ""
 
     def heading(self, arrays: Arrays, name: str) -> str:
         """The heading in scan.tsv.gz of this test's column of an array."""
-        return name if self.kind == "xtx" else f"{name}.{self.subject(arrays)}"
+        return f"{name}.{self.subject(arrays)}" if self.is_named else name
 
     def key(self, arrays: Arrays) -> str:
-        """How tables name the test: xtx, bf.NAME or contrast.NAME."""
+        """How tables name the test: xtx, bf.NAME, contrast.NAME or pattern."""
         return self.heading(arrays, self.kind)
 
     def title(self, arrays: Arrays) -> str:
-        if self.kind == "xtx":
-            return "Differentiation (XtX)"
-        return f"{'Association with' if self.kind == 'bf' else 'Contrast of'} {self.subject(arrays)}"
+        return KINDS[self.kind].title.format(self.subject(arrays))
 
 
 def statistics_in(arrays: Arrays) -> list[Statistic]:
-    return [Statistic("xtx")] + [
-        Statistic(kind, column)
-        for kind in NAME_ARRAYS
-        if VALUE_ARRAYS[kind] in arrays
-        for column in range(arrays[VALUE_ARRAYS[kind]].shape[1])
+    return [
+        Statistic(name, column)
+        for name, kind in KINDS.items()
+        if kind.array in arrays
+        for column in range(arrays[kind.array].shape[1] if kind.labels else 1)
     ]

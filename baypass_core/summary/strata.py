@@ -3,16 +3,20 @@
 Both measures are functions of a SNP's counts alone, so they mean the same for real and simulated SNPs.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
+from baypass_core.summary.statistics import Arrays
 
-MIN_NULL_PER_CLASS = 800
-MAX_DEPTH_CLASSES = 5
-MAX_FREQUENCY_CLASSES = 10
+# A class of depth spans about this much in its logarithm.
+DEPTH_STEP = 0.25
+# A statistic's null changes with the logarithm of the frequency, so common alleles share wide classes.
+FREQUENCY_CUTS = (0.5 / 1.5 ** np.arange(24, 0, -1)).astype(np.float32)
+LEAST_FREQUENCY_CLASSES, LEAST_NULL = 8, 100
 
 
 def describe(
@@ -50,10 +54,24 @@ def even_cuts(values: NDArray, classes: int) -> NDArray:
     return np.array(cuts, dtype=ordered.dtype)
 
 
-def nearest_first(frequencies: NDArray) -> NDArray[np.intp]:
-    """For each class, given their typical frequencies, all classes from itself to the least like it."""
-    place = np.argsort(np.argsort(frequencies, kind="stable"))
-    return np.argsort(np.abs(place[:, None] - place), kind="stable")
+def _filled(cuts: NDArray, values: NDArray, least: float = LEAST_NULL) -> NDArray:
+    """The cuts without those that would leave a class fewer than `least` of the values."""
+    kept, last = [], 0
+    for cut, below in zip(cuts, np.searchsorted(np.sort(values), cuts, side="right"), strict=True):
+        if min(below - last, len(values) - below) >= least:
+            kept.append(cut)
+            last = below
+    return np.array(kept, dtype=cuts.dtype)
+
+
+def matching_weights(maf: NDArray, null_maf: NDArray, weights: NDArray) -> NDArray[np.float64]:
+    """A class's null weights, changed so that each quarter of its real SNPs' frequencies has its true share.
+
+    The fitted prior has fewer of the rarest alleles than most data.
+    """
+    cuts = _filled(even_cuts(maf, 4), null_maf) if len(maf) >= 4 else maf[:0]
+    real, own = np.searchsorted(cuts, maf), np.searchsorted(cuts, null_maf)
+    return weights * ((np.bincount(real, minlength=len(cuts) + 1) + 0.5) / np.bincount(own, weights))[own]
 
 
 class Strata(NamedTuple):
@@ -63,15 +81,19 @@ class Strata(NamedTuple):
     maf_cuts: list[NDArray]
 
     @classmethod
-    def of_null(cls, maf: NDArray, depth: NDArray) -> "Strata":
-        """As many classes as the null SNPs can fill, with at least five of frequency before any of depth."""
-        depth_cuts = even_cuts(depth, min(len(depth) // (5 * MIN_NULL_PER_CLASS), MAX_DEPTH_CLASSES))
-        level = np.searchsorted(depth_cuts, depth)
-        groups = (maf[level == index] for index in range(len(depth_cuts) + 1))
-        return cls(
-            depth_cuts,
-            [even_cuts(own, min(len(own) // MIN_NULL_PER_CLASS, MAX_FREQUENCY_CLASSES)) for own in groups],
+    def of(cls, observed: Arrays, null: Arrays, classes: int) -> "Strata":
+        """At most so many, cut by the real SNPs, except that none is left short of null SNPs."""
+        (maf, null_maf), (depth, null_depth) = (
+            (observed[name][:], null[name][:]) for name in ("sample_maf", "effective_depth")
         )
+        low, high = np.log1p(np.quantile(depth, [0.05, 0.95]))
+        levels = min(math.ceil((high - low) / DEPTH_STEP), classes // LEAST_FREQUENCY_CLASSES)
+        depth_cuts, maf_cuts = _filled(even_cuts(depth, levels), null_depth), []
+        level, null_level = np.searchsorted(depth_cuts, depth), np.searchsorted(depth_cuts, null_depth)
+        for index in range(len(depth_cuts) + 1):
+            cuts = _filled(FREQUENCY_CUTS, maf[level == index], len(maf) / max(classes, 1))
+            maf_cuts.append(_filled(cuts, null_maf[null_level == index]))
+        return cls(depth_cuts, maf_cuts)
 
     def members(self, maf: NDArray, depth: NDArray) -> list[NDArray[np.intp]]:
         """The indices of the SNPs in each class."""

@@ -1,65 +1,49 @@
-"""The null distribution of a statistic in each class, with a fitted tail.
-
-Tail probabilities are handled as surprise, −ln p, which does not underflow.
-"""
+"""The null distribution of a statistic in one class of SNPs, from weighted null SNPs."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-KNOTS = 100
-# The empirical distribution is trusted up to this many null SNPs from the top.
-ANCHOR_RANK = 3
-TAIL_SHARE = 0.08
-BEND_SNPS, BEND_CLASSES = 7, 10
-# Rare alleles give a statistic few distinct values, so a pattern of counts that the null happens to lack
-# would seem impossible. Below this p, no class's tail has a scale under this share of the largest.
-FAR_P, MIN_FAR_SCALE = 5e-4, 0.5
-# The tail's scale is never taken as better known than from this many values, since its shape is a guess.
-MAX_TAIL_EVIDENCE = 100
+# A tail is trusted where the null SNPs in it are worth this many of equal weight: an error of a third.
+LEAST_EFFECTIVE = 9
+CHI_SQUARE_SLOPE = 0.5
 
 
 class NullCurve(NamedTuple):
-    """Surprise as a function of the statistic, in one class: empirical at first, then a fitted tail."""
+    """ln p as a function of the evidence: the weighted share of null SNPs that reach it."""
 
     values: NDArray[np.float64]
-    surprises: NDArray[np.float64]
-    scale: float
-    far_scale: float
-    evidence: float
+    log_tails: NDArray[np.float64]
+    # Of −ln p, beyond the last value.
+    slope: float
 
-    def surprise(self, statistic: NDArray) -> NDArray[np.float64]:
-        """Beyond the last knot, an exponential tail averaged over the uncertainty of its scale."""
-        excess = np.maximum(statistic - self.values[-1], 0)
-        near = np.minimum(excess, self.scale * max(-np.log(FAR_P) - self.surprises[-1], 0))
-        beyond = near / self.scale + (excess - near) / self.far_scale
-        tail = self.evidence * np.log1p(beyond / self.evidence)
-        return np.interp(statistic, self.values, self.surprises) + tail
+    @classmethod
+    def of(cls, evidence: NDArray, weights: NDArray, steepest: float = np.inf) -> "NullCurve":
+        values, which = np.unique(evidence, return_inverse=True)
+        tails, squares = (np.cumsum(np.bincount(which, weights**power)[::-1])[::-1] for power in (1, 2))
+        raw, trusted = np.log(tails / tails[0] + 1e-300), np.square(tails) > LEAST_EFFECTIVE * squares
+        trusted[0] = True
+        # The slope of the trusted part's second half is taken to hold for as far again.
+        half, last = -raw[trusted][-1] / 2, values[trusted][-1]
+        length = last - np.interp(half, -raw[trusted], values[trusted])
+        slope = half / length if length else CHI_SQUARE_SLOPE
+        far_slope, knots = min(slope, steepest), np.union1d(values, last + length)
+        smooth = cls(np.append(values[trusted], last + length), np.append(raw[trusted], -3 * half), far_slope)
+        # A tail that rests on few null SNPs is usually too thin, so where they make it thicker they count.
+        thick = cls(values, np.maximum.accumulate(np.where(values > last, raw + slope * values, -1e300)), 0)
+        return cls(knots, np.maximum(smooth.log_p(knots), thick.log_p(knots) - slope * knots), far_slope)
+
+    def log_p(self, evidence: NDArray) -> NDArray[np.float64]:
+        beyond = np.maximum(evidence - self.values[-1], 0)
+        return np.interp(evidence, self.values, self.log_tails) - self.slope * beyond
 
 
-def fit_curves(nulls: list[NDArray], alike: NDArray) -> list[NullCurve]:
-    """One curve per class; row k of `alike` lists the classes by their likeness to class k.
+def fit_curves(classes: list[tuple[NDArray, NDArray]], is_chi_square: bool) -> list[NullCurve]:
+    """From each class's evidence and weights. The last class has the deepest and commonest SNPs.
 
-    Each class has its own tail scale, from its top 8%. Further out a tail bends: for rare alleles it
-    steepens, and for others it may flatten. No class has the SNPs to measure that, but several alike do.
+    Rare alleles give a statistic few values and a steep tail, so a pattern of counts that the null happens
+    to lack would seem impossible. So far out, no curve is steeper than that of χ² or of the last class.
     """
-    nulls = [np.sort(null).astype(np.float64) for null in nulls]
-    excesses = [max(int(TAIL_SHARE * len(null)), BEND_SNPS) for null in nulls]
-    near = np.array([_mean_excess(null, count) for null, count in zip(nulls, excesses, strict=True)])
-    bends = np.array([_mean_excess(null, BEND_SNPS) for null in nulls]) / near
-    alike = alike[:, :BEND_CLASSES]
-    scales = near * bends[alike].mean(axis=1)
-    curves = []
-    for null, count, scale in zip(nulls, excesses, scales, strict=True):
-        size = len(null)
-        ranks = np.concatenate([space(ANCHOR_RANK, size, KNOTS) for space in (np.geomspace, np.linspace)])
-        values = np.unique(null[size - np.rint(ranks).astype(int)])
-        surprises = -np.log((size - np.searchsorted(null, values)) / (size + 1))
-        evidence = min(1 / (1 / count + 1 / (BEND_SNPS * alike.shape[1])), MAX_TAIL_EVIDENCE)
-        curves.append(NullCurve(values, surprises, scale, max(scale, MIN_FAR_SCALE * scales.max()), evidence))
-    return curves
-
-
-def _mean_excess(ordered: NDArray, count: int) -> float:
-    return max(float(ordered[-count:].mean() - ordered[-count - 1]), 1e-6)
+    steepest = CHI_SQUARE_SLOPE if is_chi_square else NullCurve.of(*classes[-1]).slope
+    return [NullCurve.of(*own, steepest) for own in classes]

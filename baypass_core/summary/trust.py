@@ -8,7 +8,7 @@ import numpy as np
 from baypass_core.config.run import Config
 from baypass_core.inputs.blocks import tally_in_words
 from baypass_core.inputs.study import Study
-from baypass_core.model.parameters import MAX_RHAT, MIN_ESS
+from baypass_core.model.parameters import MAX_RHAT, MIN_ESS, TOTAL_DRIFT
 from baypass_core.names import listing
 from baypass_core.store import Store
 from baypass_core.summary.findings import Findings
@@ -19,8 +19,9 @@ from baypass_core.summary.structure import Confounding
 MAX_XTX_ERROR = 0.25
 # Between these Bayes factors, in decibans, an error can change a verdict.
 TELLING_BF, MAX_BF_ERROR = (5, 30), 1.5
-MAX_MEDIAN_SHIFT, MAX_SPREAD = 1.0, 1.5
-MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.1
+# Of a variance, and of the posterior SD of a population's drift over its mean.
+MAX_INFLATION, MAX_DRIFT_ERROR = 2.0, 0.5
+MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.2
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
 MAX_SHARE_DROPPED = 0.1
@@ -63,39 +64,49 @@ def monte_carlo_error(scan: Store, outcomes: Sequence[Outcome]) -> Check:
     return Check("Monte Carlo error", finding, caution if is_large else "")
 
 
-def calibration(scan: Store, outcomes: Sequence[Outcome]) -> Check:
+def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float) -> Check:
+    """`scale` is what Ω was multiplied by for the null."""
     record = scan.attrs["calibration"]
     shares = [outcome.share_below_percent for outcome in outcomes]
     low, high = f"{min(shares):.1%}", f"{max(shares):.1%}"
     share = low if low == high else f"Depending on the test, {low} to {high}"
-    rescalings = np.array(record["rescalings"])
-    shifts, spreads = np.median(rescalings[..., 0], axis=1), rescalings[..., 1].max(axis=1)
-    widest = spreads.max()
-    widened = f", widened up to {widest:.1f}-fold to fit the genome's bulk" if widest >= 1.05 else ""
+    scaled = (
+        f", with {scale:.2f} times the drift of Ω to fit the common alleles" if abs(scale - 1) > 0.05 else ""
+    )
     finding = (
         f"p-values come from {record['null_snps']:,} null SNPs in {record['classes']} classes of frequency "
-        f"and depth{widened}. {share} of SNPs have p < 0.01; chance gives 1%."
+        f"and depth{scaled}. {share} of SNPs have p < 0.01; chance gives 1%."
     )
 
     # Four standard errors of a share of a half, and of one of a hundredth.
     noise, tail_noise = 4 * np.sqrt(np.array([0.25, 0.01]) / scan.snps)
-    below_half = np.array([outcome.share_below_half for outcome in outcomes])
-    is_tame = below_half < 0.5 - MAX_IMBALANCE - noise
-    is_wild = (below_half > 0.5 + MAX_IMBALANCE + noise) | (shifts > MAX_MEDIAN_SHIFT)
-    is_widened, is_crowded = spreads > MAX_SPREAD, np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise
+    # How far the bulk lies from the null's, before the rescaling and after it.
+    excess = np.array([outcome.share_below_half for outcome in outcomes]) - np.array(record["medians"])
+    is_tame = (excess < -MAX_IMBALANCE - noise) | (scale < 1 / MAX_INFLATION)
+    is_wild = (excess > MAX_IMBALANCE + noise) | (scale > MAX_INFLATION)
+    is_widened = np.array(record["inflation"]) > MAX_INFLATION
+    is_crowded = np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise
     faults = {
-        f"as few as {below_half.min():.0%} of p-values are below 0.5. Most SNPs differ less than the model "
-        "expects, so the p-values are cautious and weak signals may be missed. Sequencing errors or "
+        "most SNPs differ less than the model expects, so weak signals may be missed. Sequencing errors or "
         "paralogues can do this, and so can a few extreme loci that inflate Ω.": is_tame,
         "most SNPs differ more than the model expects. Check any pool sizes, and Ω if it was given.": is_wild,
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
-        "SNPs is under selection, give omega from neutral ones and set rescale_null: false.": is_widened,
-        "many SNPs stand out. Unless Ω came from neutral SNPs, they may have shaped it: look for large "
-        "blocks of linkage, and keep them out of fit_snps.": is_crowded,
+        "SNPs is under selection and Ω came from neutral ones, set rescale_null: false.": is_widened,
+        "many SNPs stand out. Look for large blocks of linkage, and for batches of samples.": is_crowded,
     }
     keys = np.array([outcome.key for outcome in outcomes])
     cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]
     return Check("Calibration", finding, " ".join(cautions))
+
+
+def degenerate_populations(fitted: Store, names: Sequence[str]) -> Iterator[Check]:
+    """A check only if it fails: populations whose drift is total, or which the data leave open."""
+    drift = np.diag(fitted["omega"][:])
+    is_open = np.diag(fitted["omega_sd"][:]) > MAX_DRIFT_ERROR * drift
+    if len(failed := np.array(names)[(drift > TOTAL_DRIFT) | (is_open & ~is_open.all())]):
+        finding = f"The drift of {listing(failed.tolist())} cannot be estimated."
+        advice = "Such a population has hardly any data, or hardly varies. It adds nothing: exclude it."
+        yield Check("Populations", finding, advice)
 
 
 def filtering(counts: Store, study: Study) -> Check:
@@ -125,7 +136,12 @@ def design(confounding: Confounding, names: Sequence[str], populations: int) -> 
     if weak := [
         name for name, kept in zip(names, confounding.information, strict=True) if kept < MIN_INFORMATION
     ]:
-        cautions.append(f"Structure masks much of {listing(weak)}, so only large effects can show.")
+        cautions.append(
+            f"Structure masks much of {listing(weak)}, which seems to be absorbed in Ω, so only large "
+            "effects can show. Either the populations' history follows it, or so many SNPs respond to it "
+            "that they pass for drift. If the second is plausible, estimate Ω from SNPs that you take to be "
+            "neutral, with fit_snps or omega, and set rescale_null: false."
+        )
     if alike := np.argwhere(np.triu(np.abs(confounding.with_others) > MAX_CORRELATION, 1)).tolist():
         pairs = listing((f"{names[i]} and {names[j]}" for i, j in alike), most=4)
         cautions.append(f"Hits cannot tell these apart: {pairs}.")
@@ -156,8 +172,9 @@ def all_checks(findings: Findings, counts: Store, fitted: Store, config: Config)
     checks = [
         convergence(fitted),
         monte_carlo_error(scan, outcomes),
-        calibration(scan, outcomes),
+        calibration(scan, outcomes, float(fitted["null_drift"][1]) if config.rescale_null else 1.0),
         filtering(counts, study),
+        *degenerate_populations(fitted, study.populations),
     ]
     if findings.variables:
         checks.append(design(findings.confounding, list(findings.variables), len(study.populations)))

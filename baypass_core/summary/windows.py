@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-from baypass_core.summary.discoveries import QValues
+from baypass_core.summary.discoveries import SMALLEST_P, QValues
 from baypass_core.summary.linkage import Linkage
-from baypass_core.summary.rescaling import BULK_QUANTILES, MIN_BULK, SMALLEST_P, Rescaling, normal_score
 
 SNPS_PER_WINDOW = 20
-MIN_SNPS = 2
+MIN_SNPS, MIN_BULK = 2, 30
 # Linked SNPs are fewer tests. But counted in full, that would let a large neutral inversion pass on its size.
 MAX_DISCOUNT = 20
 LN10 = np.log(10)
@@ -72,17 +71,18 @@ class Windows(NamedTuple):
         redundancy[tested] = linkage.redundancy(starts[tested], stops[tested], weights)
         return cls(starts, stops, weights, redundancy)
 
-    def wza(self, p: NDArray) -> Regions:
+    def wza(self, p: NDArray, rescale: bool = True) -> Regions:
         """Booker et al.'s weighted Z, Σ w z / √Σ w² with w = MAF (1 − MAF), less what linkage adds to it."""
-        totals = np.add.reduceat(self.weights * normal_score(-np.log(p)), self.starts)
+        totals = np.add.reduceat(self.weights * -ndtri(np.minimum(p, 0.999)), self.starts)
         variances = np.add.reduceat(np.square(self.weights), self.starts) * self.redundancy
         tested = self.stops - self.starts >= MIN_SNPS
         score = (totals / np.sqrt(variances))[tested]
-        rescaling = Rescaling()
-        if len(score) >= MIN_BULK:
-            bulk = np.quantile(score, BULK_QUANTILES)
-            rescaling = Rescaling.between(bulk, ndtri(BULK_QUANTILES), len(score) ** -0.5)
-        window_p = rescaling.p(score)
+        deviate = score
+        if rescale and len(score) >= MIN_BULK:
+            # The windows' own centre and spread, where they are wider than chance. Signals hardly move these.
+            centre, upper = np.quantile(score, ndtr([0, 1]))
+            deviate = np.minimum(score, (score - centre) / max(upper - centre, 1))
+        window_p = np.maximum(ndtr(-deviate), SMALLEST_P)
         q = QValues.fit(window_p).of(window_p)
         return Regions(self.starts[tested], self.stops[tested], score, self.redundancy[tested], window_p, q)
 

@@ -8,21 +8,22 @@ from scipy import stats
 
 from baypass_core.pipeline.null_snps import null_snps
 from baypass_core.summary.calibration import calibrate
-from baypass_core.summary.discoveries import QValues
-from baypass_core.summary.strata import nearest_first
-from baypass_core.summary.tails import fit_curves
+from baypass_core.summary.discoveries import QValues, simes
+from baypass_core.summary.tails import NullCurve
 
 
-def draw(snps, rng, inflation=1.0):
+def draw(snps, rng, inflation=1.0, covariates=0):
     """Statistics whose scale depends strongly on frequency and depth, as the real ones do."""
     maf, depth = rng.uniform(0, 0.5, snps), rng.uniform(5, 40, snps)
-    scale = (0.5 + maf) * (1 + depth / 40) * inflation
-    return {
+    scale = (0.5 + maf) * (1 + depth / 40) / 2
+    arrays = {
         "sample_maf": maf.astype(np.float32),
         "effective_depth": depth.astype(np.float32),
-        "xtx": scale * rng.chisquare(12, snps),
-        "contrast": (np.sqrt(scale) * rng.standard_normal(snps))[:, None],
+        "null_weight": np.ones(snps),
+        "xtx": 2 * scale * rng.chisquare(12, snps),
+        "contrast": (np.sqrt(scale * inflation) * rng.standard_normal(snps))[:, None],
     }
+    return arrays | ({"bf_db": 2.17 * rng.chisquare(1, (snps, covariates))} if covariates else {})
 
 
 def significance(observed, null, rescale=True):
@@ -35,30 +36,44 @@ def test_p_values_are_uniform_overall_and_in_the_extreme_fifths():
     result = significance(observed, draw(null_snps(300_000), rng))
     for subset in (slice(None), observed["sample_maf"] < 0.1, observed["effective_depth"] < 12):
         for p in (result["xtx_p"][subset], result["contrast_p"][subset]):
-            # A fifth of the null has 175 values beyond 0.01: 25% is three standard errors.
+            # A fifth of the null has 200 values beyond 0.01: 25% is three standard errors.
             assert np.mean(p < 0.01) == pytest.approx(0.01, rel=0.25)
             assert 0.0005 < np.mean(p < 0.001) < 0.002
 
 
-@pytest.mark.parametrize("law", [stats.chi2(1), stats.chi2(20), stats.expon()], ids=["χ²1", "χ²20", "exp"])
-def test_the_fitted_tail_is_honest_a_thousand_times_beyond_the_null(law):
-    """Averaged over null samples, the true chance of p < 1e-6 must not be much above 1e-6, nor far below."""
-    rng = np.random.default_rng(2)
-    grid = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000)
-    curves = [
-        curve
-        for _ in range(20)
-        for curve in fit_curves(list(law.rvs((25, 1_000), random_state=rng)), nearest_first(np.arange(25)))
-    ]
-    thresholds = [np.interp(np.log(1e6), curve.surprise(grid), grid) for curve in curves]
-    assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
+@pytest.mark.parametrize("freedom", [1, 20])
+def test_weighted_null_snps_give_the_far_tail_of_chi_square(freedom):
+    """Over 200 null samples of 1,500, of which a third are drawn wide."""
+    rng, law, factors = (
+        np.random.default_rng(2),
+        stats.chi2(freedom),
+        [1, 1, 1, 1, 3, 20 if freedom == 1 else 4],
+    )
+    levels, errors = np.array([1e-2, 1e-4, 1e-6, 1e-8]), []
+    for _ in range(200):
+        values = law.rvs(1_500, random_state=rng) * np.resize(factors, 1_500)
+        weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
+        errors.append(NullCurve.of(values, weights).log_p(law.isf(levels)) - np.log(levels))
+    # A trusted tail has an error of a third at most.
+    assert (np.std(errors, axis=0) < 0.35).all()
+    # Beyond that it errs on the safe side, by less than a factor of 2.
+    assert np.mean(errors, axis=0)[:2] == pytest.approx(0, abs=0.1)
+    assert (np.abs(np.mean(errors, axis=0)[2:] - 0.3) < 0.4).all()
+
+
+def test_a_tail_that_only_weightless_snps_reach_is_not_believed():
+    rng = np.random.default_rng(13)
+    values = np.append(rng.chisquare(1, 1_000), np.linspace(12, 20, 50))
+    weights = np.append(np.ones(1_000), np.geomspace(1e-12, 1e-60, 50))
+    log_p = NullCurve.of(values, weights, 0.5).log_p(np.array([16.0]))
+    assert log_p == pytest.approx(stats.chi2(1).logsf(16), abs=1.5)
 
 
 def test_the_best_hits_get_distinct_finite_values():
     rng = np.random.default_rng(3)
     observed = draw(5_000, rng)
     observed["sample_maf"][:50], observed["effective_depth"][:50] = 0.3, 20
-    observed["xtx"][:50] = np.geomspace(100, 100_000, 50)
+    observed["xtx"][:50] = np.geomspace(100, 1_000, 50)
     p = significance(observed, draw(10_000, rng))["xtx_p"][:50]
     assert p[-1] > 0
     assert (np.diff(p) < 0).all()
@@ -72,14 +87,14 @@ def test_a_contrast_counts_in_both_directions():
     assert np.array_equal(*(calibration.significance(x)["contrast_p"] for x in (observed, flipped)))
 
 
-def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
+def test_rescaling_removes_the_false_discoveries_of_an_inflated_test():
     rng = np.random.default_rng(5)
-    observed, null = draw(100_000, rng, inflation=1.6), draw(50_000, rng)
-    assert (significance(observed, null, rescale=False)["xtx_q"] < 0.05).sum() > 1_000
+    observed, null = draw(100_000, rng, inflation=2.5), draw(50_000, rng)
+    assert (significance(observed, null, rescale=False)["contrast_q"] < 0.05).sum() > 1_000
     rescaled = significance(observed, null)
-    assert (rescaled["xtx_q"] < 0.05).sum() <= 2
-    # A straight line through the bulk's normal scores overshoots in the tail, which errs on the safe side.
-    assert 0.005 < np.mean(rescaled["xtx_p"] < 0.01) < 0.012
+    assert (rescaled["contrast_q"] < 0.05).sum() <= 2
+    # These lie beyond the reach of a null without weights, where its curves err on the safe side.
+    assert 0.005 < np.mean(rescaled["contrast_p"] < 0.01) < 0.012
 
 
 def test_sequencing_errors_do_not_hide_true_hits():
@@ -101,9 +116,9 @@ def test_neutral_snps_do_not_stand_out_among_sequencing_errors():
 
 
 def test_a_small_inflated_study_is_rescaled_though_each_class_has_few_snps():
-    """600 SNPs are 24 a class. Without rescaling, half of the p-values would be below 0.05."""
+    """600 SNPs are 50 a class. Without rescaling, a quarter of the p-values would be below 0.05."""
     rng = np.random.default_rng(11)
-    p = significance(draw(600, rng, inflation=1.8), draw(20_000, rng))["xtx_p"]
+    p = significance(draw(600, rng, inflation=3), draw(20_000, rng))["contrast_p"]
     assert np.mean(p < 0.05) == pytest.approx(0.05, abs=4 * np.sqrt(0.05 / 600))
 
 
@@ -138,8 +153,8 @@ def test_a_rare_allele_with_a_pattern_that_the_null_lacks_is_no_discovery():
 
 def test_blocks_get_the_digits_of_the_whole():
     rng = np.random.default_rng(8)
-    observed = draw(3_000, rng, inflation=1.3)
-    calibration = calibrate(observed, draw(10_000, rng))
+    observed = draw(3_000, rng, inflation=1.5, covariates=2)
+    calibration = calibrate(observed, draw(10_000, rng, covariates=2))
     whole = calibration.significance(observed)
     part = calibration.significance({name: values[17:20] for name, values in observed.items()})
     assert all(np.array_equal(part[name], whole[name][17:20]) for name in whole)
@@ -153,4 +168,30 @@ def test_q_values_are_those_of_benjamini_and_hochberg(values):
 
 def test_the_null_is_at_most_a_fifth_of_a_million_snps():
     assert null_snps(1_000_000) <= 200_000
-    assert [null_snps(snps) for snps in (10, 70_000, 10**8)] == [20_000, 70_000, 1_600_000]
+    assert [null_snps(snps) for snps in (10, 70_000, 10**8)] == [16_000, 70_000, 1_000_000]
+
+
+@pytest.mark.parametrize("correlation", [0, 0.7, 0.999])
+def test_simes_holds_its_level_for_correlated_tests(correlation):
+    rng = np.random.default_rng(14)
+    shared, own = rng.standard_normal((100_000, 1)), rng.standard_normal((100_000, 20))
+    p = 2 * stats.norm.sf(np.abs(np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own))
+    # The level is exact for independent tests and for copies, and in between it errs on the safe side.
+    least = 0.006 if correlation == 0.7 else 0.008
+    assert least < np.mean(simes(p) < 0.01) < 0.01 + 4 * np.sqrt(0.01 / len(p))
+
+
+def test_copies_of_a_covariate_cost_nothing_and_idle_covariates_add_no_candidates():
+    rng = np.random.default_rng(15)
+    observed, null = draw(5_000, rng, covariates=1), draw(10_000, rng, covariates=1)
+    observed["bf_db"][:50] += 40
+    copied = [arrays | {"bf_db": arrays["bf_db"].repeat(20, axis=1)} for arrays in (observed, null)]
+    one, twenty = significance(observed, null), significance(*copied)
+    assert "covariates_p" not in one
+    assert twenty["covariates_p"] == pytest.approx(one["bf_p"][:, 0])
+    assert twenty["overall_q"] == pytest.approx(one["overall_q"])
+    assert 40 < (one["overall_q"][:50] <= 0.05).sum() <= 50
+
+    idle = significance(draw(2_000, rng, covariates=200), draw(10_000, rng, covariates=200), rescale=False)
+    assert (idle["bf_q"] <= 0.05).any()
+    assert not (idle["overall_q"] <= 0.05).any()

@@ -8,13 +8,16 @@ from scipy import stats
 
 from baypass_core import store
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
+from baypass_core.model.drift import Drift
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.simulate import simulate
 from baypass_core.pipeline.null_snps import null_block
-from baypass_core.summary.null import simulate_like
-from baypass_core.summary.strata import Strata, describe, even_cuts
+from baypass_core.summary.departures import fitted_drift
+from baypass_core.summary.null import NullModel
+from baypass_core.summary.strata import Strata, describe, even_cuts, matching_weights
 
 OMEGA = 0.08 * np.eye(6) + 0.02
+COVARIATE = np.array([1.0, -2, 0.5, 2, -1, -0.5])
 POOLS = np.array([0, 0, 0, 30, 30, 100])
 
 
@@ -33,9 +36,8 @@ def counts(tmp_path_factory):
 
 
 def null(counts, total, start=0, stop=None, seed=1, pi_prior=(1.1, 1.1)):
-    return null_block(
-        counts, total, start, stop or total, omega=OMEGA, pi_prior=np.array(pi_prior), seed=seed
-    )
+    model = {"omega": OMEGA, "pi_prior": np.array(pi_prior), "drift": Drift(), "covariates": COVARIATE[None]}
+    return null_block(counts, total, start, stop or total, seed=seed, **model)
 
 
 def test_null_snps_have_the_depths_and_missing_cells_of_the_data_and_pass_its_filter(counts):
@@ -46,57 +48,61 @@ def test_null_snps_have_the_depths_and_missing_cells_of_the_data_and_pass_its_fi
     assert keeps_alleles(simulated, POOLS, AlleleRules(min_maf=0.05)).all()
 
 
-def test_null_snps_regain_rare_alleles_that_a_second_filter_would_cost(counts):
-    """Beta(1.1, 1.1) is about what a fit to the filtered SNPs gives."""
-    real = counts["call_AD"][:]
-    naive = simulate(
-        len(real), omega=OMEGA, pi_prior=(1.1, 1.1), depths=real.sum(axis=2), pool_sizes=POOLS
-    ).counts
-    naive = naive[keeps_alleles(naive, POOLS, AlleleRules(min_maf=0.05))]
-    wanted, ours, theirs = (
-        np.mean(describe(data, POOLS)["sample_maf"] < 0.15)
-        for data in (real, null(counts, len(real))["call_AD"], naive)
-    )
-    # Each share has a standard error of 0.005.
-    assert theirs < wanted - 0.05
-    assert ours == pytest.approx(wanted, abs=0.01)
-
-
-def test_null_snps_have_the_singletons_and_the_shallow_snps_of_the_data(tmp_path):
-    """The prior makes few singletons, and SNPs with few reads seldom vary at all."""
+def test_weights_give_a_class_the_frequencies_of_its_real_snps():
     rng = np.random.default_rng(4)
-    depths = rng.choice([2, 40], (20_000, 1))
-    data = simulate(20_000, omega=OMEGA, pi_prior=(0.1, 1), depths=depths, seed=rng).counts
-    data = data[keeps_alleles(data, None, AlleleRules())]
-    with store.create(tmp_path / "counts.zarr", {"allele_rules": {}}) as writer:
-        writer.write({"call_AD": data})
-    simulated = null(store.Store(tmp_path / "counts.zarr"), len(data), pi_prior=(0.5, 1))["call_AD"]
-
-    def shares(counts):
-        totals = counts.sum(axis=1)
-        return [np.mean((totals.min(axis=1) == 1) & (totals.sum(axis=1) == size)) for size in (12, 240)]
-
-    assert min(shares(data)) > 0.05
-    assert shares(simulated) == pytest.approx(shares(data), abs=0.005)
+    real, simulated = rng.beta(1, 3, 4_000), rng.random(4_000)
+    weights = matching_weights(real, simulated, rng.exponential(size=4_000))
+    shares = [np.average(simulated <= cut, weights=weights) for cut in np.quantile(real, [0.25, 0.5, 0.75])]
+    assert shares == pytest.approx([0.25, 0.5, 0.75], abs=0.002)
 
 
 def test_a_filter_that_no_draw_passes_still_leaves_null_snps():
-    templates, rng = np.full((20, 6, 2), 9), np.random.default_rng(5)
-    model = {"omega": OMEGA, "pi_prior": np.ones(2), "pool_sizes": None}
-    simulated = simulate_like(templates, keeps=lambda drawn: np.zeros(len(drawn), bool), rng=rng, **model)
+    model = NullModel(OMEGA, np.ones(2), Drift(), POOLS, np.full(6, 18), [])
+    simulated, weights = model.draw_kept(
+        np.full((20, 6), 18), lambda drawn: np.zeros(len(drawn), bool), np.random.default_rng(5)
+    )
     assert (simulated.sum(axis=2) == 18).all()
+    assert len(weights) == 20
 
 
-def test_given_its_frequency_a_null_snp_follows_the_model(counts):
-    real, simulated = counts["call_AD"][:], null(counts, counts.snps, pi_prior=(0.4, 0.4))["call_AD"]
+@pytest.mark.parametrize("statistic", ["spread", "slope"])
+def test_weighted_null_snps_follow_the_model_into_its_tail(statistic):
+    """The oracle is a million plain draws, in which 100 lie beyond the last level."""
+    plain = simulate(1_000_000, omega=OMEGA, pi_prior=(3, 3), depths=30, pool_sizes=POOLS).counts
+    model = NullModel(OMEGA, np.array([3.0, 3.0]), Drift(), POOLS, np.full(6, 30), [COVARIATE[None]])
+    weighted, weights = model.draw(np.full((20_000, 6), 30), 0, np.random.default_rng(6))
 
-    def differentiation(data):
-        data = data[
-            (np.abs(describe(data, POOLS)["sample_maf"] - 0.15) < 0.05) & data.sum(axis=2).all(axis=1)
-        ]
-        return (data[..., 0] / data.sum(axis=2)).var(axis=1)
+    def of(counts):
+        return counts[..., 0].var(axis=1) if statistic == "spread" else np.abs(counts[..., 0] @ COVARIATE)
 
-    assert stats.ks_2samp(differentiation(real), differentiation(simulated)).pvalue > 0.001
+    assert weights.mean() == pytest.approx(1, abs=4 * weights.std() / np.sqrt(len(weights)))
+    for limit in np.quantile(of(plain), [0.5, 0.99, 0.9999]):
+        truth, terms = np.mean(of(plain) > limit), weights * (of(weighted) > limit)
+        assert terms.mean() == pytest.approx(truth, abs=4 * np.sqrt(truth / 1e6 + terms.var() / len(terms)))
+    # Plain draws would have put 2 there.
+    assert np.count_nonzero(terms) > 500
+
+
+def test_fully_skewed_drift_is_balding_and_nicholss():
+    rng, omega = np.random.default_rng(7), 0.05 * np.eye(2)
+    for pi in (0.03, 0.4, 0.9):
+        x = np.sqrt(0.05) * rng.standard_normal((20_000, 2))
+        drawn = Drift(skew=1).frequencies(np.full(20_000, pi), x, omega)[:, 0]
+        levels = [0.25, 0.5, 0.9, 0.99]
+        assert stats.beta(19 * pi, 19 * (1 - pi)).cdf(np.quantile(drawn, levels)) == pytest.approx(
+            levels, abs=0.015
+        )
+
+
+@pytest.mark.parametrize("truth", [Drift(), Drift(1, 1), Drift(0.5, 0.6), Drift(0, 3)])
+def test_the_departures_of_drift_are_recovered(truth):
+    """The estimates stop one standard error short of the truth."""
+    rng, omega = np.random.default_rng(8), 0.05 * np.eye(12)
+    pi = rng.beta(0.7, 0.7, 20_000).clip(1e-4, 1 - 1e-4)
+    first = rng.binomial(40, truth.frequencies(pi, np.sqrt(0.05) * rng.standard_normal((20_000, 12)), omega))
+    found = fitted_drift(np.stack([first, 40 - first], axis=2), None, omega, np.full(2, 0.7), omega[:0], 1)
+    assert found.skew == pytest.approx(truth.skew, abs=0.2)
+    assert found.scale == pytest.approx(truth.scale, rel=0.06)
 
 
 def test_null_snps_depend_on_the_seed_and_not_on_the_chunks(counts):
@@ -151,7 +157,12 @@ def test_a_few_incomplete_snps_among_complete_ones_get_a_class():
 
 def test_every_snp_is_in_one_class_even_beyond_the_range_of_the_null():
     rng = np.random.default_rng(3)
-    strata = Strata.of_null(rng.uniform(0.1, 0.4, 30_000), rng.uniform(10, 20, 30_000))
+    real, simulated = (
+        {"sample_maf": rng.uniform(least, 0.4, 30_000), "effective_depth": rng.uniform(10, 20, 30_000)}
+        for least in (0, 0.1)
+    )
+    strata = Strata.of(real, simulated, 30)
+    assert min(map(len, strata.members(*simulated.values()))) >= 100
     members = strata.members(rng.uniform(0, 0.5, 500), rng.uniform(0, 40, 500))
-    assert len(members) == 35
+    assert 9 <= len(members) <= 30
     assert sorted(np.concatenate(members)) == list(range(500))

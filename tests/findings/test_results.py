@@ -102,7 +102,7 @@ def test_the_report_opens_with_the_answer_and_cites_baypass_first(reported, page
         "1,200 of 1,200",
     ):
         assert part in opening
-    assert "4,000 null SNPs simulated" in page["text"]
+    assert "4,000 null SNPs, drawn" in page["text"]
     assert page["references"][0].startswith("Gautier M (2015)")
 
 

@@ -39,7 +39,9 @@ def test_every_shape_gets_a_report_of_modest_size(tmp_path, snps, populations, c
 
     arrays = drawn(snps, populations, covariates, rng)
     arrays["xtx"][0] = 100
-    calibration = calibrate(arrays, drawn(1_000, populations, covariates, rng))
+    calibration = calibrate(
+        arrays, drawn(1_000, populations, covariates, rng) | {"null_weight": np.ones(1_000)}
+    )
     filters = {"min_maf": 0, "min_count": 1, "error_rate": 0, "max_missing": 1}
     attrs = {
         "calibration": calibration.summary(),
@@ -57,6 +59,8 @@ def test_every_shape_gets_a_report_of_modest_size(tmp_path, snps, populations, c
         writer.write({"variant_position": np.where(index < unplaced, -1, index + 1)})
         writer.write({"contig_id": [f"scaffold{i}" for i in range(contigs)], "pi_prior": [1, 1]})
         writer.write({"omega": axes @ axes.T + 0.02 * np.eye(populations)})
+        writer.write({"omega_sd": np.zeros((populations, populations)), "null_drift": [0, 1]})
+        writer.write({"patterns": axes.T[:2]} if covariates else {})
         writer.write({"call_AD": rng.integers(0, 9, (snps, populations, 2))})
     scan = store.Store(tmp_path / "scan.zarr")
     write_findings(tmp_path, scan=scan, counts=scan, fitted=scan, study=read_study(config), config=config)

@@ -11,8 +11,8 @@ from benchmarks import calibration
 from benchmarks.trials import run_trial, subsets
 
 SIX = {
-    "covariate": np.array([1.0, 5, 2, 6, 3, 8]),
-    "contrast": np.array([1, -1, 1, -1, 0, 1]),
+    "covariates": np.array([1.0, 5, 2, 6, 3, 8]),
+    "contrasts": np.array([1, -1, 1, -1, 0, 1]),
     "fit_snps": 3_000,
 }
 OMEGA = 0.05 * np.eye(6) + 0.04 * np.kron(np.eye(2), np.ones((3, 3)))
@@ -30,7 +30,7 @@ def test_the_simulated_null_alone_fits_filtered_data_from_the_model():
     rng = np.random.default_rng(1)
     depths = rng.binomial(40, rng.uniform(0.2, 1, (15_000, 1)), (15_000, 6))
     counts = simulate(15_000, omega=OMEGA, pi_prior=(0.5, 0.5), depths=depths).counts
-    assert_uniform(run_trial(counts, **SIX, min_maf=0.05).calibrated(rescale_null=False))
+    assert_uniform(run_trial(counts, **SIX, min_maf=0.05, rescale_null=False).calibrated())
 
 
 @pytest.mark.slow
@@ -79,5 +79,19 @@ def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(k
 )
 def test_neutral_coalescent_data_give_no_more_discoveries_than_chance(history, kind):
     scan = calibration.coalescent_trial(calibration.neutral_genome(history, kind), kind).calibrated()
-    # Each of the three tests may have a discovery one time in twenty.
-    assert sum((test.q(scan) <= 0.05).sum() for test in statistics_in(scan)) <= 2
+    assert "pattern" not in scan
+    assert (scan["overall_q"] <= 0.05).sum() <= 1
+    for test in statistics_in(scan):
+        # Linkage makes the 50 SNPs expected here worth about 15, so a factor of 3 is four standard errors.
+        assert 1 / 3 < np.mean(test.p(scan) < 0.001) / 0.001 < 2
+        assert 0.5 < np.mean(test.p(scan) < 0.01) / 0.01 < 1.5
+
+
+def test_an_extreme_covariate_makes_no_candidates_of_private_alleles():
+    counts, covariates = calibration.balding_nichols(8_000, seed=1)
+    trial = run_trial(counts, covariates[-1], fit_snps=2_000, nulls=8_000)
+    assert trial.fitted["null_drift"][0] > 0.6
+    p = trial.calibrated()["bf_p"]
+    # The smallest of so many uniform values is below this once in 100 times.
+    assert p.min() > 0.01 / len(p)
+    assert np.mean(p < 0.01) == pytest.approx(0.01, abs=4 * np.sqrt(0.01 / len(p)))

@@ -14,12 +14,13 @@ UNIFORM = (np.arange(SNPS) + 0.5) / SNPS
 
 @pytest.fixture
 def cautions(tmp_path):
-    def topics(rescaling=(0.1, 1.1), **changes):
+    def topics(scale=1.1, inflation=1.1, median=0.5, **changes):
         column = np.ones((SNPS, 1))
         arrays = {"rhat": [1.01], "ess": [400], "covariate_id": ["heat"], "beta": 0.1 * column}
         arrays |= {"xtx": 20 * UNIFORM, "xtx_mcse": np.full(SNPS, 0.2), "xtx_p": UNIFORM}
         arrays |= {"bf_db": 15 * column, "bf_mcse": 0.3 * column, "bf_p": UNIFORM[:, None]}
-        record = {"null_snps": 10_000, "classes": 1, "rescalings": [[rescaling]] * 2}
+        arrays |= {"omega": 0.1 * np.eye(2), "omega_sd": 0.01 * np.eye(2)}
+        record = {"null_snps": 10_000, "classes": 1, "inflation": [inflation] * 2, "medians": [median] * 2}
         with store.create(tmp_path / "scan.zarr", {"calibration": record}) as writer:
             writer.write(arrays | changes)
         scan = store.Store(tmp_path / "scan.zarr")
@@ -29,9 +30,10 @@ def cautions(tmp_path):
         checks = [
             trust.convergence(scan),
             trust.monte_carlo_error(scan, outcomes),
-            trust.calibration(scan, outcomes),
+            trust.calibration(scan, outcomes, scale),
         ]
         checks += trust.effect_limits(scan, outcomes, (-0.3, 0.3))
+        checks += trust.degenerate_populations(scan, ["north", "south"])
         return [check.topic for check in checks if check.caution]
 
     return topics
@@ -48,8 +50,12 @@ def cautions(tmp_path):
         ({"bf_mcse": np.full((SNPS, 1), 3)}, ["Monte Carlo error"]),
         ({"xtx_p": UNIFORM**3}, ["Calibration"]),
         ({"xtx_p": UNIFORM**0.3}, ["Calibration"]),
-        ({"rescaling": (2, 1)}, ["Calibration"]),
-        ({"rescaling": (0, 2)}, ["Calibration"]),
+        ({"scale": 3}, ["Calibration"]),
+        ({"scale": 0.3}, ["Calibration"]),
+        ({"inflation": 3}, ["Calibration"]),
+        ({"median": 0.9}, ["Calibration"]),
+        ({"omega": np.diag([0.1, 1e4])}, ["Populations"]),
+        ({"omega_sd": np.diag([0.01, 0.2])}, ["Populations"]),
         ({"beta": np.full((SNPS, 1), -0.29)}, ["Effect sizes"]),
     ],
 )
@@ -67,5 +73,5 @@ def test_confounded_covariates_are_named():
         ).caution
 
     assert caution(rain=across, soil=other) == ""
-    assert "Structure masks much of heat," in caution(rain=across, heat=clade)
+    assert "Structure masks much of heat, which seems to be absorbed in Ω" in caution(rain=across, heat=clade)
     assert "apart: rain and drought" in caution(rain=across, drought=0.1 * other - across)

@@ -39,7 +39,11 @@ TWO = "covariates: [a, b]\n"
         ("omega: o.txt\nrho: 3", 4, "rho: shapes the estimate of Ω, but omega is given"),
         ("omega: o.txt\ndiagonal_omega: true", 4, "diagonal_omega: shapes"),
         ("omega: o.txt\npi_prior: [1, 1]\nmax_sweeps: 500", 5, "max_sweeps: limits the first pass"),
-        ("omega: o.txt\npi_prior: [1, 1]\nfit_snps: {count: 9}", 5, "fit_snps: does nothing"),
+        (
+            "omega: o.txt\npi_prior: [1, 1]\nfit_snps: {count: 9}\nneutral_omega: false",
+            5,
+            "fit_snps: does nothing",
+        ),
         ("paper_algorithm: 2", 3, "paper_algorithm: needs sampler: paper"),
         ("sampler: paper\ndevice: cuda", 4, "device: cannot go with sampler: paper"),
         ("sampler: paper\nchunk_size: 10", 4, "chunk_size: cannot go with sampler: paper"),

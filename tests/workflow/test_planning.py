@@ -62,6 +62,7 @@ CHANGES = {
     "ising": 1,
     "inclusion_prior": [1, 9],
     "rescale_null": False,
+    "neutral_omega": False,
     "fdr": 0.2,
     "window_size": 5000,
     "local_score_xi": 2,

@@ -1,4 +1,4 @@
-"""Figures about populations: Ω, confounding, and genetic offset."""
+"""Figures about populations: Ω, patterns, confounding, and genetic offset."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -15,7 +15,7 @@ from baypass_core.outputs.figures.drawing import ACCENT, BLUE, DARK, WIDTH, labe
 from baypass_core.summary import structure
 
 MAX_NAMES = 130
-MAX_NAMED_POINTS = 80
+MAX_NAMED_POINTS, MAX_NAMED_BARS = 80, 45
 MAX_NUMBERED_COLUMNS = 16
 
 
@@ -85,6 +85,28 @@ def pca_figure(omega: NDArray, names: Sequence[str], colouring: tuple[str, NDArr
         outlying = np.argsort(-np.hypot(x, y))
         named = [names[index] for index in outlying[:MAX_NAMED_POINTS]]
         name_points(axes, x[outlying], y[outlying], named, fontsize=6)
+    return figure
+
+
+def patterns_figure(
+    patterns: NDArray, names: Sequence[str], closest: Sequence[tuple[str, NDArray] | None]
+) -> Figure:
+    """Each pattern across the populations in rising order, beside the named variable that is most like it."""
+    height = 1.5 + min(_room_for(names), 0.9)
+    figure = Figure(figsize=(WIDTH, height * len(patterns)))
+    grid = figure.subplots(len(patterns), 2, width_ratios=[3, 1], sharey="row", squeeze=False)
+    for number, (values, variable, (left, right)) in enumerate(zip(patterns, closest, grid, strict=True), 1):
+        order = np.argsort(values)
+        left.bar(range(len(order)), values[order], 0.8, color=BLUE)
+        left.set(ylabel=f"Pattern {number}", xlim=(-0.7, len(order) - 0.3))
+        shown = order[:: -(-len(order) // MAX_NAMED_BARS)]
+        left.set_xticks(
+            np.argsort(order)[shown], [label(names[j], 14) for j in shown], rotation=90, fontsize=6
+        )
+        right.set_visible(variable is not None)
+        if variable:
+            right.scatter(variable[1], values, 10, BLUE, linewidths=0)
+            right.set_xlabel(label(variable[0]))
     return figure
 
 

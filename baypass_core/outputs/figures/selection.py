@@ -14,6 +14,7 @@ from baypass_core.outputs.figures.manhattan import Layout, manhattan_figure
 from baypass_core.store import Store
 from baypass_core.summary import structure
 from baypass_core.summary.findings import Findings
+from baypass_core.summary.loci import LINKED_WINDOWS
 from baypass_core.summary.outcomes import Outcome
 
 # These keep the report's size and its time bounded, however many covariates there are.
@@ -21,8 +22,6 @@ MAX_MANHATTAN_PLOTS = 30
 MAX_BF_PANELS = 12
 MAX_HIT_ROWS, HITS_PER_ROW = 6, 4
 MAX_NAMED_POPULATIONS = 24
-# Hits nearer to each other than this many windows are likely to tell one story.
-HIT_SPACING = 3
 
 
 def save_figures(
@@ -45,7 +44,7 @@ def save_figures(
 def _manhattan_name(outcome: Outcome, scan: Store) -> str:
     """Numbered, because two covariates may differ only in characters that a file's name cannot have."""
     kind, column = outcome.statistic
-    suffix = "" if kind == "xtx" else drawing.file_name(f"{column + 1} {outcome.statistic.subject(scan)}")
+    suffix = drawing.file_name(f"{column + 1} {outcome.statistic.subject(scan)}") * outcome.statistic.is_named
     return f"manhattan_{kind}_{suffix}".rstrip("_")
 
 
@@ -55,6 +54,11 @@ def _overviews(
     omega, names = findings.scan["omega"][:], findings.study.populations
     yield "omega", populations.omega_figure(omega, names)
     yield "pca", populations.pca_figure(omega, names, next(iter(findings.variables.items()), None))
+    if len(findings.patterns):
+        closest = [
+            (row[0][0], findings.variables[row[0][0]]) if row else None for row in findings.resemblances
+        ]
+        yield "patterns", populations.patterns_figure(findings.patterns, names, closest)
     if findings.variables:
         yield (
             "confounding",
@@ -81,6 +85,8 @@ def _variable(findings: Findings, outcome: Outcome) -> Variable:
         ticks = {float(place): study.populations[leaf] for place, leaf in enumerate(leaves)}
         shown = ticks if len(ticks) <= MAX_NAMED_POPULATIONS else {}
         return Variable("Populations (XtX)", np.argsort(leaves).astype(float), shown)
+    if kind == "pattern":
+        return Variable("Pattern 1", findings.patterns[0])
     name = outcome.statistic.subject(findings.scan)
     if kind == "contrast":
         low, high = study.levels[name]
@@ -101,7 +107,7 @@ def _apart(hits: pl.DataFrame, window_size: int | None) -> pl.DataFrame:
     chosen: list[pl.DataFrame] = []
     while len(hits) and len(chosen) < HITS_PER_ROW:
         chosen.append(hits.head(1))
-        is_far = (pl.col("position") - pl.col("position").first()).abs() > HIT_SPACING * window_size
+        is_far = (pl.col("position") - pl.col("position").first()).abs() > LINKED_WINDOWS * window_size
         is_apart = (is_far | (pl.col("contig") != pl.col("contig").first())).fill_null(True)
         hits = hits.filter(is_apart & (pl.col("snp") != pl.col("snp").first()))
     return pl.concat(chosen)

@@ -12,7 +12,7 @@ from baypass_core.inputs.annotation import check_contigs, read_genes
 from baypass_core.inputs.covariates import loadings_table
 from baypass_core.inputs.future import read_change
 from baypass_core.inputs.study import Study, read_study
-from baypass_core.outputs.candidates import best_hits, candidate_tables
+from baypass_core.outputs.candidates import best_hits, candidate_tables, loci_table
 from baypass_core.outputs.figures.selection import save_figures
 from baypass_core.outputs.report import write_report
 from baypass_core.outputs.tsv import write_tsv
@@ -43,6 +43,7 @@ def write_findings(
         check_contigs(genes, scan["contig_id"][:].tolist(), config.annotation)
     findings = Findings.gather(scan, study, config, genes)
     write_tsv(candidate_tables(findings), outdir / "candidates.tsv")
+    write_tsv(loci := loci_table(findings), outdir / "loci.tsv")
     write_tsv(findings.regions, outdir / "windows.tsv")
     if len(loadings := loadings_table(study.covariate_definitions)):
         write_tsv(loadings, outdir / "loadings.tsv")
@@ -59,6 +60,7 @@ def write_findings(
             outdir / "report.html",
             findings,
             hits,
+            loci=loci,
             checks=checks,
             counts=counts,
             fitted=fitted,

@@ -6,7 +6,6 @@ from baypass_core.outdir.folder import read_json
 from baypass_core.pipeline.chunks import compute, is_sound
 from baypass_core.pipeline.joined import Joined
 from baypass_core.pipeline.progress import Meter, say
-from baypass_core.pipeline.sampling import ESTIMATES
 from baypass_core.pipeline.task import Task
 from baypass_core.store import Store, StoreError, Writer
 from baypass_core.summary.calibration import calibrate
@@ -29,7 +28,7 @@ def run(task: Task) -> None:
     attrs = settings["scan_provenance"] | {"calibration": calibration.summary()}
     with task.store(attrs) as writer, Meter("Merging", counts.snps) as meter:
         writer.write(counts.read(["sample_id", "pool_size", "contig_id"]))
-        writer.write(fitted.read([*ESTIMATES, "inclusion", "inclusion_sd"]))
+        writer.write(fitted.read(["omega", "pi_prior", "patterns", "inclusion", "inclusion_sd"]))
         writer.write({label: names for label, names in settings["names"].items() if names})
         for block in counts.blocks(FROM_COUNTS):
             writer.append(block)
