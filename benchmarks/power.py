@@ -24,6 +24,7 @@ from scipy.stats import false_discovery_control
 from baypass_core.model.simulate import simulate
 from benchmarks import calibration
 from benchmarks.calibration import FDR, print_table
+from benchmarks.first_pass import landscape_counts
 from benchmarks.trials import Trial, run_trial
 from tests.sampler.reference import Reference
 
@@ -72,9 +73,11 @@ def landscapes(data: str, *chosen: str) -> Iterator[list[str]]:
     totals = np.zeros((len(TESTS) + 1, 2), dtype=int)
     for name in chosen or LANDSCAPES:
         folder = Path(data, "landscapes", name)
-        counts = np.loadtxt(folder / "counts.txt.gz", dtype=int).reshape(10_000, -1, 2)
+        counts = landscape_counts(folder)
         environment = np.loadtxt(folder / "populations.tsv", skiprows=1, usecols=1)
-        selected = np.isin(np.arange(1, 10_001), np.loadtxt(folder / "truth.tsv", skiprows=1, usecols=0))
+        selected = np.isin(
+            1 + np.arange(len(counts)), np.loadtxt(folder / "truth.tsv", skiprows=1, usecols=0)
+        )
         trial = run_trial(counts, environment)
         tallies = np.vstack([found(trial, selected), by_pcadapt(counts, selected, 3)])
         without = found(run_trial(counts[~selected], environment), selected[~selected])[:, 1]
