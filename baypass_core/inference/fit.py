@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.inference.diagnostics import rhat_and_ess
 from baypass_core.inference.fit_chain import ADAPTING_SWEEPS, CHAINS, Chain, Priors, RanAway, Stretch
+from baypass_core.inference.hyperparameters import Moments
 from baypass_core.inference.observations import Observations, observe
 from baypass_core.inference.packing import unpack
 from baypass_core.inference.patterns import completed_frequencies, draw_neutral, learn_patterns
@@ -65,7 +66,7 @@ def fit(
         diagonal,
         omega is None
         and not diagonal
-        and (size * (size + 1) / 2 > snps if structured is None else structured),
+        and (Moments.of(data).are_too_few() if structured is None else structured),
     )
     if omega is None and (rho < 1 or (not diagonal and snps + rho <= size + 3)):
         raise InputError(

@@ -10,7 +10,7 @@ from baypass_core.inference.observations import Observations
 from baypass_core.model.parameters import PI_MEAN_BOUND
 
 METROPOLIS_STEPS = 12
-FACTOR_ROUNDS = 5
+FACTOR_ROUNDS, MANY_POPULATIONS = 5, 60
 LEAST_DRIFT = 0.003
 
 
@@ -30,6 +30,15 @@ class Moments(NamedTuple):
         deviations = (observed - pi) * (depth > 0)
         noise = np.where(depth > 0, 1 / sizes.clip(min=1), 0).mean(axis=0)
         return cls(deviations.T @ deviations / (pi * (1 - pi)).sum(), noise, pi)
+
+    def are_too_few(self) -> bool:
+        """Whether a free Ω has more entries than the SNPs can fix.
+
+        A SNP's information on an entry goes with the square of the share of its variance that is drift. With
+        few populations that is not asked, as the prior then holds weak entries at little cost.
+        """
+        size, share = len(self.noise), max(1 - self.noise.sum() / (np.trace(self.covariance) + 1e-12), 0)
+        return size * (size + 1) / 2 > len(self.pi) * (share**2 if size > MANY_POPULATIONS else 1)
 
     def omega(self) -> NDArray[np.float64]:
         values, vectors = np.linalg.eigh(self.covariance - np.diag(self.noise))
