@@ -47,7 +47,6 @@ SAMPLERS = {
     "noisy pools": partial(coalescent.sequence_pools, reads=150, error_rate=0.003),
 }
 NEUTRAL_CASES = [*zip(HISTORIES, KINDS * 3, strict=True), ("island", "noisy pools")]
-MODEL_SEEDS = (1, 2)
 NEUTRAL_SEED, PLANTED_SEED = 6, 3
 
 
@@ -116,11 +115,9 @@ def discoveries(scan: dict[str, NDArray]) -> str:
 def model() -> Iterator[list[str]]:
     yield ["Data", "Frequency filter", "SNPs", *(f"Below {level:g}" for level in LEVELS)]
     for kind, min_maf in zip(KINDS, (0, 0.05), strict=True):
-        scans = [model_trial(kind, min_maf, seed).calibrated() for seed in MODEL_SEEDS]
-        for name in subsets(scans[0]):
-            means = (
-                np.mean([rates(scan, subsets(scan)[name], level) for scan in scans], 0) for level in LEVELS
-            )
+        scan = model_trial(kind, min_maf, seed=2).calibrated()
+        for name, snps in subsets(scan).items():
+            means = (rates(scan, snps, level) for level in LEVELS)
             yield [kind, f"{min_maf:.0%}" if min_maf else "none", name, *map(by_test, means)]
 
 

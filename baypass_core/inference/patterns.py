@@ -23,6 +23,8 @@ LEAST_SNPS, MOST_PATTERNS = 10 * SEGMENTS, 8
 # Standard errors of gain on held-out SNPs that the first patterns need, and each further one. They are
 # measured between segments, so one locus cannot reach them, however many SNPs it holds.
 FIRST_GAIN, FURTHER_GAIN = 3.5, 2.0
+# Of the variances along the strongest pattern. Neutral drift in structured populations gives up to about 5.
+LEAST_RATIO = 6
 
 
 class Patterns(NamedTuple):
@@ -90,7 +92,8 @@ def _best_mixture(sample: Sample, segments: NDArray[np.intp]) -> tuple[Mixture, 
         )
         gains, needed = totals - before, FURTHER_GAIN if best else FIRST_GAIN
         # The neutral part is by definition the larger one.
-        if mixture.share < 0.5 and gains.mean() > needed * gains.std(ddof=1) / np.sqrt(SEGMENTS):
+        is_distinct = mixture.share < 0.5 and max(mixture.along[1] / mixture.along[0]) > LEAST_RATIO
+        if is_distinct and gains.mean() > needed * gains.std(ddof=1) / np.sqrt(SEGMENTS):
             best, before = (mixture, held_out), totals
         # Two directions of like strength may show only together, so the first miss is forgiven.
         elif best or (misses := misses + 1) > 1:

@@ -127,3 +127,12 @@ def test_populations_coded_zero_take_no_part_in_a_contrast():
     one, other = (scan(each, **GIVEN, contrasts=contrast).contrast for each in (counts, shifted))
     np.testing.assert_array_equal(one, other)
     assert 0.7 < one.std() < 1.5
+
+
+@pytest.mark.parametrize(("ratio", "is_pattern"), [(4, False), (12, True)])
+def test_mildly_heavy_tails_are_drift_however_many_snps_show_them(ratio, is_pattern):
+    rng = np.random.default_rng(8)
+    deviations = rng.standard_normal((20_000, 8))
+    deviations[rng.random(20_000) < 0.15, 0] *= np.sqrt(ratio)
+    found = learn_patterns(0.5 + 0.03 * deviations, segments_of(np.arange(20_000)))
+    assert (found is not None) == is_pattern

@@ -21,9 +21,9 @@ BAYPASS_OMEGA = {"sunflower": "core_mat_omega.out", "littorina": "is_mat_omega.o
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
-def test_both_passes_at_default_settings(shared_data, tmp_path, slurm, name):
+def test_both_passes_agree_with_baypass(shared_data, tmp_path, slurm, name):
     data, here, there = shared_data / name, tmp_path / "local", tmp_path / "slurm"
-    settings = {"populations": "populations.tsv"} | STUDIES[name]
+    settings = {"populations": "populations.tsv", "neutral_omega": False} | STUDIES[name]
     settings |= {key: str(data / value) for key, value in settings.items() if isinstance(value, str)}
     for folder, options in ((here, []), (there, ["--profile", "slurm"])):
         folder.mkdir()
