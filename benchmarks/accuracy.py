@@ -1,6 +1,6 @@
 """Errors at default settings against the converged tables. Exits non-zero if a limit is missed.
 
-python -m benchmarks.accuracy [--data FOLDER] [--first-pass] [--device cuda] [--time SNPS]
+python -m benchmarks.accuracy [--data FOLDER] [--device cuda] [--time SNPS]
 """
 
 import argparse
@@ -8,11 +8,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from scipy.linalg import eigvalsh
 
-from baypass_core import fit, scan
+from baypass_core import scan
 from baypass_core.errors import UserError
-from tests.sampler.reference import RUNS, XTX_LIMITS, Reference, rms
+from tests.sampler.reference import XTX_LIMITS, Reference, rms
 
 
 def fixed_omega(folder: Path, device: str) -> bool:
@@ -32,17 +31,6 @@ def fixed_omega(folder: Path, device: str) -> bool:
     return passed
 
 
-def both_passes(folder: Path) -> None:
-    print("data       sweeps  CPU s  distance from BayPass's Ω  RMS error of XtX")
-    for name in RUNS:
-        data, start = Reference(folder / name), time.process_time()
-        fitted = fit(data.counts, pool_sizes=data.pool_sizes)
-        seconds = time.process_time() - start
-        distance = np.linalg.norm(np.log(eigvalsh(fitted.omega, data.fixed["omega"])))
-        error = rms(data.xtx_errors(omega=fitted.omega, pi_prior=fitted.pi_prior)[0])
-        print(f"{name:10} {fitted.sweeps:6,} {seconds:6.0f} {distance:26.2f} {error:17.3f}")
-
-
 def timing(folder: Path, device: str, snps: int) -> None:
     data = Reference(folder / "sunflower")
     counts = np.resize(data.counts, (snps, *data.counts.shape[1:]))
@@ -55,13 +43,10 @@ def timing(folder: Path, device: str, snps: int) -> None:
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--first-pass", action="store_true", help="also estimate Ω")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--time", type=int, metavar="SNPS", help="also time a scan of this size")
     arguments = parser.parse_args()
     passed = fixed_omega(arguments.data, arguments.device)
-    if arguments.first_pass:
-        both_passes(arguments.data)
     if arguments.time:
         timing(arguments.data, arguments.device, arguments.time)
     return passed
