@@ -31,10 +31,14 @@ class Observations:
         return np.asarray(~np.isnan(self.likelihoods[:, :, :1]).all(axis=(0, 2)))
 
     @property
+    def plain_counts(self) -> NDArray[np.integer]:
+        """The counts, with genotype likelihoods replaced by the counts that they are worth."""
+        return equivalent_counts(self.counts, self.likelihoods if self.likelihoods.size else None)
+
+    @property
     def effective_sizes(self) -> NDArray[np.float64]:
         """The number of chromosomes that would say as much about the frequency as each cell does."""
-        counts = equivalent_counts(self.counts, self.likelihoods if self.likelihoods.size else None)
-        depth = counts.sum(axis=2)
+        depth = self.plain_counts.sum(axis=2)
         return depth * worth_of_a_read(depth, self.pool_sizes)
 
     def take(self, snps: Any = slice(None), populations: Any = slice(None)) -> "Observations":

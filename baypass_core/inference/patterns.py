@@ -13,7 +13,6 @@ from scipy.special import expit, logit
 from baypass_core.inference.mixture import Mixture, Sample
 from baypass_core.inference.observations import Observations
 from baypass_core.inference.omega_score import shrunk
-from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.segments import SEGMENTS
 
 # Only SNPs in the last band of minor allele frequency teach. At rarer alleles neutral drift is itself
@@ -43,10 +42,7 @@ def completed_frequencies(
     What a cell lacks is simulated from `drawn`, a posterior draw of the frequencies. Otherwise a population
     that is often missing or shallow would look like a pattern.
     """
-    counts, sizes = (
-        equivalent_counts(data.counts, data.likelihoods if data.likelihoods.size else None),
-        data.effective_sizes,
-    )
+    counts, sizes = data.plain_counts, data.effective_sizes
     usual = [np.quantile(own[own > 0], 0.75) if own.any() else 1 for own in sizes.T]
     lacking = np.ceil(usual - sizes - 0.5).clip(min=0).astype(np.int64)
     seen = sizes * counts[..., 0] / counts.sum(axis=2).clip(min=1)

@@ -16,3 +16,10 @@ def log_binomial(n: ArrayLike, k: ArrayLike) -> NDArray[np.float64]:
 def two_sided_score(z: NDArray) -> NDArray:
     """−log10 of the two-sided p-value of a standard normal."""
     return np.abs(np.log(2) + log_ndtr(-np.abs(z))) / np.log(10)
+
+
+def centred_precision(covariance: NDArray, present: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The precision of the `present` populations with π unknown, so that a shift of them all says nothing."""
+    precision = np.linalg.inv(covariance[np.ix_(present, present)])
+    totals = precision.sum(axis=0)
+    return precision - np.outer(totals, totals) / precision.sum()

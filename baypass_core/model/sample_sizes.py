@@ -10,6 +10,12 @@ def worth_of_a_read(depth: NDArray, pool_sizes: NDArray | None) -> NDArray[np.fl
     return np.where(sizes > 0, sizes / np.maximum(depth + sizes - 1, 1), 1)
 
 
+def sampling_variance(depths: NDArray, pool_sizes: NDArray | None) -> NDArray[np.float64]:
+    """What sampling adds to the variance of a frequency, over π(1 − π). A depth below 1 counts as 1."""
+    depths = depths.clip(min=1)
+    return 1 / (depths * worth_of_a_read(depths, pool_sizes))
+
+
 def equivalent_counts(counts: NDArray, likelihoods: NDArray | None) -> NDArray:
     """Replace each cell that has genotype likelihoods by the plain counts that they are worth.
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.linalg import null_space
 
 from baypass_core.model.drift import COMMON, RARE, Drift
-from baypass_core.model.sample_sizes import worth_of_a_read
+from baypass_core.model.sample_sizes import sampling_variance, worth_of_a_read
 from baypass_core.model.simulate import draw_counts, draw_pi
 from baypass_core.summary.strata import describe
 
@@ -58,9 +58,8 @@ def fitted_drift(
     depths, rng = np.resize(counts.sum(axis=2), shape), np.random.default_rng(seed)
     pi, x = draw_pi(len(depths), pi_prior, rng), rng.standard_normal(shape) @ np.linalg.cholesky(omega).T
     # As in XtX, a direction counts by the share of its variance that is drift.
-    usual = depths.mean(axis=0).clip(min=1)
     across = null_space(np.vstack([np.ones(len(omega)), patterns]))
-    total = across.T @ (omega + np.diag(1 / (usual * worth_of_a_read(usual, pool_sizes)))) @ across
+    total = across.T @ (omega + np.diag(sampling_variance(depths.mean(axis=0), pool_sizes))) @ across
     precision = across @ np.linalg.inv(total) @ across.T
     form = precision @ omega @ precision
 

@@ -19,7 +19,8 @@ from scipy.special import logsumexp, ndtr
 from scipy.stats import binom
 
 from baypass_core.model.drift import Drift
-from baypass_core.model.sample_sizes import worth_of_a_read
+from baypass_core.model.formulas import centred_precision
+from baypass_core.model.sample_sizes import sampling_variance
 from baypass_core.model.simulate import draw_pi
 
 # Kullback-Leibler distances of each test's wide laws from the model's, which is about −ln p where they land.
@@ -66,9 +67,7 @@ class NullModel:
 
     @cached_property
     def _noise(self) -> NDArray[np.float64]:
-        """The variance that sampling adds to each population's frequency, over π(1 − π)."""
-        depths = self.usual_depths.clip(min=1)
-        return 1 / (depths * worth_of_a_read(depths, self.pool_sizes))
+        return sampling_variance(self.usual_depths, self.pool_sizes)
 
     @cached_property
     def _whitening(self) -> NDArray[np.float64]:
@@ -85,8 +84,7 @@ class NullModel:
         forms = [(axes.T, weights)]
         for direction in self.directions:
             present = ~np.isnan(direction[0])
-            precision = np.linalg.inv(total[np.ix_(present, present)])
-            precision -= np.outer(*[precision.sum(axis=0)] * 2) / precision.sum()
+            precision = centred_precision(total, present)
             axes = np.linalg.qr(self._whitening @ total[:, present] @ precision @ direction[:, present].T)[0]
             forms.append((axes.T, np.ones(axes.shape[1])))
         return [WideLaw.tilted(*form, reach) for reach in REACHES for form in forms]

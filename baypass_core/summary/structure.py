@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
+from baypass_core.model.formulas import centred_precision
+
 
 def correlation(covariance: NDArray) -> NDArray[np.float64]:
     deviations = np.sqrt(np.diag(covariance))
@@ -40,10 +42,7 @@ def information(values: NDArray, omega: NDArray) -> float:
     population out.
     """
     known = ~np.isnan(values)
-    precision = np.linalg.inv(omega[np.ix_(known, known)])
-    # π is unknown, so a shift of all populations together says nothing.
-    total = precision.sum(axis=0)
-    precision -= np.outer(total, total) / total.sum()
+    precision = centred_precision(omega, known)
     centred = values[known] - values[known].mean()
     return float(
         centred @ precision @ centred / (centred @ centred) / (np.trace(precision) / (len(centred) - 1))
