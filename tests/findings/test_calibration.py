@@ -61,6 +61,18 @@ def test_weighted_null_snps_give_the_far_tail_of_chi_square(freedom):
     assert (np.abs(np.mean(errors, axis=0)[2:] - 0.3) < 0.4).all()
 
 
+@pytest.mark.parametrize("freedom", [1, 2, 20])
+def test_the_tail_is_honest_a_thousand_times_beyond_a_plain_null(freedom):
+    """Averaged over null samples, the true chance of p < 1e-6 must not be much above 1e-6, nor far below."""
+    rng, law = np.random.default_rng(2), stats.chi2(freedom)
+    factors = [1, 1, 1, 1, 3, 12 if freedom < 20 else 4]
+    grid, thresholds = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000), []
+    for values in law.rvs((200, 1_000), random_state=rng) * np.resize(factors, 1_000):
+        weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
+        thresholds.append(np.interp(np.log(1e6), -NullCurve.of(values, weights).log_p(grid), grid))
+    assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
+
+
 def test_a_tail_that_only_weightless_snps_reach_is_not_believed():
     rng = np.random.default_rng(13)
     values = np.append(rng.chisquare(1, 1_000), np.linspace(12, 20, 50))

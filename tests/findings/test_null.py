@@ -11,7 +11,8 @@ from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.drift import Drift
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.simulate import simulate
-from baypass_core.pipeline.null_snps import null_block
+from baypass_core.pipeline.null_snps import null_block, null_snps
+from baypass_core.summary.calibration import NULL_PER_CLASS
 from baypass_core.summary.departures import fitted_drift
 from baypass_core.summary.null import NullModel
 from baypass_core.summary.strata import Strata, describe, even_cuts, matching_weights
@@ -46,6 +47,67 @@ def test_null_snps_have_the_depths_and_missing_cells_of_the_data_and_pass_its_fi
     assert set(map(tuple, depths)) <= set(map(tuple, real))
     assert np.mean(depths == 0) == pytest.approx(np.mean(real == 0), abs=4 * np.sqrt(0.1 / real.size))
     assert keeps_alleles(simulated, POOLS, AlleleRules(min_maf=0.05)).all()
+
+
+def matched_weights(real, block, pool_sizes=None):
+    """Each null SNP's share of the null, as calibration weighs it in a class and the real SNPs fill those."""
+    observed, simulated = describe(real, pool_sizes), describe(block["call_AD"], pool_sizes)
+    strata = Strata.of(observed, simulated, len(block["row"]) // NULL_PER_CLASS)
+    weights = np.empty(len(block["row"]))
+    for own, others in zip(
+        strata.members(*observed.values()), strata.members(*simulated.values()), strict=True
+    ):
+        weights[others] = matching_weights(
+            observed["sample_maf"][own], simulated["sample_maf"][others], block["null_weight"][others]
+        )
+    return weights
+
+
+def test_null_snps_regain_rare_alleles_that_a_second_filter_would_cost(counts):
+    """Beta(1.1, 1.1) is about what a fit to the filtered SNPs gives."""
+    real, block = counts["call_AD"][:], null(counts, counts.snps)
+    is_rare = describe(block["call_AD"], POOLS)["sample_maf"] < 0.15
+    wanted = np.mean(describe(real, POOLS)["sample_maf"] < 0.15)
+    theirs = np.average(is_rare, weights=block["null_weight"])
+    ours = np.average(is_rare, weights=matched_weights(real, block, POOLS))
+    # Each share has a standard error of 0.005.
+    assert theirs < wanted - 0.05
+    assert ours == pytest.approx(wanted, abs=0.01)
+
+
+def test_null_snps_have_the_singletons_and_the_shallow_snps_of_the_data(tmp_path):
+    """The prior makes few singletons, and SNPs with few reads seldom vary at all."""
+    rng = np.random.default_rng(4)
+    depths = rng.choice([2, 40], (20_000, 1))
+    data = simulate(20_000, omega=OMEGA, pi_prior=(0.1, 1), depths=depths, seed=rng).counts
+    data = data[keeps_alleles(data, None, AlleleRules())]
+    with store.create(tmp_path / "counts.zarr", {"allele_rules": {}}) as writer:
+        writer.write({"call_AD": data})
+    block = null(store.Store(tmp_path / "counts.zarr"), null_snps(len(data)), pi_prior=(0.5, 1))
+
+    def shares(counts, weights=None):
+        totals = counts.sum(axis=1)
+        is_singleton = totals.min(axis=1) == 1
+        return [
+            np.average(is_singleton & (totals.sum(axis=1) == size), weights=weights) for size in (12, 240)
+        ]
+
+    assert min(shares(data)) > 0.05
+    assert shares(block["call_AD"], matched_weights(data, block)) == pytest.approx(shares(data), abs=0.005)
+
+
+def test_given_its_frequency_a_null_snp_follows_the_model(counts):
+    real, block = counts["call_AD"][:], null(counts, 2 * counts.snps, pi_prior=(0.4, 0.4))
+    # No weight is above 2, so this thinning leaves a plain sample of the real one's size.
+    simulated = block["call_AD"][2 * np.random.default_rng(9).random(2 * counts.snps) < block["null_weight"]]
+
+    def differentiation(data):
+        data = data[
+            (np.abs(describe(data, POOLS)["sample_maf"] - 0.15) < 0.05) & data.sum(axis=2).all(axis=1)
+        ]
+        return (data[..., 0] / data.sum(axis=2)).var(axis=1)
+
+    assert stats.ks_2samp(differentiation(real), differentiation(simulated)).pvalue > 0.001
 
 
 def test_weights_give_a_class_the_frequencies_of_its_real_snps():

@@ -81,6 +81,8 @@ def test_neutral_coalescent_data_give_no_more_discoveries_than_chance(history, k
     scan = calibration.coalescent_trial(calibration.neutral_genome(history, kind), kind).calibrated()
     assert "pattern" not in scan
     assert (scan["overall_q"] <= 0.05).sum() <= 1
+    # Each of the three tests may have a discovery one time in twenty.
+    assert sum((test.q(scan) <= 0.05).sum() for test in statistics_in(scan)) <= 2
     for test in statistics_in(scan):
         # Linkage makes the 50 SNPs expected here worth about 15, so a factor of 3 is four standard errors.
         assert 1 / 3 < np.mean(test.p(scan) < 0.001) / 0.001 < 2
@@ -95,3 +97,13 @@ def test_an_extreme_covariate_makes_no_candidates_of_private_alleles():
     # The smallest of so many uniform values is below this once in 100 times.
     assert p.min() > 0.01 / len(p)
     assert np.mean(p < 0.01) == pytest.approx(0.01, abs=4 * np.sqrt(0.01 / len(p)))
+
+
+def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
+    omega = 0.02 * np.eye(12)
+    counts = simulate(100_000, omega=1.6 * omega, pi_prior=(8, 8), depths=1_000).counts
+    given = {"omega": omega, "pi_prior": (8, 8), "neutral_omega": False, "nulls": 16_000}
+    plain, rescaled = (run_trial(counts, **given, rescale_null=each).calibrated() for each in (False, True))
+    assert (plain["xtx_q"] < 0.05).sum() > 1_000
+    assert (rescaled["xtx_q"] < 0.05).sum() <= 2
+    assert 0.005 < np.mean(rescaled["xtx_p"] < 0.01) < 0.012
