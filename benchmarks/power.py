@@ -1,11 +1,12 @@
 """True and false discoveries at a 5% false discovery rate and default settings, as Markdown tables.
 
 python -m benchmarks.power landscapes DATA   four simulated landscapes, with and without their selected SNPs
+python -m benchmarks.power peers DATA        pcadapt and LFMM2 alone on those landscapes, at several K
 python -m benchmarks.power simulated         few populations and many selected SNPs, beside the true Ω
 python -m benchmarks.power neutral           neutral msprime histories, with and without `neutral_omega`
 python -m benchmarks.power littorina DATA    a panel in which a third of the common SNPs follow a contrast
 
-pcadapt is run beside it if `Rscript`, or the program that RSCRIPT names, has that package.
+pcadapt and LFMM2 run if `Rscript`, or the program that RSCRIPT names, has the packages pcadapt and LEA.
 """
 
 import os
@@ -31,12 +32,20 @@ from tests.sampler.reference import Reference
 LANDSCAPES = ("distance", "island", "one_refuge", "two_refuges")
 TESTS = ("overall", "bf", "pattern", "xtx")
 SIMULATED_SNPS, EFFECT_SD = 5_000, 0.2
-PCADAPT = """
-arguments <- commandArgs(TRUE)
-if (requireNamespace("pcadapt", quietly = TRUE)) {
-    frequencies <- pcadapt::read.pcadapt(as.matrix(read.table(arguments[1])), type = "pool")
-    cat(pcadapt::pcadapt(frequencies, K = as.integer(arguments[2]))$pvalues)
+FACTORS, USUAL_FACTORS = (1, 2, 3, 5, 8), 3
+# Each peer's R package, and its p-values from frequencies Y (populations, SNPs), a covariate X and K factors.
+PEERS = {
+    "pcadapt": ("pcadapt", 'pcadapt(read.pcadapt(Y, type = "pool"), K = K)$pvalues'),
+    "LFMM2": ("LEA", "lfmm2.test(lfmm2(Y, X, K), Y, X)$pvalues"),
 }
+R_SCRIPT = """
+arguments <- commandArgs(TRUE)
+if (require({package}, quietly = TRUE)) {{
+    table <- as.matrix(read.table(arguments[1]))
+    X <- table[, 1]
+    Y <- table[, -1]
+    for (K in as.integer(arguments[-1])) cat({p_values}, "")
+}}
 """
 
 
@@ -51,39 +60,60 @@ def found(trial: Trial, selected: NDArray[np.bool_], tests: tuple[str, ...] = TE
     return np.array([tally(each, selected[trial.kept]) for each in passes])
 
 
-def by_pcadapt(counts: NDArray, selected: NDArray[np.bool_], components: int) -> NDArray[np.int64]:
-    """True and false discoveries, or −1 where it is not installed."""
+def by_peer(
+    peer: str, counts: NDArray, covariate: NDArray, selected: NDArray[np.bool_], *factors: int
+) -> NDArray[np.int64]:
+    """(factors, 2): a peer's true and false discoveries at each K, or −1 where it is not installed."""
     program = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+    package, p_values = PEERS[peer]
+    script = R_SCRIPT.format(package=package, p_values=p_values)
     with NamedTemporaryFile() as table:
-        np.savetxt(table.name, (counts[..., 0] / counts.sum(axis=2)).T, fmt="%.4f")
-        command = [program or "true", "-e", PCADAPT, table.name, str(components)]
+        np.savetxt(table.name, np.vstack([covariate, counts[..., 0] / counts.sum(axis=2)]).T, fmt="%.4f")
+        command = [program or "true", "-e", script, table.name, *map(str, factors)]
         words = subprocess.run(command, capture_output=True, check=True, text=True).stdout.split()
     if not words:
-        return np.array([-1, -1])
-    p = np.array([1.0 if word == "NA" else float(word) for word in words])
-    return tally(false_discovery_control(p) <= FDR, selected)
+        return np.full((len(factors), 2), -1)
+    p = np.array([1.0 if word in ("NA", "NaN") else float(word) for word in words]).reshape(len(factors), -1)
+    return np.array([tally(q <= FDR, selected) for q in false_discovery_control(p, axis=1)])
 
 
 def cells(tallies: NDArray) -> list[str]:
     return [f"{true} / {false}" if true >= 0 else "not run" for true, false in tallies]
 
 
+def read_landscape(data: str, name: str) -> tuple[NDArray, NDArray, NDArray[np.bool_]]:
+    """A landscape's counts, its populations' environment, and which SNPs are selected."""
+    folder = Path(data, "landscapes", name)
+    counts = landscape_counts(folder)
+    environment = np.loadtxt(folder / "populations.tsv", skiprows=1, usecols=1)
+    selected_rows = np.loadtxt(folder / "truth.tsv", skiprows=1, usecols=0)
+    return counts, environment, np.isin(1 + np.arange(len(counts)), selected_rows)
+
+
 def landscapes(data: str, *chosen: str) -> Iterator[list[str]]:
-    yield ["Landscape", "Selected", "Patterns", *TESTS, "pcadapt, K = 3", "Discoveries without them"]
-    totals = np.zeros((len(TESTS) + 1, 2), dtype=int)
+    others = [f"{peer}, K = {USUAL_FACTORS}" for peer in PEERS]
+    yield ["Landscape", "Selected", "Patterns", *TESTS, *others, "Discoveries without them"]
+    totals = np.zeros((len(TESTS) + len(PEERS), 2), dtype=int)
     for name in chosen or LANDSCAPES:
-        folder = Path(data, "landscapes", name)
-        counts = landscape_counts(folder)
-        environment = np.loadtxt(folder / "populations.tsv", skiprows=1, usecols=1)
-        selected = np.isin(
-            1 + np.arange(len(counts)), np.loadtxt(folder / "truth.tsv", skiprows=1, usecols=0)
-        )
+        counts, environment, selected = read_landscape(data, name)
         trial = run_trial(counts, environment)
-        tallies = np.vstack([found(trial, selected), by_pcadapt(counts, selected, 3)])
+        theirs = (by_peer(peer, counts, environment, selected, USUAL_FACTORS) for peer in PEERS)
+        tallies = np.vstack([found(trial, selected), *theirs])
         without = found(run_trial(counts[~selected], environment), selected[~selected])[:, 1]
         patterns, totals = len(trial.fitted.get("patterns", ())), totals + tallies
         yield [name, str(selected.sum()), str(patterns), *cells(tallies), " / ".join(map(str, without))]
     yield ["All", "", "", *cells(totals), ""]
+
+
+def peers(data: str) -> Iterator[list[str]]:
+    """The best K of a landscape is that with the most true less false discoveries, which no user can know."""
+    yield ["Method", "K", *LANDSCAPES, "All"]
+    studies = [read_landscape(data, name) for name in LANDSCAPES]
+    for peer in PEERS:
+        tallies = np.array([by_peer(peer, *study, *FACTORS) for study in studies])
+        best = tallies[np.arange(len(studies)), (tallies @ [1, -1]).argmax(axis=1)]
+        for factors, row in zip((*FACTORS, "best for each"), (*tallies.swapaxes(0, 1), best), strict=True):
+            yield [peer, str(factors), *cells(np.vstack([row, row.sum(axis=0)]))]
 
 
 def simulated() -> Iterator[list[str]]:
@@ -99,7 +129,7 @@ def simulated() -> Iterator[list[str]]:
         counts = simulate(SIMULATED_SNPS, omega=omega, covariates=factors, beta=beta, seed=rng).counts
         ours, oracle = (run_trial(counts, factors[0], nulls=8_000, omega=given) for given in (None, omega))
         tallies = [found(trial, selected, ("overall",))[0] for trial in (ours, oracle)]
-        tallies.append(by_pcadapt(counts, selected, min(size - 1, 3)))
+        tallies.extend(by_peer("pcadapt", counts, factors[0], selected, min(size - 1, USUAL_FACTORS)))
         patterns = len(ours.fitted.get("patterns", ()))
         yield [str(size), f"{share:.0%}", str(directions), str(patterns), *cells(np.array(tallies))]
 
@@ -128,5 +158,5 @@ def littorina(data: str) -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (landscapes, simulated, neutral, littorina)}
+    tables = {table.__name__: table for table in (landscapes, peers, simulated, neutral, littorina)}
     print_table(tables[sys.argv[1]](*sys.argv[2:]))
