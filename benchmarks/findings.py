@@ -21,11 +21,11 @@ from scipy.special import chdtrc, ndtr
 
 from baypass_core import store
 from baypass_core.config.run import Config
-from baypass_core.inputs.annotation import read_genes
 from baypass_core.inputs.study import read_study
 from baypass_core.outputs.candidates import loci_table
-from baypass_core.pipeline.steps.findings import write_figures_and_report
+from baypass_core.outputs.report import write_report
 from baypass_core.summary.calibration import calibrate
+from baypass_core.summary.cautions import all_checks
 from baypass_core.summary.discoveries import QValues
 from baypass_core.summary.findings import Findings
 
@@ -114,10 +114,10 @@ def q_steps(blocks: list[NDArray], snps: int) -> Callable[[NDArray], NDArray]:
 
 def measure(folder: Path) -> None:
     scan, config, began = store.Store(folder / "scan.zarr"), config_for(folder), time.process_time()
-    findings = Findings.gather(scan, scan, read_study(config), config, read_genes(folder / "genes.bed"))
+    findings = Findings.gather(scan, scan, scan, read_study(config), config)
     loci, found = loci_table(findings), time.process_time()
     print(f"{findings.is_candidate.sum():,} candidates in {len(loci):,} loci: {found - began:.0f} CPU s")
-    write_figures_and_report(folder, findings, loci, None, counts=scan, fitted=scan, config=config)
+    write_report(folder, findings, loci, all_checks(findings))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     size = (folder / "report.html").stat().st_size / 1e6
     print(f"Figures and report: {time.process_time() - found:.0f} CPU s, {size:.1f} MB; peak {peak:.1f} GB")

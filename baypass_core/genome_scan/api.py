@@ -1,9 +1,8 @@
 """From genotypes to candidates in one call, in this process, with the digits of the workflow."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,7 +24,6 @@ from baypass_core.genome_scan.real_scan import scan_real
 from baypass_core.genome_scan.settings import settings_of
 from baypass_core.genome_scan.views import Joined
 from baypass_core.inputs import importing
-from baypass_core.inputs.annotation import check_contigs, read_genes
 from baypass_core.inputs.checking import checked_study
 from baypass_core.inputs.study import Study
 from baypass_core.model.arrays import Arrays
@@ -75,7 +73,7 @@ def find_candidates(
         try:
             config = parse_config(_with_files(given, folder))
             study = checked_study(config)
-            return _results(config, study, *_stores(config, study, folder, threads))
+            return _results(Findings.gather(*_run(config, study, folder, threads), study, config))
         except InputError as error:
             # A table in memory is then called by its argument's name.
             raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
@@ -106,19 +104,23 @@ def _with_files(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     return settings
 
 
-def _stores(config: Config, study: Study, folder: Path, threads: int | None) -> tuple[Store, Store, Store]:
-    """The counts, the fit and the scan."""
+def _run(config: Config, study: Study, folder: Path, threads: int | None) -> tuple[Store, Store, Store]:
+    """Run the stages up to the merge in `folder`. Returns the stores of the scan, the counts and the fit."""
     settings = settings_of(config, study)
     parts = [folder / f"part{index}.zarr" for index in range(len(study.sources))]
     for index, part in enumerate(parts):
         importing.import_part(config, study, index, part)
     importing.finalise(config, study, parts, folder / "counts.zarr")
     counts = Store(folder / "counts.zarr")
-    fitted = _stored(folder / "fit.zarr", lambda writer: write_fit(writer, counts, settings, threads))
+    with store.create(folder / "fit.zarr") as writer:
+        write_fit(writer, counts, settings, threads)
+    fitted = Store(folder / "fit.zarr")
 
     def scanned(name: str, scan: Callable[..., Arrays], total: int, **options: Any) -> Store:
-        scan = partial(scan, counts, fitted, settings, threads=threads, **options)
-        return _stored(folder / name, partial(_append, map(scan, batches(counts, settings, 0, total))))
+        with store.create(folder / name) as writer:
+            for snps in batches(counts, settings, 0, total):
+                writer.append(scan(counts, fitted, settings, snps, threads=threads, **options))
+        return Store(folder / name)
 
     null = scanned("null.zarr", scan_null, sum(null_totals(counts, fitted, settings)))
     if settings["paper"]:  # which scans as it fits
@@ -126,35 +128,18 @@ def _stores(config: Config, study: Study, folder: Path, threads: int | None) -> 
     else:
         rates = inclusion_rates(counts, fitted, settings, threads) if settings["joint"] else None
         observed = scanned("real.zarr", scan_real, counts.snps, joint_inclusion=rates)
-    merged = _stored(
-        folder / "scan.zarr", lambda writer: write_scan(writer, counts, fitted, observed, null, settings)
-    )
-    return counts, fitted, merged
+    with store.create(folder / "scan.zarr") as writer:
+        write_scan(writer, counts, fitted, observed, null, settings)
+    return Store(folder / "scan.zarr"), counts, fitted
 
 
-def _append(blocks: Iterable[Arrays], writer: store.Writer) -> None:
-    for block in blocks:
-        writer.append(block)
-
-
-def _stored(path: Path, fill: Callable[[store.Writer], None]) -> Store:
-    with store.create(path) as writer:
-        fill(writer)
-    return Store(path)
-
-
-def _results(config: Config, study: Study, counts: Store, fitted: Store, scan: Store) -> Results:
-    genes = None
-    if config.annotation:
-        genes = read_genes(config.annotation)
-        check_contigs(genes, scan["contig_id"][:].tolist(), config.annotation)
-    findings = Findings.gather(scan, counts, study, config, genes)
-    checks = all_checks(findings, counts, fitted, config)
+def _results(findings: Findings) -> Results:
+    failed = [check for check in all_checks(findings) if check.caution]
     return Results(
         candidates=pl.concat(candidate_tables(findings)),
         loci=loci_table(findings),
         windows=findings.regions,
-        snps=scan_table(scan),
-        arrays=xr.open_zarr(scan.path, chunks=None).load(),
-        cautions=[f"{check.topic}: {check.finding} {check.caution}" for check in checks if check.caution],
+        snps=scan_table(findings.scan),
+        arrays=xr.open_zarr(findings.scan.path, chunks=None).load(),
+        cautions=[f"{check.topic}: {check.finding} {check.caution}" for check in failed],
     )

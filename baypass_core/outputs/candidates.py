@@ -14,12 +14,6 @@ from baypass_core.summary.genes import nearest, overlapping
 from baypass_core.summary.statistics import KINDS, statistics_in
 
 
-def _with_genes(table: pl.DataFrame, genes: pl.DataFrame | None) -> pl.DataFrame:
-    if genes is None:
-        return table.with_columns(gene=pl.lit(None, pl.String), gene_distance=pl.lit(None, pl.Int64))
-    return table.hstack(nearest(genes, table))
-
-
 def _annotated(findings: Findings, snps: NDArray) -> Iterator[pl.DataFrame]:
     """The scan's rows at sorted indices, in at least one block, with the nearest gene and the tests.
 
@@ -40,10 +34,9 @@ def _annotated(findings: Findings, snps: NDArray) -> Iterator[pl.DataFrame]:
         for name, parts in (("tests", keys), ("direction", signs))
     }
     for part in slices(max(len(snps), 1), chunk_snps((len(snps), 8 * len(tests)))):
-        table = _with_genes(scan_table(scan, snps[part]), findings.genes).with_columns(**tests_and_signs)
-        yield table.hstack(
-            findings.left_out[np.searchsorted(findings.left_out["snp"], snps[part])].drop("snp")
-        )
+        table = scan_table(scan, snps[part]).with_columns(**tests_and_signs)
+        left_out = findings.left_out[np.searchsorted(findings.left_out["snp"], snps[part])]
+        yield table.hstack(nearest(findings.genes, table)).hstack(left_out.drop("snp"))
 
 
 def candidate_tables(findings: Findings) -> Iterator[pl.DataFrame]:
@@ -56,7 +49,7 @@ def candidate_tables(findings: Findings) -> Iterator[pl.DataFrame]:
 def loci_table(findings: Findings) -> pl.DataFrame:
     """loci.tsv: each locus with its lead SNP."""
     loci, of_lead = findings.loci, ("row", "id", "position", "ref", "alt", "overall_p", "overall_q")
-    snps, genes = np.sort(loci["lead"]), findings.genes
+    snps = np.sort(loci["lead"])
     last = ("gene", "gene_distance", "loo_p", "loo_population")
     wanted = ("contig", *of_lead, "tests", "direction", *last)
     leads = pl.concat(table.select(wanted) for table in _annotated(findings, snps))
@@ -65,6 +58,6 @@ def loci_table(findings: Findings) -> pl.DataFrame:
         *("locus", "contig", "start", "end"),
         (pl.col("candidates") > 0).alias("passes"),
         *("candidates", *of_lead, "tests", "direction", "regions"),
-        pl.lit(None, pl.String).alias("genes") if genes is None else overlapping(genes, table),
+        overlapping(findings.genes, table),
         *last,
     )

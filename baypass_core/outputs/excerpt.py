@@ -64,10 +64,7 @@ class Excerpt:
         shown = np.unique(np.concatenate([homes["snp"], nearby, *drawn.values()]))
         table = scan_table(findings.scan, shown).with_columns(snp=shown, x=axis.x[shown])
         snps = table.join(homes, on="snp").sort("overall_p", "snp")
-        if findings.genes is not None:
-            snps = snps.hstack(nearest(findings.genes, snps))
-        else:
-            snps = snps.with_columns(gene=pl.lit(None, pl.String), gene_distance=pl.lit(None, pl.Int64))
+        snps = snps.hstack(nearest(findings.genes, snps))
         return cls(axis, tracks, unthinned, drawn, nearby, table, loci, snps, _hits(findings, snps, best))
 
 

@@ -1,4 +1,4 @@
-"""report.html: one file that needs nothing else."""
+"""report.html: one file that holds its own data, figures and scripts, and so works offline."""
 
 import base64
 import gzip
@@ -11,16 +11,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from PIL import Image
 
 from baypass_core import __version__
-from baypass_core.config.run import EXECUTION_KEYS, Config
-from baypass_core.files import published
+from baypass_core.config.run import EXECUTION_KEYS
 from baypass_core.outputs.excerpt import Excerpt
+from baypass_core.outputs.figures.selection import save_figures
 from baypass_core.outputs.references import Bibliography
 from baypass_core.outputs.report_data import MAX_FEATURES, report_data
-from baypass_core.store import Store
 from baypass_core.summary.cautions import Check
 from baypass_core.summary.findings import Findings
 from baypass_core.summary.groups import groups_of
@@ -36,60 +35,46 @@ LIBRARIES = {
 }
 
 
-def write_report(
-    path: Path,
-    findings: Findings,
-    excerpt: Excerpt,
-    *,
-    checks: list[Check],
-    counts: Store,
-    fitted: Store,
-    config: Config,
-    offsets: pl.DataFrame | None,
-    figures: dict[str, Path],
-) -> None:
+def write_report(outdir: Path, findings: Findings, loci: pl.DataFrame, checks: list[Check]) -> None:
+    """Write figures/ and report.html. `loci` is loci.tsv."""
+    config, fitted, offsets = findings.config, findings.fitted, findings.offsets
+    excerpt = Excerpt.of(findings, loci)
+    figures = save_figures(findings, excerpt, outdir / "figures")
     settings = config.model_dump(mode="json", exclude=EXECUTION_KEYS)
-    data = json.dumps(report_data(findings, excerpt, counts, offsets), separators=(",", ":"), allow_nan=False)
+    data = json.dumps(report_data(findings, excerpt), separators=(",", ":"), allow_nan=False)
     libraries = {
         name: Path(str(distribution(package).locate_file(f"{package}/{file}")))
         for name, (package, file) in LIBRARIES.items()
     }
-    scripts = {script.stem: script for script in sorted(TEMPLATES.glob("*.js"))}
-    page = (
-        _templates()
-        .get_template("report.html")
-        .render(
-            version=__version__,
-            config=config,
-            settings=yaml.safe_dump(settings, allow_unicode=True, sort_keys=False),
-            findings=findings,
-            study=findings.study,
-            groups=groups_of(findings.scan),
-            excerpt=excerpt,
-            tests=_tests(findings),
-            checks=checks,
-            selected=fitted["selected_probability"][:].mean() if "selected_probability" in fitted else 0,
-            skew=fitted["null_drift"][0] * config.rescale_null,
-            variables=_variables(findings),
-            offsets=None if offsets is None else offsets.filter("sampled").to_dicts(),
-            fit=fitted.attrs,
-            imported=counts.attrs,
-            figures=figures,
-            bibliography=Bibliography(TEMPLATES / "references.toml"),
-            max_genes=MAX_FEATURES,
-            data=base64.b64encode(gzip.compress(data.encode(), compresslevel=5, mtime=0)).decode(),
-            libraries=libraries,
-            modules={
-                name: _inlined(file)
-                for name, file in (scripts | {"datatables": libraries["datatables"]}).items()
-            },
-        )
+    modules = {script.stem: script for script in sorted(TEMPLATES.glob("*.js"))}
+    modules["datatables"] = libraries["datatables"]
+    page = _template().render(
+        version=__version__,
+        config=config,
+        settings=yaml.safe_dump(settings, allow_unicode=True, sort_keys=False),
+        findings=findings,
+        study=findings.study,
+        groups=groups_of(findings.scan),
+        excerpt=excerpt,
+        tests=_tests(findings),
+        checks=checks,
+        selected=fitted["selected_probability"][:].mean() if "selected_probability" in fitted else 0,
+        skew=fitted["null_drift"][0] * config.rescale_null,
+        variables=_variables(findings),
+        offsets=None if offsets is None else offsets.filter("sampled").to_dicts(),
+        fit=fitted.attrs,
+        imported=findings.counts.attrs,
+        figures=figures,
+        bibliography=Bibliography(TEMPLATES / "references.toml"),
+        max_genes=MAX_FEATURES,
+        data=base64.b64encode(gzip.compress(data.encode(), compresslevel=5, mtime=0)).decode(),
+        libraries=libraries,
+        modules={name: _inlined(file) for name, file in modules.items()},
     )
-    with published(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+    (outdir / "report.html").write_text(page, encoding="utf-8")
 
 
-def _templates() -> Environment:
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("baypass_core.outputs"),
         autoescape=True,
@@ -98,7 +83,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": _number, "inlined": _inlined, "picture": _picture}
-    return environment
+    return environment.get_template("report.html")
 
 
 def _number(value: float | None, form: str = ",") -> str:
@@ -106,13 +91,13 @@ def _number(value: float | None, form: str = ",") -> str:
 
 
 def _inlined(file: Path) -> str:
-    """An address that holds a script or a style sheet."""
+    """A script or a style sheet as a data URL."""
     kind = {".js": "javascript", ".css": "css"}[file.suffix]
     return f"data:text/{kind};charset=utf-8;base64,{base64.b64encode(file.read_bytes()).decode()}"
 
 
 def _picture(png: Path) -> str:
-    """An address that holds a figure in 256 colours, which takes a quarter of the room."""
+    """A figure as a data URL. In 256 colours it takes a quarter of the room."""
     with Image.open(png) as image:
         image.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(buffer := BytesIO(), "png")
     return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
@@ -123,9 +108,9 @@ def _tests(findings: Findings) -> list[dict[str, Any]]:
     return [
         {
             "title": outcome.title,
-            "candidates": outcome.candidates,
+            "candidates": outcome.passing,
             "regions": count_places(findings.regions.filter(test=outcome.key)) if findings.genome else None,
-            "best_p": outcome.best_p[0],
+            "best_p": outcome.smallest_p,
             "share": outcome.share_below_percent,
         }
         for outcome in findings.outcomes

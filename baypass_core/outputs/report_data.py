@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.outputs.excerpt import Excerpt, p_heading
 from baypass_core.outputs.variables import patterns_as_variables, variables_by_test
-from baypass_core.store import Store
 from baypass_core.summary import structure
 from baypass_core.summary.findings import Findings
 
@@ -20,9 +19,7 @@ from baypass_core.summary.findings import Findings
 MAX_FEATURES, MAX_COUNTS, MAX_SITES = 40_000, 400_000, 30_000
 
 
-def report_data(
-    findings: Findings, excerpt: Excerpt, counts: Store, offsets: pl.DataFrame | None
-) -> dict[str, Any]:
+def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
     table, axis = excerpt.table, excerpt.axis
 
     def places(snps: ArrayLike) -> NDArray[np.intp]:
@@ -42,6 +39,7 @@ def report_data(
         "snp", "locus", "ref", "alt", "overall_p", "overall_q", "gene", "gene_distance",
         passes=pl.col("overall_q") <= findings.fdr,
     )  # fmt: skip
+    regions = findings.regions["test", "method", "contig", "start", "end", "q"]
     return {
         "fdr": findings.fdr,
         "total": findings.scan.snps,
@@ -64,17 +62,17 @@ def report_data(
             for track in excerpt.tracks
         ],
         "loci": columns(excerpt.loci.drop("row", "id", "contig", "position")),
-        "snps": columns(snps) | {"counts": _counts(excerpt, counts)},
+        "snps": columns(snps) | {"counts": _counts(findings, excerpt)},
         "hits": columns(excerpt.hits.with_columns(passes=pl.col("q") <= findings.fdr)),
-        "regions": _columns(_regions(findings.regions, excerpt)),
-        "genes": _columns(_genes(findings.genes, excerpt)),
+        "regions": _columns(_nearest_features(regions, excerpt)),
+        "genes": _columns(_nearest_features(findings.genes, excerpt).sort("contig", "start", "end")),
         "populations": findings.study.populations,
         "variables": [
             {"name": one.name, "levels": one.levels, "sd": one.sd}
             | {"values": _rounded(one.values), "x": _rounded(one.x)}
             for one in variables
         ],
-        "maps": _maps(findings, offsets),
+        "maps": _maps(findings),
     }
 
 
@@ -88,43 +86,35 @@ def _columns(table: pl.DataFrame) -> dict[str, list]:
     }
 
 
-def _counts(excerpt: Excerpt, counts: Store) -> list[list | None]:
+def _counts(findings: Findings, excerpt: Excerpt) -> list[list | None]:
     """For each of `excerpt.snps`, its counts (2, populations) or None. The leads are given room first."""
-    snps = excerpt.snps["snp"].to_list()
+    snps, counts = excerpt.snps["snp"].to_list(), findings.counts["call_AD"]
     wanted = list(dict.fromkeys([*excerpt.loci["snp"], *snps]))
-    kept = sorted(wanted[: MAX_COUNTS // counts["call_AD"].shape[1]])
-    by_snp = dict(zip(kept, counts["call_AD"][np.array(kept)].transpose(0, 2, 1).tolist(), strict=True))
+    kept = sorted(wanted[: MAX_COUNTS // counts.shape[1]])
+    by_snp = dict(zip(kept, counts[np.array(kept)].transpose(0, 2, 1).tolist(), strict=True))
     return [by_snp.get(snp) for snp in snps]
 
 
-def _nearest_to_snps(features: pl.DataFrame, excerpt: Excerpt) -> pl.DataFrame:
-    """Genes or regions in the order of their distance from a listed SNP. Those of other contigs come last."""
+def _nearest_features(features: pl.DataFrame, excerpt: Excerpt) -> pl.DataFrame:
+    """The MAX_FEATURES genes or regions that are nearest to a listed SNP, nearest first."""
     places = excerpt.snps["contig", "position"].drop_nulls().sort("position")
     joined = features.sort("start").join_asof(
         places, left_on="start", right_on="position", by="contig", strategy="nearest", check_sortedness=False
     )
     distance = pl.max_horizontal(pl.col("start") - pl.col("position"), pl.col("position") - pl.col("end"))
-    return joined.sort(distance, nulls_last=True, maintain_order=True).select(features.columns)
-
-
-def _genes(genes: pl.DataFrame | None, excerpt: Excerpt) -> pl.DataFrame:
-    if genes is None:
-        return pl.DataFrame({"gene": []})
-    return _nearest_to_snps(genes, excerpt).head(MAX_FEATURES).sort("contig", "start", "end")
-
-
-def _regions(regions: pl.DataFrame, excerpt: Excerpt) -> pl.DataFrame:
-    return _nearest_to_snps(regions["test", "method", "contig", "start", "end", "q"], excerpt).head(
-        MAX_FEATURES
+    return (
+        joined.sort(distance, nulls_last=True, maintain_order=True)
+        .select(features.columns)
+        .head(MAX_FEATURES)
     )
 
 
-def _maps(findings: Findings, offsets: pl.DataFrame | None) -> list[dict[str, Any]]:
+def _maps(findings: Findings) -> list[dict[str, Any]]:
     """What can be mapped: a name, and a table of sites with their coordinates and values.
 
     The last has just the populations.
     """
-    study = findings.study
+    study, offsets = findings.study, findings.offsets
     if study.coordinates is None:
         return []
     latitude, longitude = study.coordinates

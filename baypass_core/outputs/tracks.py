@@ -50,7 +50,7 @@ def read_tracks(findings: Findings) -> list[Track]:
     """All tests as one, under the key `overall`, and then each test."""
     scan, outcomes = findings.scan, findings.outcomes
     tests = [("overall", "All tests as one", int(findings.is_candidate.sum()))]
-    tests += [(outcome.key, outcome.title, outcome.candidates) for outcome in outcomes]
+    tests += [(outcome.key, outcome.title, outcome.passing) for outcome in outcomes]
     # Benjamini and Hochberg's rule passes no p above fdr × passing / SNPs.
     most = max(COMPLETE_RANKS, findings.fdr * max(passing for _, _, passing in tests))
     limit = min(most / scan.snps, 1)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baypass_core.config.run import Config
 from baypass_core.inputs.blocks import tally_in_words
 from baypass_core.inputs.study import Study
 from baypass_core.model.parameters import MAX_RHAT, MIN_ESS, TOTAL_DRIFT
@@ -180,9 +179,9 @@ def design(confounding: Confounding, names: Sequence[str], populations: int) -> 
 def effect_limits(scan: Store, outcomes: Sequence[Outcome], limits: tuple[float, float]) -> Iterator[Check]:
     """A check only if it fails: effects that press against the limits of their prior are understated."""
     best = {
-        outcome.statistic.column: outcome.best[: outcome.candidates]
+        outcome.statistic.column: outcome.best
         for outcome in outcomes
-        if outcome.statistic.kind == "bf" and outcome.candidates
+        if outcome.statistic.kind == "bf" and outcome.passing
     }
     if not best:
         return
@@ -195,13 +194,14 @@ def effect_limits(scan: Store, outcomes: Sequence[Outcome], limits: tuple[float,
         yield Check("Effect sizes", finding, "Those effects may be larger than they seem: widen beta_range.")
 
 
-def all_checks(findings: Findings, counts: Store, fitted: Store, config: Config) -> list[Check]:
-    scan, outcomes, study = findings.scan, findings.outcomes, findings.study
+def all_checks(findings: Findings) -> list[Check]:
+    scan, fitted, outcomes = findings.scan, findings.fitted, findings.outcomes
+    study, config = findings.study, findings.config
     checks = [
         convergence(fitted),
         monte_carlo_error(scan),
         calibration(scan, outcomes, float(fitted["null_drift"][1]) if config.rescale_null else 1.0),
-        filtering(counts, study),
+        filtering(findings.counts, study),
         *contig_groups(scan),
         *degenerate_populations(fitted, study.populations),
     ]

@@ -7,14 +7,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baypass_core.config.findings import SummarySettings
+from baypass_core.config.run import Config
+from baypass_core.inputs.annotation import check_contigs, read_genes
+from baypass_core.inputs.future import read_scenarios
 from baypass_core.inputs.study import Study
 from baypass_core.store import Store
 from baypass_core.summary import structure
-from baypass_core.summary.genes import overlapping
+from baypass_core.summary.genes import NO_GENES, overlapping
 from baypass_core.summary.genome import Genome
 from baypass_core.summary.leave_one_out import left_out_table
 from baypass_core.summary.loci import find_loci
+from baypass_core.summary.offset import offset_table
 from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.regions import REGION_SCHEMA, RegionFinder
 from baypass_core.summary.statistics import statistics_in
@@ -22,67 +25,72 @@ from baypass_core.summary.statistics import statistics_in
 
 @dataclass(frozen=True)
 class Findings:
+    """A finished run's stores and settings, with the candidates, regions and loci that follow from them."""
+
     scan: Store
+    counts: Store
+    fitted: Store
     study: Study
-    fdr: float
-    # These three are None without an annotation, or without positions.
-    genes: pl.DataFrame | None
+    config: Config
+    # Without an annotation it has no rows.
+    genes: pl.DataFrame
+    # These two are None without positions.
     genome: Genome | None
     window_size: int | None
     outcomes: list[Outcome]
     # Per SNP, whether it passes all tests taken as one, and whether it does so with a covariate's test.
     is_candidate: NDArray[np.bool_]
     is_associated: NDArray[np.bool_]
-    regions: pl.DataFrame
-    loci: pl.DataFrame
+    regions: pl.DataFrame  # windows.tsv
+    loci: pl.DataFrame  # as `find_loci` gives them
     # `snp`, `loo_p` and `loo_population` of the candidates and of the loci's leads, sorted by `snp`.
     left_out: pl.DataFrame
 
     @classmethod
-    def gather(
-        cls, scan: Store, counts: Store, study: Study, settings: SummarySettings, genes: pl.DataFrame | None
-    ) -> "Findings":
+    def gather(cls, scan: Store, counts: Store, fitted: Store, study: Study, config: Config) -> "Findings":
         """Go through the tests one at a time, so that memory does not grow with their number."""
-        genome = Genome.of(scan)
-        finder = genome and RegionFinder(scan, genome, settings)
-        is_candidate, is_associated = scan["overall_q"][:] <= settings.fdr, np.zeros(scan.snps, dtype=bool)
+        genes, genome = NO_GENES, Genome.of(scan)
+        if config.annotation:
+            genes = read_genes(config.annotation)
+            check_contigs(genes, scan["contig_id"][:].tolist(), config.annotation)
+        finder = genome and RegionFinder(scan, genome, config)
+        is_candidate, is_associated = scan["overall_q"][:] <= config.fdr, np.zeros(scan.snps, dtype=bool)
         outcomes, found = [], [REGION_SCHEMA.to_frame()]
         for statistic in statistics_in(scan):
-            p, passes = statistic.p(scan), statistic.q(scan) <= settings.fdr
+            p, passes = statistic.p(scan), statistic.q(scan) <= config.fdr
             outcomes.append(Outcome.of(scan, statistic, p, passes))
             if statistic.kind == "bf":
                 is_associated |= passes & is_candidate
             if finder:
                 found.append(finder.find(outcomes[-1].key, p))
         regions = pl.concat(found)
-        regions = regions.with_columns(
-            genes=pl.lit(None, pl.String) if genes is None else overlapping(genes, regions)
-        )
+        regions = regions.with_columns(overlapping(genes, regions))
         window_size = finder.window_size if finder else None
         loci = find_loci(scan["overall_p"][:], is_candidate, genome, regions, window_size or 0)
-        listed = np.union1d(np.flatnonzero(is_candidate), loci["lead"])
+        left_out = left_out_table(scan, counts, study, np.union1d(np.flatnonzero(is_candidate), loci["lead"]))
+        run = scan, counts, fitted, study, config
         return cls(
-            scan,
-            study,
-            settings.fdr,
-            genes,
-            genome,
-            window_size,
-            outcomes,
-            is_candidate,
-            is_associated,
-            regions,
-            loci,
-            left_out_table(scan, counts, study, listed),
+            *run, genes, genome, window_size, outcomes, is_candidate, is_associated, regions, loci, left_out
         )
+
+    @property
+    def fdr(self) -> float:
+        return self.config.fdr
+
+    @cached_property
+    def offsets(self) -> pl.DataFrame | None:
+        """genetic_offset.tsv, if there are future covariates."""
+        if not self.config.future_covariates:
+            return None
+        scenarios = read_scenarios(self.config, self.study)
+        return offset_table(self.scan, self.counts, self.study, self.is_associated, scenarios)
 
     @cached_property
     def variables(self) -> dict[str, NDArray[np.float64]]:
         """Covariates, then the contrasts that are not also covariates; NaN for a population left out."""
         study = self.study
-        contrasts = dict(
-            zip(study.contrast_names, np.where(study.contrasts == 0, np.nan, study.contrasts), strict=True)
-        )
+        signs = np.where(study.contrasts == 0, np.nan, study.contrasts)
+        contrasts = dict(zip(study.contrast_names, signs, strict=True))
         covariates = dict(zip(study.covariate_names, study.covariates, strict=True))
         return covariates | {name: values for name, values in contrasts.items() if name not in covariates}
 
@@ -92,12 +100,8 @@ class Findings:
 
     @cached_property
     def patterns(self) -> NDArray[np.float64]:
-        """(patterns, J), with no rows if none was learned."""
-        return (
-            self.scan["patterns"][:]
-            if "patterns" in self.scan
-            else np.empty((0, len(self.study.populations)))
-        )
+        """The learned patterns (patterns, populations), with no rows if there is none."""
+        return self.scan["patterns"][:] if "patterns" in self.scan else self.scan["omega"][:0]
 
     @cached_property
     def resemblances(self) -> list[list[tuple[str, float]]]:
@@ -110,6 +114,6 @@ class Findings:
 
     def leading(self, most: int) -> list[Outcome]:
         """XtX and the tests with the best hits, at most so many, in their own order."""
-        others = sorted(self.outcomes[1:], key=lambda outcome: outcome.best_p[0])[: most - 1]
+        others = sorted(self.outcomes[1:], key=lambda outcome: outcome.smallest_p)[: most - 1]
         chosen = {outcome.key for outcome in [self.outcomes[0], *others]}
         return [outcome for outcome in self.outcomes if outcome.key in chosen]

@@ -4,6 +4,8 @@ from functools import partial
 
 import polars as pl
 
+NO_GENES = pl.DataFrame(schema={"contig": pl.String, "start": pl.Int64, "end": pl.Int64, "gene": pl.String})
+
 
 def nearest(genes: pl.DataFrame, places: pl.DataFrame) -> pl.DataFrame:
     """For each contig and position, the columns gene and gene_distance, which is 0 inside a gene.
@@ -25,17 +27,16 @@ def nearest(genes: pl.DataFrame, places: pl.DataFrame) -> pl.DataFrame:
 
 def overlapping(genes: pl.DataFrame, regions: pl.DataFrame) -> pl.Series:
     """For each contig, start and end, the genes that it touches, separated by commas; null for none."""
-    own = {
-        contig: (part["start"].to_numpy(), part["end"].to_numpy(), part["gene"].to_numpy())
-        for (contig,), part in genes.join(regions, on="contig", how="semi", maintain_order="left")
-        .partition_by("contig", as_dict=True)
-        .items()
+    nearby = genes.join(regions, on="contig", how="semi", maintain_order="left")
+    by_contig = {
+        contig: [own[name].to_numpy() for name in ("start", "end", "gene")]
+        for (contig,), own in nearby.group_by("contig")
     }
 
     def touched(contig: str, start: int, end: int) -> str | None:
-        if contig not in own:
+        if contig not in by_contig:
             return None
-        starts, ends, names = own[contig]
+        starts, ends, names = by_contig[contig]
         return ",".join(dict.fromkeys(names[(starts <= end) & (ends >= start)])) or None
 
     return pl.Series("genes", [touched(*row) for row in regions["contig", "start", "end"].rows()], pl.String)

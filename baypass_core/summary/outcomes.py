@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from baypass_core.store import Store
 from baypass_core.summary.statistics import Statistic
 
-# How many of its best SNPs a test keeps.
+# How many of the SNPs that pass a test are kept.
 BEST_PER_TEST = 500
 
 
@@ -18,28 +18,23 @@ class Outcome(NamedTuple):
     statistic: Statistic
     key: str
     title: str
-    candidates: int
-    # The largest p that passes; 0 if none does.
-    threshold: float
-    # Indices of the SNPs with the smallest p, best first, and those p.
+    # The number of SNPs that pass it, and the indices of the best of those.
+    passing: int
     best: NDArray[np.intp]
-    best_p: NDArray[np.float64]
+    smallest_p: float
     share_below_half: float
     share_below_percent: float
 
     @classmethod
     def of(cls, scan: Store, statistic: Statistic, p: NDArray, passes: NDArray[np.bool_]) -> "Outcome":
-        kept = min(BEST_PER_TEST, len(p))
-        best = np.sort(np.argpartition(p, kept - 1)[:kept])
-        best = best[np.argsort(p[best], kind="stable")]
+        hits = np.flatnonzero(passes)
         return cls(
             statistic,
             statistic.key(scan),
             statistic.title(scan),
-            int(passes.sum()),
-            float(p.max(where=passes, initial=0)),
-            best,
-            p[best],
+            len(hits),
+            hits[np.argsort(p[hits], kind="stable")[:BEST_PER_TEST]],
+            float(p.min()),
             float(np.mean(p < 0.5)),
             float(np.mean(p < 0.01)),
         )

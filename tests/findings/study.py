@@ -8,6 +8,7 @@ from baypass_core.config.run import Config
 from baypass_core.inputs.study import read_study
 from baypass_core.pipeline.steps.findings import write_findings
 from baypass_core.summary.calibration import calibrate
+from baypass_core.summary.findings import Findings
 
 SNPS = 1_200
 PLANTED = list(range(300, 312))
@@ -64,7 +65,7 @@ def write_drawn_findings(folder, arrays, contigs, unplaced=0, **settings):
         writer.write({"patterns": axes.T[:2]} if covariates else {})
         writer.write({"call_AD": rng.integers(0, 9, (snps, populations, 2))})
     scan = store.Store(folder / "scan.zarr")
-    write_findings(folder, scan=scan, counts=scan, fitted=scan, study=read_study(config), config=config)
+    write_findings(folder, Findings.gather(scan, scan, scan, read_study(config), config))
 
 
 def table(folder, name):

@@ -6,6 +6,7 @@ from baypass_core import store
 from baypass_core.config.reading import load_config
 from baypass_core.inputs.study import read_study
 from baypass_core.pipeline.steps.findings import write_findings
+from baypass_core.summary.findings import Findings
 from tests.findings.study import CONTIGS, COVARIATES, GENE, HABITAT, PLANTED, table
 
 PLANTED_POSITIONS = {1 + 100 * index for index in PLANTED}
@@ -64,7 +65,7 @@ def test_without_positions_or_candidates_the_tables_have_headers_and_the_report_
     changes = {"fdr": 1e-200, "annotation": None, "future_covariates": None}
     config = load_config(reported / "config.yaml").model_copy(update=changes)
     scan = store.Store(tmp_path / "scan.zarr")
-    write_findings(tmp_path, scan=scan, counts=counts, fitted=fitted, study=read_study(config), config=config)
+    write_findings(tmp_path, Findings.gather(scan, counts, fitted, read_study(config), config))
     for name in ("candidates.tsv", "windows.tsv"):
         header = (reported / "results" / name).read_text("utf-8").splitlines()[0]
         assert (tmp_path / name).read_text("utf-8") == f"{header}\n"

@@ -25,7 +25,7 @@ from baypass_core.outputs.figures.drawing import (
 )
 from baypass_core.outputs.tracks import Track
 from baypass_core.outputs.variables import Variable
-from baypass_core.store import Store
+from baypass_core.store import Store, StoredArray
 
 
 def xtx_against_bf_figure(scan: Store, xtx_track: Track, tracks: dict[int, Track]) -> Figure:
@@ -54,7 +54,9 @@ def xtx_against_bf_figure(scan: Store, xtx_track: Track, tracks: dict[int, Track
     return figure
 
 
-def best_hits_figure(rows: Sequence[tuple[Variable, pl.DataFrame]], counts: Store, fdr: float) -> Figure:
+def best_hits_figure(
+    rows: Sequence[tuple[Variable, pl.DataFrame]], counts: StoredArray, fdr: float
+) -> Figure:
     """A row of panels per test, and in each a SNP's observed frequencies."""
     across = max(len(hits) for _, hits in rows)
     figure = with_margins((WIDTH * max(across / 4, 0.4), 2.15 * len(rows)), 0.5, 0.7, 0.1, 0.45)
@@ -63,7 +65,7 @@ def best_hits_figure(rows: Sequence[tuple[Variable, pl.DataFrame]], counts: Stor
     for row_of_axes, (variable, hits) in zip(grid, rows, strict=True):
         for axes, hit in zip(row_of_axes, hits.iter_rows(named=True), strict=False):
             colour = ACCENT if hit["q"] <= fdr else DARK
-            draw_frequencies(axes, variable, counts["call_AD"][hit["snp"]], hit.get("beta"), colour)
+            draw_frequencies(axes, variable, counts[hit["snp"]], hit.get("beta"), colour)
             gene = f"{gene_in_words(hit)}\n" if hit["gene"] else ""
             axes.set_title(f"{gene}{place_in_words(hit)}\nq = {hit['q']:.2g}", fontsize=7, y=1)
         for axes in row_of_axes[len(hits) :]:

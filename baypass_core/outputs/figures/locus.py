@@ -33,7 +33,7 @@ GENE_ROWS, NAMED_GENES = 3, 9
 def locus_figure(
     locus: dict[str, Any],
     excerpt: Excerpt,
-    genes: pl.DataFrame | None,
+    genes: pl.DataFrame,
     variables: dict[str, Variable],
     counts: NDArray,
 ) -> Figure:
@@ -44,9 +44,9 @@ def locus_figure(
     if is_placed:
         shares = {"width_ratios": [2.3, 1], "height_ratios": [3, 1], "wspace": 0.22, "hspace": 0.04}
         grid = figure.add_gridspec(2, 2, **shares)
-        axes = figure.add_subplot(grid[:, 0] if genes is None else grid[0, 0])
+        axes = figure.add_subplot(grid[0, 0] if len(genes) else grid[:, 0])
         _draw_region(axes, locus, excerpt, hits)
-        if genes is not None:
+        if len(genes):
             axes.tick_params(labelbottom=False, bottom=False)
             axes = figure.add_subplot(grid[1, 0], sharex=axes)
             _draw_genes(axes, locus, genes)

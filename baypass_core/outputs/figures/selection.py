@@ -24,14 +24,13 @@ MAX_HIT_ROWS, HITS_PER_ROW = 6, 4
 MAX_LOCI = 10
 
 
-def save_figures(
-    findings: Findings, excerpt: Excerpt, counts: Store, offsets: pl.DataFrame | None, folder: Path
-) -> dict[str, Path]:
-    """Fill a new folder. Returns the files by the figures' names, and a Manhattan plot by its test's key.
+def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str, Path]:
+    """Draw all figures. Returns their files by name, and those of the Manhattan plots by their test's key.
 
     Each is a PNG with a PDF beside it, but a locus has only a PDF.
     """
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
+    counts = findings.counts["call_AD"]
     tracks, variables = {track.key: track for track in excerpt.tracks}, variables_by_test(findings)
     hits = excerpt.hits.filter("is_listed").join(
         excerpt.snps["snp", "row", "contig", "position", "gene", "gene_distance"],
@@ -39,7 +38,7 @@ def save_figures(
         maintain_order="left",
     )
     with drawing.house_style():
-        saved = {name: drawing.save(figure, folder, name) for name, figure in _overviews(findings, offsets)}
+        saved = {name: drawing.save(figure, folder, name) for name, figure in _overviews(findings)}
 
         tests = [outcome for outcome in findings.leading(MAX_BF_PANELS + 1) if outcome.statistic.kind == "bf"]
         if tests:
@@ -63,7 +62,7 @@ def save_figures(
         leading = excerpt.loci.head(MAX_LOCI).filter(pl.col("passes") | (pl.col("locus") == 1))
         for locus in leading.iter_rows(named=True):
             name = f"locus_{locus['locus']}"
-            figure = locus_figure(locus, excerpt, findings.genes, variables, counts["call_AD"][locus["snp"]])
+            figure = locus_figure(locus, excerpt, findings.genes, variables, counts[locus["snp"]])
             saved[name] = drawing.save_pdf(figure, folder, name)
     return saved
 
@@ -75,7 +74,7 @@ def _manhattan_name(outcome: Outcome, scan: Store) -> str:
     return f"manhattan_{kind}_{suffix}".rstrip("_")
 
 
-def _overviews(findings: Findings, offsets: pl.DataFrame | None) -> Iterator[tuple[str, Figure]]:
+def _overviews(findings: Findings) -> Iterator[tuple[str, Figure]]:
     """The figures about populations."""
     omega, names = findings.scan["omega"][:], findings.study.populations
     yield "omega", populations.omega_figure(omega, names)
@@ -87,7 +86,7 @@ def _overviews(findings: Findings, offsets: pl.DataFrame | None) -> Iterator[tup
         yield "patterns", populations.patterns_figure(findings.patterns, names, closest)
     if findings.variables:
         yield "confounding", populations.confounding_figure(findings.confounding, list(findings.variables))
-    if offsets is not None:
+    if (offsets := findings.offsets) is not None:
         first = offsets.filter("sampled", pl.col("offset").is_not_null(), scenario=offsets["scenario"][0])
         if len(first):
             yield "genetic_offset", populations.offset_figure(first)
