@@ -26,15 +26,18 @@ def nearest(genes: pl.DataFrame, places: pl.DataFrame) -> pl.DataFrame:
 
 
 def overlapping(genes: pl.DataFrame, regions: pl.DataFrame) -> pl.Series:
-    """For each contig, start and end, the genes that it touches, separated by commas; null for none."""
+    """For each contig, start and end, the genes that it touches, separated by commas; null for none.
+
+    The locus of an unplaced SNP may have a contig, but it has no start or end.
+    """
     nearby = genes.join(regions, on="contig", how="semi", maintain_order="left")
     by_contig = {
         contig: [own[name].to_numpy() for name in ("start", "end", "gene")]
         for (contig,), own in nearby.group_by("contig")
     }
 
-    def touched(contig: str, start: int, end: int) -> str | None:
-        if contig not in by_contig:
+    def touched(contig: str, start: int | None, end: int | None) -> str | None:
+        if start is None or contig not in by_contig:
             return None
         starts, ends, names = by_contig[contig]
         return ",".join(dict.fromkeys(names[(starts <= end) & (ends >= start)])) or None

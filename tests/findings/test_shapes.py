@@ -20,10 +20,14 @@ def test_every_shape_gets_a_report_of_modest_size(
 ):
     arrays = drawn(snps, populations, covariates, np.random.default_rng(1))
     arrays["xtx"][0] = 100
-    write_drawn_findings(tmp_path, arrays, [f"scaffold{i}" for i in range(contigs)], unplaced)
+    (genes := tmp_path / "genes.bed").write_text("scaffold0\t0\t50\tgene\n")
+    write_drawn_findings(
+        tmp_path, arrays, [f"scaffold{i}" for i in range(contigs)], unplaced, annotation=genes
+    )
 
     first = table(tmp_path, "candidates.tsv")["row", "id", "position"].row(0)
     assert first == (1, "rs0", None if unplaced else 1)
+    assert table(tmp_path, "loci.tsv")["genes"][0] == (None if unplaced else "gene")
     assert (tmp_path / "report.html").stat().st_size < 15e6
     page = open_report(tmp_path)
     assert (

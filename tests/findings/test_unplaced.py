@@ -7,7 +7,7 @@ import pytest
 from baypass_core import store
 from baypass_core.config.inputs import FitSnps
 from baypass_core.genome_scan.fit_snps import choose_fit_snps
-from baypass_core.summary.genes import nearest
+from baypass_core.summary.genes import nearest, overlapping
 from baypass_core.summary.genome import Genome, genome_order
 
 
@@ -37,3 +37,5 @@ def test_no_gene_is_near():
     genes = pl.DataFrame({"contig": ["1"], "start": [1], "end": [9], "gene": ["g"]})
     places = pl.DataFrame({"contig": ["1", "1"], "position": [None, 12]})
     assert nearest(genes, places).rows() == [(None, None), ("g", 3)]
+    loci = pl.DataFrame({"contig": ["1", "1"], "start": [None, 5], "end": [None, 12]})
+    assert overlapping(genes, loci).to_list() == [None, "g"]
