@@ -14,27 +14,31 @@ from baypass_core.summary.genes import nearest, overlapping
 from baypass_core.summary.statistics import KINDS, statistics_in
 
 
-def _annotated(findings: Findings, snps: NDArray) -> Iterator[pl.DataFrame]:
-    """The scan's rows at sorted indices, in at least one block, with the nearest gene and the tests.
-
-    `tests` holds a SNP's best test and any other that it passes, and `direction` the signs of their effects.
-    """
+def _test_columns(findings: Findings) -> dict[str, pl.Expr]:
+    """`tests`, a SNP's best test and any other that it passes, and the `direction` of their effects."""
     scan, tests = findings.scan, statistics_in(findings.scan)
-    best = pl.min_horizontal(test.heading(scan, f"{test.kind}_p") for test in tests)
-    keys, signs = [], []
+    smallest_p = pl.min_horizontal(test.heading(scan, f"{test.kind}_p") for test in tests)
+    keys, directions = [], []
     for test in tests:
         p, q = (pl.col(test.heading(scan, f"{test.kind}_{name}")) for name in "pq")
-        speaks, key = pl.when((q <= findings.fdr) | (p == best)), pl.lit(test.key(scan))
-        keys.append(speaks.then(key))
+        if_listed, key = pl.when((q <= findings.fdr) | (p == smallest_p)), pl.lit(test.key(scan))
+        keys.append(if_listed.then(key))
         if effect := KINDS[test.kind].effect:
-            is_rising = pl.col(test.heading(scan, effect)) > 0
-            signs.append(speaks.then(key + pl.when(is_rising).then(pl.lit(":+")).otherwise(pl.lit(":-"))))
-    tests_and_signs = {
+            levels = findings.study.levels.get(test.subject(scan))
+            up, down = (">".join(levels[::-1]), ">".join(levels)) if levels else ("+", "-")
+            words = pl.when(pl.col(test.heading(scan, effect)) > 0).then(pl.lit(up)).otherwise(pl.lit(down))
+            directions.append(if_listed.then(key + ":" + words))
+    return {
         name: pl.concat_str(parts or [pl.lit("")], separator=",", ignore_nulls=True).replace("", None)
-        for name, parts in (("tests", keys), ("direction", signs))
+        for name, parts in (("tests", keys), ("direction", directions))
     }
+
+
+def _annotated(findings: Findings, snps: NDArray) -> Iterator[pl.DataFrame]:
+    """The scan's rows at sorted indices with their tests, gene and `loo_p`, in at least one block."""
+    scan, tests, test_columns = findings.scan, findings.outcomes, _test_columns(findings)
     for part in slices(max(len(snps), 1), chunk_snps((len(snps), 8 * len(tests)))):
-        table = scan_table(scan, snps[part]).with_columns(**tests_and_signs)
+        table = scan_table(scan, snps[part]).with_columns(**test_columns)
         left_out = findings.left_out[np.searchsorted(findings.left_out["snp"], snps[part])]
         yield table.hstack(nearest(findings.genes, table)).hstack(left_out.drop("snp"))
 

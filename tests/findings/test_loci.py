@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from baypass_core.summary.genome import Genome
 from baypass_core.summary.loci import find_loci
 from baypass_core.summary.regions import REGION_SCHEMA
-from tests.findings.study import CONTIGS, COVARIATES, GENE, table
+from tests.findings.study import CONTIGS, COVARIATES, GENE, HABITAT, table
 
 SNPS, WINDOW = 4_000, 10
 # Two contigs with a SNP every 10 bp. The last ten SNPs are unplaced.
@@ -67,3 +67,18 @@ def test_the_planted_block_is_the_best_locus_and_the_candidates_follow_overall_q
     # One locus is no pattern.
     assert scan["pattern_p"].null_count() == len(scan)
     assert table(reported / "results", "patterns.tsv").columns == ["population"]
+
+
+def test_a_contrasts_direction_names_the_group_in_which_the_first_allele_is_commoner(reported):
+    counts = np.loadtxt(reported / "counts.txt").reshape(-1, 8, 2)
+    is_wet = table(reported, "populations.tsv")[HABITAT].to_numpy() == "$wet$"
+    found, expected = [], []
+    for row, direction in table(reported / "results", "loci.tsv")["row", "direction"].drop_nulls().rows():
+        if f"contrast.{HABITAT}:" in direction:
+            first = counts[row - 1, :, 0]
+            found.append(direction.rpartition(":")[2])
+            expected.append(
+                "$wet$><u>dry" if first[is_wet].mean() > first[~is_wet].mean() else "<u>dry>$wet$"
+            )
+    assert found == expected
+    assert len(set(found)) == 2

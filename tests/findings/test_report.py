@@ -102,6 +102,7 @@ def test_names_stay_text_in_the_page_its_plots_and_its_downloads(reported, open_
     assert page.title().startswith("Genome scan")
     for name in [*study.POPULATIONS, *study.COVARIATES, study.HABITAT, study.CONTIGS[0], study.GENE]:
         assert name in page.inner_text("body")
+    assert f"or where {study.HABITAT} is <u>dry." in page.inner_text("#snps")
     assert set(drawn_in(page, "manhattan")["ticks"]) == set(study.CONTIGS)
     assert study.GENE in glyphs(page, "region", "Text")[0]["text"]
     assert f"'{study.GENE}" in downloaded(page, "snps")["gene"]
