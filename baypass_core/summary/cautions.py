@@ -94,7 +94,8 @@ def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float) -> Check
         "most SNPs differ more than the model expects. Check any pool sizes, and Ω if it was given.": is_wild,
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
         "SNPs is under selection and Ω came from neutral ones, set rescale_null: false.": is_widened,
-        "many SNPs stand out. Look for large blocks of linkage, and for batches of samples.": is_crowded,
+        "many SNPs stand out. Unless they were chosen as candidates, look for large blocks of linkage, and for "
+        "batches of samples.": is_crowded,
     }
     keys = np.array([outcome.key for outcome in outcomes])
     cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]
@@ -144,9 +145,20 @@ def filtering(counts: Store, study: Study) -> Check:
     for reason, advice in MANY_DROPPED.items():
         if counts.attrs["dropped"].get(reason, 0) > MAX_SHARE_DROPPED * counts.snps:
             cautions.append(advice)
-    if counts.snps < FEW_SNPS:
-        cautions.append("With so few SNPs, Ω is rough and the SNPs of interest can shape it.")
     return Check("Filtering", " ".join(sentences), " ".join(filter(None, cautions)))
+
+
+def small_panel(snps: int, has_omega: bool, rescale_null: bool) -> Iterator[Check]:
+    """A check only if it fails: Ω or the null is fitted to few SNPs, which may be a panel of candidates."""
+    finding, remedies = f"Only {snps:,} SNPs were scanned, and most of them are taken to be neutral.", []
+    if not has_omega:
+        finding += " Ω is rough when it comes from so few."
+        remedies.append("scan a file of neutral SNPs first, give its omega.tsv as omega")
+    if rescale_null:
+        remedies.append("set rescale_null: false")
+    if snps < FEW_SNPS and remedies:
+        danger = "If many of them were chosen as candidates, they pass for drift and are missed."
+        yield Check("Small panel", finding, f"{danger} In that case {', and '.join(remedies)}.")
 
 
 def design(confounding: Confounding, names: Sequence[str], populations: int) -> Check:
@@ -202,6 +214,7 @@ def all_checks(findings: Findings) -> list[Check]:
         monte_carlo_error(scan),
         calibration(scan, outcomes, float(fitted["null_drift"][1]) if config.rescale_null else 1.0),
         filtering(findings.counts, study),
+        *small_panel(scan.snps, bool(config.omega), config.rescale_null),
         *contig_groups(scan),
         *degenerate_populations(fitted, study.populations),
     ]

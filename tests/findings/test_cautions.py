@@ -63,6 +63,12 @@ def test_a_fault_raises_its_own_caution(raised, fault, topics):
     assert raised(**fault) == topics
 
 
+def test_a_small_panel_is_advised_only_what_is_left_to_do():
+    [check] = cautions.small_panel(999, has_omega=True, rescale_null=True)
+    assert check.caution.endswith("In that case set rescale_null: false.") and "Ω" not in check.finding
+    assert not list(cautions.small_panel(1_000, has_omega=False, rescale_null=True))
+
+
 def test_confounded_covariates_are_named():
     omega = 0.01 * np.eye(8) + 0.1 * np.kron(np.eye(2), np.ones((4, 4)))
     clade, across, other = np.repeat([0.0, 1], 4), np.tile([0.0, 1], 4), np.tile([0.0, 0, 1, 1], 2)

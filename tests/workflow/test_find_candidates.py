@@ -27,6 +27,27 @@ def test_arrays_in_memory_give_the_workflows_digits(finished, tmp_path):
     assert (results.arrays["omega"] == Store(finished / "results/scan.zarr")["omega"][:]).all()
 
 
+def test_a_panel_of_candidates_is_missed_until_the_cautions_advice_is_taken():
+    """Most of these SNPs have eight times the neutral drift, so by themselves they make that the norm."""
+    omega, rng = 0.03 * np.eye(12) + 0.02, np.random.default_rng(1)
+    parts = [
+        baypass_core.simulate(snps, omega=factor * omega, pi_prior=(3, 3), depths=60, seed=rng).counts
+        for snps, factor in ((150, 8), (100, 1))
+    ]
+    settings = {"pi_prior": (3, 3), "null_snps": 1000, "threads": 1}
+
+    alone = baypass_core.find_candidates(np.concatenate(parts), **settings)
+    [caution] = [caution for caution in alone.cautions if caution.startswith("Small panel")]
+    assert "give its omega.tsv as omega, and set rescale_null: false" in caution
+    assert len(alone.candidates) < 30
+
+    advised = baypass_core.find_candidates(np.concatenate(parts), **settings, omega=omega, rescale_null=False)
+    assert not any(caution.startswith("Small panel") for caution in advised.cautions)
+    # About 3% of the 100 neutral SNPs lie below the p-value that passes, with an SD of 1.7.
+    is_selected = advised.candidates["row"] <= 150
+    assert is_selected.sum() > 120 and (~is_selected).sum() <= 8
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

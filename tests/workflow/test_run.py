@@ -82,7 +82,7 @@ def test_the_terminal_tells_the_story(finished):
     assert "Start with results/report.html" in terminal
     assert "Warning" not in terminal
     assert "Counts are taken to be chromosomes" in terminal
-    assert re.search(r"Candidate SNPs at a false discovery rate of 5%: \d+. Cautions .*filtering", terminal)
+    assert re.search(r"Candidate SNPs at a false discovery rate of 5%: \d+. Cautions .*small panel", terminal)
     assert (
         sum(not re.search("sweeps|Scanning|Compiling|under way", line) for line in terminal.splitlines())
         <= 10
