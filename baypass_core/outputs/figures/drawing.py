@@ -71,7 +71,7 @@ def _register_fonts() -> TemporaryDirectory:
     """
     folder = TemporaryDirectory()
     for style, name in (("normal", "DejaVuSans.ttf"), ("italic", "DejaVuSans-Oblique.ttf")):
-        with TTFont(Path(matplotlib.get_data_path(), "fonts/ttf", name)) as font:
+        with TTFont(Path(matplotlib.get_data_path(), "fonts/ttf", name), recalcTimestamp=False) as font:
             for table in {"GDEF", "GPOS", "GSUB", "MATH"}.intersection(font.keys()):
                 del font[table]
             font.save(copy := f"{folder.name}/{name}")
