@@ -1,7 +1,8 @@
 // The run's results, as report_data.py wrote them, linked into objects. Positions count from 1.
 
 const binary = atob(document.querySelector("#data").textContent);
-const bytes = new Uint8Array(binary.length).map((_, i) => binary.charCodeAt(i));
+const bytes = new Uint8Array(binary.length);
+for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
 const data = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
 
 /** The rows of a table that is given as columns. */
@@ -26,6 +27,7 @@ for (const snp of snps) {
   const { contig, offset, isDark } = contigs[snp.contig];
   [snp.contig, snp.isDark, snp.position] = [contig, isDark, contig === null ? null : snp.x - offset];
 }
+const withSnp = (row) => Object.assign(row, { snp: snps[row.snp] });
 export const listedSnps = rows(data.snps).map((more) => Object.assign(snps[more.snp], more, { hits: [] }));
 
 /** All tests as one, and then each test. */
@@ -50,10 +52,10 @@ export const tracks = data.tracks.map((own) => {
 export const trackOf = new Map(tracks.map((track) => [track.key, track]));
 
 /** The results of one test at one SNP, best first, here and in each SNP's `hits`. */
-export const hits = rows(data.hits).map((hit) => Object.assign(hit, { snp: snps[hit.snp] }));
+export const hits = rows(data.hits).map(withSnp);
 for (const hit of hits) hit.snp.hits.push(hit);
 
-export const loci = rows(data.loci).map((locus) => ({ ...locus, snp: snps[locus.snp] }));
+export const loci = rows(data.loci).map(withSnp);
 
 export const locusOf = (snp) =>
   loci.find(({ snp: lead, start, end }) =>
