@@ -4,6 +4,8 @@ import numpy as np
 
 from baypass_core.model.arrays import Arrays
 
+MIXED = ("pi", "xtx", "frequency", "standardised", "pool_count", "deviance", "deviance_at_mean", "log_cpo")
+
 
 def under_aux(arrays: Arrays) -> Arrays:
     """The frequencies, XtX and deviance of the core and STD models, mixed by the chance of an association.
@@ -12,18 +14,7 @@ def under_aux(arrays: Arrays) -> Arrays:
     """
     chance = (1 - np.prod(1 - arrays["pip"], axis=1)).astype(np.float32)
     mixed = dict(arrays)
-    for name in (
-        "pi",
-        "xtx",
-        "frequency",
-        "standardised",
-        "pool_count",
-        "deviance",
-        "deviance_at_mean",
-        "log_cpo",
-    ):
-        if name not in arrays:
-            continue
+    for name in arrays.keys() & MIXED:
         weight = chance if arrays[name].ndim == 1 else chance[:, None]
         gap = arrays[f"std_{name}"] - arrays[name]
         mixed[name] = arrays[name] + weight * gap

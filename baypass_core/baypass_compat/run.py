@@ -14,6 +14,7 @@ from baypass_core import __version__
 from baypass_core.baypass_compat.aux import under_aux
 from baypass_core.baypass_compat.flags import Flags
 from baypass_core.baypass_compat.inputs import Inputs, read_inputs
+from baypass_core.genome_scan.arguments import arrays_of
 from baypass_core.inference.aux import fit_joint_inclusion, inclusion
 from baypass_core.inference.fit import fit
 from baypass_core.inference.scan import scan
@@ -123,13 +124,13 @@ def _scan(
         progress=lambda snps: progress.advance(task, snps),
         **model,
     )
-    arrays = {str(name): array.values for name, array in result.data_vars.items()}
+    arrays = arrays_of(result)
     if flags.auxmodel:
-        arrays |= _include(flags, arrays["bf_db" if joint_inclusion is None else "joint_bf_db"])
+        arrays |= _inclusion_arrays(flags, arrays["bf_db" if joint_inclusion is None else "joint_bf_db"])
     return arrays | {"row": np.arange(len(counts)) + 1}
 
 
-def _include(flags: Flags, bf_db: NDArray) -> Arrays:
+def _inclusion_arrays(flags: Flags, bf_db: NDArray) -> Arrays:
     """The AUX model's inclusion probabilities and rates, from Bayes factors (SNPs, covariates)."""
     # BayPass weighs a pair that agrees by e^b and one that does not by e^−b, which comes to e^2b.
     each = [inclusion(column, prior=flags.auxPbetaprior, ising=2 * flags.isingbeta) for column in bf_db.T]

@@ -56,24 +56,20 @@ def parse(arguments: Sequence[str]) -> Flags:
         raise InputError(f"-{fault['loc'][0]} {fault['input']}: {fault['msg']}") from None
 
 
+def _default_in_words(field: FieldInfo) -> str:
+    if field.annotation is bool or field.default in (None, "", -1):
+        return ""
+    values = field.default if isinstance(field.default, tuple) else [field.default]
+    return f" (default {' '.join(map(str, values))})"
+
+
 def usage() -> str:
     """The text of -help."""
-    lines = [
-        f"n_baypass {__version__}: a stand-in for g_baypass",
-        "",
-        "Usage: n_baypass -gfile FILE [flags]",
-        "",
-    ]
+    lines = [f"n_baypass {__version__}: a stand-in for g_baypass\n", "Usage: n_baypass -gfile FILE [flags]\n"]
     for name, field in Flags.model_fields.items():
         if field.description:
-            shown = field.default if isinstance(field.default, tuple) else (field.default,)
-            default = (
-                ""
-                if field.default in (None, "", -1) or field.annotation is bool
-                else " ".join(map(str, shown))
-            )
-            flag = " ".join([f"-{name}", *["X"] * _values_taken(field)])
-            lines.append(f"  {flag:<22}{field.description}" + (f" (default {default})" if default else ""))
+            flag = f"-{name}" + " X" * _values_taken(field)
+            lines.append(f"  {flag:<22}{field.description}{_default_in_words(field)}")
     return "\n".join([*lines, "", "Accepted, without effect: -" + " -".join(Tuning.model_fields)])
 
 

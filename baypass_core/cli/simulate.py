@@ -12,13 +12,11 @@ from typer import Argument, Option
 from baypass_core.errors import InputError
 from baypass_core.model.parameters import BETA_RANGE, MAX_COUNT, MAX_POOL_SIZE, MAX_POPULATIONS
 
-COUNT, FST, DEPTH = 12, 0.05, 50
+FOLDER, COUNT, FST, DEPTH = Path("simulated"), 12, 0.05, 50
 
 
 def simulate(
-    folder: Annotated[Path, Argument(help="New folder for the data, the truth and a config.")] = Path(
-        "simulated"
-    ),
+    folder: Annotated[Path, Argument(help="New folder for the data, the truth and a config.")] = FOLDER,
     snps: Annotated[int, Option(min=1, help="Number of SNPs, monomorphic ones included.")] = 10_000,
     fit: Annotated[
         Path | None, Option(help="The outdir of a run: take its Ω, prior of π, pools and depths.")

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field, StringConstraints
+
+from baypass_core.config.fields import Section
 
 Exchangeabilities = Literal["poisson", "wag", "gtr"]
 Profiles = Literal["sub", "max"]
@@ -14,11 +16,7 @@ MIN_SWEEPS = 750  # of each chain, after its warm-up
 MAX_SWEEPS = 48_000
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-
-class Method(_Strict):
+class Method(Section):
     """The model and how it is sampled."""
 
     model: Exchangeabilities = Field(
@@ -33,7 +31,7 @@ class Method(_Strict):
     )
 
 
-class Gene(_Strict):
+class Gene(Section):
     alignment: Path = Field(description="Aligned protein sequences, as FASTA or PHYLIP.")
     tree: Path = Field(description="Their tree, as Newick.")
     reference: str | None = Field(default=None, description="The sequence along which to number positions.")

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from baypass_core.config.run import Config, IdleKey
+from baypass_core.config.run import Config, KeyConflict
 from baypass_core.errors import InputError
 
 MAX_SIZE = 250_000
@@ -55,7 +56,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 
 def _bounded_text(path: Path) -> bytes:
-    """The file, if within the limits. Loading it would recurse, and checking it would expand aliases."""
+    """The file's bytes, unless its size, nesting or aliases would make it too costly to load."""
     with path.open("rb") as file:
         text = file.read(MAX_SIZE + 1)
     if len(text) > MAX_SIZE:
@@ -86,12 +87,12 @@ def parse_config(settings: Mapping[str, Any], files: Sequence[Path] = ()) -> Con
     """Check settings. `files` are where they were written, the last one counting most."""
     places = {key: (path, line) for path in files for key, line in _key_lines(path).items()}
     try:
-        return Config.model_validate(_with_homes(settings))
+        return Config.model_validate(_expand_user(settings))
     except ValidationError as error:
         # A misspelt key is the cause of the missing one.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         cause = fault.get("ctx", {}).get("error")
-        location = (cause.key,) if isinstance(cause, IdleKey) else fault["loc"]
+        location = (cause.key,) if isinstance(cause, KeyConflict) else fault["loc"]
         # Pydantic adds list indices and the names of types.
         keys = tuple(str(key) for key in location if key in _known_keys() or key == location[-1])
         written = [keys[:length] for length in range(len(keys), 0, -1) if keys[:length] in places]
@@ -122,16 +123,17 @@ def _hint(key: str) -> str:
     )
 
 
+@cache
 def _known_keys() -> set[str]:
     schema = Config.model_json_schema()
     return {key for model in (schema, *schema["$defs"].values()) for key in model.get("properties", ())}
 
 
-def _with_homes(value: Any) -> Any:
+def _expand_user(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _with_homes(inner) for key, inner in value.items()}
+        return {key: _expand_user(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_with_homes(inner) for inner in value]
+        return [_expand_user(inner) for inner in value]
     return str(Path(value).expanduser()) if isinstance(value, str) and value.startswith("~/") else value
 
 

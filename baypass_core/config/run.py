@@ -79,13 +79,13 @@ class Config(SummarySettings, InputSettings):
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> Self:
-        for keys, idle, why in self._idle_keys():
-            for key in keys.split() if idle else ():
+        for keys, holds, why in self._conflicts():
+            for key in keys.split() if holds else ():
                 if getattr(self, key) != type(self).model_fields[key].default:
-                    raise IdleKey(key, why)
+                    raise KeyConflict(key, why)
         return self
 
-    def _idle_keys(self) -> Iterator[tuple[str, Any, str]]:
+    def _conflicts(self) -> Iterator[tuple[str, Any, str]]:
         """Keys, a condition under which they would do nothing or contradict another, and the reason."""
         paper, all_given = self.sampler == "paper", self.omega and self.pi_prior
         several = len(self.covariates) > 1 or any(
@@ -104,13 +104,10 @@ class Config(SummarySettings, InputSettings):
         yield "contig_groups", paper and self.contig_groups, "cannot go with sampler: paper, which has one Ω"
         yield "fit_snps chunk_size device", paper, "cannot go with sampler: paper, one CPU job over all SNPs"
 
-    @property
-    def needed_extras(self) -> list[str]:
-        """What is asked for, and what BayPass's files have columns for."""
-        return sorted({*self.extras, *(["correlations"] if self.baypass_files != "none" else [])})
 
+class KeyConflict(ValueError):
+    """A key that would do nothing beside the others, or that contradicts one."""
 
-class IdleKey(ValueError):
     def __init__(self, key: str, why: str) -> None:
         super().__init__(why)
         self.key = key

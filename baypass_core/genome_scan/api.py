@@ -65,8 +65,8 @@ def find_candidates(
     settings: further keys of the config. `positions` and `samples` may be tables too, and `omega` an array.
     threads: by default all cores. It changes no digit.
     """
-    if idle := sorted(WORKFLOW_KEYS & set(settings)):
-        raise InputError(f"{idle[0]}: only the workflow takes this key")
+    if refused := sorted(WORKFLOW_KEYS & set(settings)):
+        raise InputError(f"{refused[0]}: only the workflow takes this key")
     with TemporaryDirectory(prefix="baypass-scan-") as name:
         folder = Path(name)
         given = settings | {"genotypes": genotypes, "populations": populations, "baypass_files": "none"}

@@ -20,7 +20,7 @@ BATCH_VALUES = {"cpu": 2**22, "cuda": 2**26}
 
 
 def arguments(settings: Settings, keys: str) -> dict[str, Any]:
-    """The settings that are named in the words `keys`, as a sampler takes them."""
+    """A sampler's keyword arguments, from the settings that `keys` lists with spaces between them."""
     chosen = {key: settings[key] for key in keys.split()}
     matrices = {"covariates", "contrasts", "omega"}
     return {
@@ -30,6 +30,7 @@ def arguments(settings: Settings, keys: str) -> dict[str, Any]:
 
 
 def batches(counts: Store, settings: Settings, start: int, stop: int) -> Iterator[slice]:
+    """The SNPs from `start` up to `stop`, in slices of at most BATCH_VALUES values."""
     width = counts["call_AD"].shape[1]
     if "call_likelihood" in counts:
         width *= max(counts["call_likelihood"].shape[2] // 4, 1)

@@ -16,7 +16,7 @@ from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.store import Store
 from baypass_core.summary.departing_contigs import departing_contigs
 
-# Fewer leave Ω too rough for small p-values.
+# Fewer SNPs in a group leave its Ω too rough for small p-values.
 LEAST_SNPS = 100
 # With few populations a SNP says little about drift, so more SNPs are looked at.
 DETECTION_CELLS = 2 * 10**6
@@ -33,7 +33,7 @@ class Members(NamedTuple):
 
 
 def divide(counts: Store, settings: Settings) -> list[Members]:
-    """The rest of the genome, if the groups leave any, and then the groups."""
+    """The groups of a study, after one without a name for the rest of the genome, if any is left."""
     pool_sizes = counts["pool_size"][:]
     if settings["contig_groups"] is False or "variant_position" not in counts:
         return [Members("", np.arange(counts.snps), pool_sizes)]
@@ -78,7 +78,7 @@ def _inside(counts: Store, names: list[str], places: Places, label: str) -> NDAr
 
 
 def _departing(counts: Store, snps: NDArray[np.intp]) -> list[int]:
-    """Of the contigs of these SNPs, those whose drift departs, judged from an even sample."""
+    """The contigs whose drift departs, judged from an even sample of the SNPs at these indices."""
     snps = snps[spread(len(snps), max(DETECTION_CELLS // counts["call_AD"].shape[1], FIT_SNPS))]
     snps = snps[counts["variant_position"][snps] != UNPLACED]
     contig, position = counts["variant_contig"][snps], counts["variant_position"][snps]

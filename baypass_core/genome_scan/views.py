@@ -23,7 +23,7 @@ class Subset(Store):
 
 
 class Joined(Store):
-    """The per-SNP arrays of chunks. Blocks owe nothing to the chunks' limits, so nor do sums over them."""
+    """The chunks' per-SNP arrays end to end. Its blocks ignore the chunks' limits, so no sum sees them."""
 
     def __init__(self, parts: Sequence[Store]) -> None:
         self.path, self.attrs = parts[0].path.parent, {}

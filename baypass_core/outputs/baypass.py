@@ -39,12 +39,8 @@ class BayPassFiles:
             self._table("summary_lda_omega.out", [{**columns, "DELTA_C": 0.0, "ACC_C": 1.0}])
             return
         i, j = np.indices(mean.shape) + 1
-        matrices: dict[str, Any] = {
-            "I": i,
-            "J": j,
-            "M_lda_ij": fitted["precision"],
-            "SD_lda_ij": fitted["precision_sd"],
-        }
+        matrices: dict[str, Any] = {"I": i, "J": j}
+        matrices |= {"M_lda_ij": fitted["precision"], "SD_lda_ij": fitted["precision_sd"]}
         matrices |= {"M_omega_ij": mean, "SD_omega_ij": sd}
         self._table("summary_lda_omega.out", [{name: np.ravel(matrix) for name, matrix in matrices.items()}])
 
@@ -102,7 +98,7 @@ class BayPassFiles:
         self, layout: Layout, key: str, arrays: ArraySource, indent_header: bool = True
     ) -> None:
         """Write all SNPs for the first covariate or contrast, then all for the second, and so on."""
-        snps, columns = arrays[_needed(layout)[0]].shape
+        snps, columns = arrays[layout.arrays[0]].shape
         blocks = (
             {key: k + 1, "MRK": arrays["row"][part], **_columns(layout, arrays, (part, k))}
             for k in range(columns)
@@ -141,14 +137,8 @@ def under_std(arrays: Mapping[str, Any]) -> dict[str, Any]:
     return {**arrays, **{name[4:]: arrays[name] for name in arrays if name.startswith("std_")}}
 
 
-def _needed(layout: Layout) -> list[str]:
-    return [*layout.copied.values(), *layout.needs]
-
-
 def _columns(layout: Layout, arrays: ArraySource, selection: Any) -> Columns:
-    block: dict[str, NDArray] = {
-        name: arrays[name][selection].ravel().astype(float) for name in _needed(layout)
-    }
+    block = {name: arrays[name][selection].ravel().astype(float) for name in layout.arrays}
     return {**{header: block[name] for header, name in layout.copied.items()}, **layout.derived(block)}
 
 

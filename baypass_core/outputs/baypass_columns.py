@@ -24,6 +24,10 @@ class Layout(NamedTuple):
     needs: tuple[str, ...] = ()
     derived: Callable[[Block], Columns] = lambda block: {}  # the columns that follow the copied ones
 
+    @property
+    def arrays(self) -> list[str]:
+        return [*self.copied.values(), *self.needs]
+
 
 def chi_square_score(statistic: NDArray, freedom: int) -> NDArray:
     """−log10 of the two-sided p-value of a chi-square, which BayPass has given for XtXst since 2.3."""

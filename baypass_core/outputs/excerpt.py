@@ -25,6 +25,8 @@ LEAST_FLANK, MOST_NEARBY = 20_000, 600
 
 @dataclass(frozen=True)
 class Excerpt:
+    """The SNPs and loci that are shown, chosen within the budgets above."""
+
     axis: GenomeAxis
     tracks: list[Track]
     # By the key of a track: how many of its best SNPs the plot draws without a gap, and all that it draws.
@@ -44,26 +46,26 @@ class Excerpt:
 
     @classmethod
     def of(cls, findings: Findings, loci: pl.DataFrame) -> "Excerpt":
-        """`loci` is loci.tsv."""
+        """Choose what to show. `loci` is loci.tsv."""
         axis, tracks = GenomeAxis.of(findings.scan, findings.genome), read_tracks(findings)
-        listed = _shares(tracks, LEAST_LISTED, LISTED_SNPS, LISTED_SNPS)
+        listed = _quotas(tracks, LEAST_LISTED, LISTED_SNPS, LISTED_SNPS)
         least = MOST_DRAWN if findings.scan.snps <= MOST_DRAWN else LEAST_DRAWN
-        unthinned = _shares(tracks, least, MOST_DRAWN, BEST_DRAWN)
+        unthinned = _quotas(tracks, least, MOST_DRAWN, BEST_DRAWN)
         others = min(OTHERS_DRAWN // len(tracks), MOST_DRAWN)
         drawn = {track.key: track.thinned(unthinned[track.key], others, axis.x) for track in tracks}
         best = {track.key: track.snps[: listed[track.key]] for track in tracks}
 
         loci = loci.with_columns(snp=findings.loci["lead"])
-        homes = _homes(np.unique(np.concatenate(list(best.values()))), loci, axis)
+        members = _enclosing_loci(np.unique(np.concatenate(list(best.values()))), loci, axis)
         loci = loci.filter(
-            (pl.col("locus") <= LEADING_LOCI) | pl.col("locus").is_in(homes["locus"].implode())
+            (pl.col("locus") <= LEADING_LOCI) | pl.col("locus").is_in(members["locus"].implode())
         )
-        loci, nearby = _with_surroundings(loci, findings, axis, NEARBY_P_VALUES // len(tracks))
-        homes = pl.concat([loci["snp", "locus"], homes]).unique("snp", keep="first")
+        loci, nearby = _with_views(loci, findings, axis, NEARBY_P_VALUES // len(tracks))
+        members = pl.concat([loci["snp", "locus"], members]).unique("snp", keep="first")
 
-        shown = np.unique(np.concatenate([homes["snp"], nearby, *drawn.values()]))
+        shown = np.unique(np.concatenate([members["snp"], nearby, *drawn.values()]))
         table = scan_table(findings.scan, shown).with_columns(snp=shown, x=axis.x[shown])
-        snps = table.join(homes, on="snp").sort("overall_p", "snp")
+        snps = table.join(members, on="snp").sort("overall_p", "snp")
         snps = snps.hstack(nearest(findings.genes, snps))
         return cls(axis, tracks, unthinned, drawn, nearby, table, loci, snps, _hits(findings, snps, best))
 
@@ -74,13 +76,14 @@ def p_heading(key: str) -> str:
     return f"{kind}_p{dot}{name}"
 
 
-def _shares(tracks: list[Track], least: int, most: int, total: int) -> dict[str, int]:
-    wishes = [min(max(track.passing, least), most, len(track.snps)) for track in tracks]
-    return {track.key: max(share, 1) for track, share in zip(tracks, fair_shares(wishes, total), strict=True)}
+def _quotas(tracks: list[Track], least: int, most: int, total: int) -> dict[str, int]:
+    """How many SNPs each track gets: as many as pass, within `least` and `most`, and `total` in all."""
+    wanted = [min(max(track.passing, least), most, len(track.snps)) for track in tracks]
+    return {track.key: max(share, 1) for track, share in zip(tracks, fair_shares(wanted, total), strict=True)}
 
 
-def _homes(snps: NDArray, loci: pl.DataFrame, axis: GenomeAxis) -> pl.DataFrame:
-    """Columns snp and locus, which is null for a SNP that lies in none."""
+def _enclosing_loci(snps: NDArray, loci: pl.DataFrame, axis: GenomeAxis) -> pl.DataFrame:
+    """The locus that each SNP lies in, as columns snp and locus, which is null if there is none."""
     lead = pl.lit(pl.Series(axis.x[loci["snp"]]))
     left, right = (lead + (pl.col(end) - pl.col("position")).fill_null(0) for end in ("start", "end"))
     spans = loci.select("locus", left=left, right=right).sort("left")
@@ -89,10 +92,10 @@ def _homes(snps: NDArray, loci: pl.DataFrame, axis: GenomeAxis) -> pl.DataFrame:
     return joined.select("snp", locus=pl.when(pl.col("x") <= pl.col("right")).then("locus"))
 
 
-def _with_surroundings(
+def _with_views(
     loci: pl.DataFrame, findings: Findings, axis: GenomeAxis, budget: int
 ) -> tuple[pl.DataFrame, NDArray[np.intp]]:
-    """The loci with their views, and the SNPs in those: of each the nearest to its lead, while they fit."""
+    """The loci with view_start, view_end and is_whole, and at most `budget` SNPs from around their leads."""
     flank = max(LEAST_FLANK, LINKED_WINDOWS * (findings.window_size or 0))
     placed = findings.genome.order if findings.genome else np.empty(0, np.intp)
     x = axis.x[placed]
@@ -116,7 +119,7 @@ def _with_surroundings(
 
 
 def _hits(findings: Findings, snps: pl.DataFrame, best: dict[str, NDArray]) -> pl.DataFrame:
-    """Columns snp, test, value, p, q, is_listed and, for tests with a direction, rises, beta and beta_sd.
+    """A row for each SNP and test: snp, test, value, p, q, is_listed and, if any, rises, beta and beta_sd.
 
     `rises` is whether the first allele is commoner where the covariate is high, or in the group coded 1.
     """

@@ -8,6 +8,8 @@ from baypass_core import __version__
 
 
 class Reference(NamedTuple):
+    """An entry of templates/references.toml."""
+
     key: str
     # As BibTeX has them: "Gautier, M.", and "others" last for et al.
     author: list[str]
@@ -55,7 +57,7 @@ SOFTWARE = Reference(
 
 
 class Bibliography:
-    """Lists what has been cited, in that order, so that no reference is missing or idle."""
+    """Collects the works that a template cites, so that the list of references holds exactly those."""
 
     def __init__(self, path: Path) -> None:
         self._known = tomllib.loads(path.read_text("utf-8"))

@@ -15,7 +15,7 @@ from baypass_core.outputs.variables import patterns_as_variables, variables_by_t
 from baypass_core.summary import structure
 from baypass_core.summary.findings import Findings
 
-# Of genes or of regions, of SNPs times populations, and of sites times scenarios.
+# The report's limits on genes or regions, on SNPs times populations, and on sites times scenarios.
 MAX_FEATURES, MAX_COUNTS, MAX_SITES = 40_000, 400_000, 30_000
 
 
@@ -87,7 +87,7 @@ def _columns(table: pl.DataFrame) -> dict[str, list]:
 
 
 def _counts(findings: Findings, excerpt: Excerpt) -> list[list | None]:
-    """For each of `excerpt.snps`, its counts (2, populations) or None. The leads are given room first."""
+    """Each listed SNP's counts (2, populations), or None beyond MAX_COUNTS. The loci's leads go first."""
     snps, counts = excerpt.snps["snp"].to_list(), findings.counts["call_AD"]
     wanted = list(dict.fromkeys([*excerpt.loci["snp"], *snps]))
     kept = sorted(wanted[: MAX_COUNTS // counts.shape[1]])

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baypass_core.model.arrays import NO_ID, UNPLACED
 from baypass_core.model.parameters import slices
 from baypass_core.outputs.tsv import write_tsv
 from baypass_core.store import Store, chunk_snps
+from baypass_core.summary.places import places_table, text_series
 from baypass_core.summary.statistics import KINDS
 
 # The arrays that become columns, if the scan has them. Those of a covariate or contrast end in .NAME.
@@ -36,39 +36,25 @@ LAST_COLUMNS = ("covariates_p", "covariates_q", "overall_p", "overall_q", "fst")
 
 def scan_table(scan: Store, snps: Any = slice(None)) -> pl.DataFrame:
     """The rows of scan.tsv.gz at a slice or at sorted indices."""
-    columns = _identities(scan, snps) | scan.read(SNP_COLUMNS, snps)
+    places = places_table(scan, snps)
+    columns: dict[str, Any] = dict.fromkeys(("ref", "alt"), pl.lit(None, pl.String))
+    if "variant_allele" in scan:
+        columns["ref"], columns["alt"] = map(text_series, scan["variant_allele"][snps].T)
+    columns |= scan.read(SNP_COLUMNS, snps)
     for label, statistics in NAMED_COLUMNS.items():
         arrays = scan.read(statistics, snps)
         for index, name in enumerate(scan[label][:] if arrays else ()):
             columns |= {f"{statistic}.{name}": values[:, index] for statistic, values in arrays.items()}
-    names = _text(scan["variant_id"][snps]).replace(NO_ID, None) if "variant_id" in scan else None
-    later = dict.fromkeys(LATER_COLUMNS, pl.lit(None, pl.Float64)) | {
-        name: pl.Series(values, nan_to_null=True)
-        for name, values in scan.read((*LATER_COLUMNS, *LAST_COLUMNS), snps).items()
-    }
-    return pl.DataFrame(columns).with_columns(id=pl.lit(names, pl.String), **later)
-
-
-def _identities(scan: Store, snps: Any) -> dict[str, Any]:
-    rows = scan["row"][snps]
-    unknown = pl.repeat(None, len(rows), dtype=pl.String, eager=True)
-    columns = {"row": rows, "contig": unknown, "position": unknown.cast(int), "ref": unknown, "alt": unknown}
-    if "variant_position" in scan:
-        columns["contig"] = _text(scan["contig_id"][:][scan["variant_contig"][snps]])
-        columns["position"] = pl.Series(scan["variant_position"][snps]).replace(UNPLACED, None)
-    if "variant_allele" in scan:
-        columns["ref"], columns["alt"] = map(_text, scan["variant_allele"][snps].T)
-    return columns
-
-
-def _text(values: NDArray[Any]) -> pl.Series:
-    return pl.Series(values.tolist(), dtype=pl.String)
+    columns |= {"id": places["id"]} | dict.fromkeys(LATER_COLUMNS, pl.lit(None, pl.Float64))
+    for name, values in scan.read((*LATER_COLUMNS, *LAST_COLUMNS), snps).items():
+        columns[name] = pl.Series(values, nan_to_null=True)
+    return places.drop("id").with_columns(**columns)
 
 
 def write_scan_table(
     scan: Store, path: Path, follow: Callable[[Iterable[slice]], Iterable[slice]] = iter
 ) -> None:
-    """`follow` may watch the slices of SNPs go by, to show progress."""
+    """Write scan.tsv.gz in blocks. `follow` wraps the iteration over them, to show progress."""
     size = min(chunk_snps(scan[name].shape) for name in ("xtx", "bf_db", "contrast") if name in scan)
     write_tsv((scan_table(scan, part) for part in follow(slices(scan.snps, size))), path)
 
@@ -80,7 +66,7 @@ def write_matrix(matrix: NDArray[np.float64], populations: Sequence[str], path: 
 
 
 def write_patterns(scan: Store, path: Path) -> None:
-    """A row for each population, and a column for each pattern, if there are any."""
+    """Write patterns.tsv: a row for each population, and a column for each pattern, if there are any."""
     patterns = scan["patterns"][:] if "patterns" in scan else ()
     columns = {f"pattern_{number}": values for number, values in enumerate(patterns, start=1)}
-    write_tsv(pl.DataFrame({"population": _text(scan["sample_id"][:])} | columns), path)
+    write_tsv(pl.DataFrame({"population": text_series(scan["sample_id"][:])} | columns), path)

@@ -11,7 +11,7 @@ from baypass_core.summary.findings import Findings
 
 # A track is complete up to the p-value that this many null SNPs reach.
 COMPLETE_RANKS = 30_000
-# As many as a screen has pixels across.
+# The genome is cut into about as many as a screen has pixels across.
 STRETCHES = 2_000
 
 
@@ -26,9 +26,9 @@ class Track(NamedTuple):
     title: str
     snps: NDArray[np.intp]
     p: NDArray[np.float64]
-    # Of each among all SNPs, from 1. It is exact below the limit, and an unbiased estimate above.
+    # Each one's rank among all SNPs, from 1. It is exact below the limit, and an unbiased estimate above.
     rank: NDArray[np.float64]
-    # The first so many pass.
+    # The number of SNPs that pass, which come first.
     passing: int
 
     def thinned(self, best: int, others: int, x: NDArray) -> NDArray[np.intp]:
@@ -47,7 +47,7 @@ class Track(NamedTuple):
 
 
 def read_tracks(findings: Findings) -> list[Track]:
-    """All tests as one, under the key `overall`, and then each test."""
+    """A track for all tests as one, under the key `overall`, and then one for each test."""
     scan, outcomes = findings.scan, findings.outcomes
     tests = [("overall", "All tests as one", int(findings.is_candidate.sum()))]
     tests += [(outcome.key, outcome.title, outcome.passing) for outcome in outcomes]
@@ -77,8 +77,8 @@ def _samples(scan: Store, name: str, limit: float) -> Iterator[tuple[NDArray, ND
         yield snps[own], p[own]
 
 
-def fair_shares(wishes: Sequence[int], total: int) -> list[int]:
-    """The wishes, cut to the highest common cap under which they sum to at most `total`."""
-    ordered = np.sort(wishes)
+def fair_shares(wanted: Sequence[int], total: int) -> list[int]:
+    """The numbers `wanted`, cut to the highest common cap under which they sum to at most `total`."""
+    ordered = np.sort(wanted)
     left = total - np.cumsum(ordered) + ordered
-    return np.minimum(wishes, (left // np.arange(len(ordered), 0, -1)).max()).tolist()
+    return np.minimum(wanted, (left // np.arange(len(ordered), 0, -1)).max()).tolist()

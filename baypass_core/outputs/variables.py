@@ -15,7 +15,7 @@ MAX_NAMED_POPULATIONS = 24
 
 
 class Variable(NamedTuple):
-    """A value for each population, NaN if it takes no part."""
+    """The horizontal axis of a plot of frequencies: a value for each population, NaN if it takes no part."""
 
     name: str
     values: NDArray[np.float64]
@@ -34,7 +34,7 @@ class Variable(NamedTuple):
 
     @property
     def sd(self) -> float:
-        """The unit of an effect β."""
+        """The SD of the values, which is the unit of an effect β."""
         return covariate_sd(self.values).item()
 
 

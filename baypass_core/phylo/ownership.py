@@ -11,7 +11,7 @@ FILES = ("sites.tsv", "parameters.tsv", "tree.nwk", f"{PLOT}.png", f"{PLOT}.pdf"
 
 
 def claim(outdir: Path, inputs: Iterable[str | Path]) -> Entry:
-    """The folder's ledger, once no file of the user's is in the way. An edited result is renamed."""
+    """Check that no file of the user's is in the way, rename any edited result, and return the ledger."""
     entry = Entry(Folder(outdir), "phylo", list(map(str, inputs)))
     parameters = outdir / "parameters.tsv"
     # Version 0.1.0 kept no ledger, so its results are known by a header.

@@ -1,6 +1,7 @@
 """An alignment joined to its tree by name."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ class Protein:
     sequences: dict[str, str]  # by the names of the tree's leaves
     reference: str | None = None  # one of those names
 
-    @property
+    @cached_property
     def data(self) -> Data:
         sites = len(next(iter(self.sequences.values())))
         symbols = np.full((sites, len(self.topology.parents) + 1), SYMBOLS.index("X"), np.uint8)
@@ -31,7 +32,7 @@ class Protein:
             symbols[:, node] = [SYMBOLS.index(letter) for letter in self.sequences[name]]
         return Data(self.topology.parents, symbols, MEANINGS)
 
-    @property
+    @cached_property
     def residue_counts(self) -> NDArray[np.int64]:
         """(sites, 20): how many sequences have each amino acid for certain."""
         symbols = self.data.symbols

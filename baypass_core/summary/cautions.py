@@ -18,7 +18,7 @@ from baypass_core.summary.structure import Confounding
 # Of the SD of XtX between SNPs.
 MAX_XTX_ERROR = 0.25
 # Between these Bayes factors, in decibans, an error can change a verdict.
-TELLING_BF, MAX_BF_ERROR = (5, 30), 1.5
+BORDERLINE_BF, MAX_BF_ERROR = (5, 30), 1.5
 # Of a variance, and of the posterior SD of a population's drift over its mean.
 MAX_INFLATION, MAX_DRIFT_ERROR = 2.0, 0.5
 MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.2
@@ -34,6 +34,8 @@ MANY_DROPPED = {
 
 
 class Check(NamedTuple):
+    """One row of the report's table of checks."""
+
     topic: str
     finding: str
     # What to make of it or do about it; empty if all is well.
@@ -55,7 +57,7 @@ def monte_carlo_error(scan: Store) -> Check:
     error, spread = np.median(scan["xtx_mcse"][:]), scan["xtx"][:].std()
     finding = f"XtX has a median standard error of {error:.2g}, against an SD of {spread:.2g} between SNPs."
     is_large = error > MAX_XTX_ERROR * spread
-    low, high = TELLING_BF
+    low, high = BORDERLINE_BF
     blocks = scan.blocks(["bf_db", "bf_mcse"]) if "bf_db" in scan else ()
     errors = [block["bf_mcse"][(block["bf_db"] >= low) & (block["bf_db"] < high)] for block in blocks]
     if sum(map(len, errors)):
@@ -67,7 +69,7 @@ def monte_carlo_error(scan: Store) -> Check:
 
 
 def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float) -> Check:
-    """`scale` is what Ω was multiplied by for the null."""
+    """Whether the bulk of the p-values fits the null. `scale` is what Ω was multiplied by for the null."""
     record = scan.attrs["calibration"]
     shares = [outcome.share_below_percent for outcome in outcomes]
     low, high = f"{min(shares):.1%}", f"{max(shares):.1%}"
@@ -84,18 +86,19 @@ def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float) -> Check
     noise, tail_noise = 4 * np.sqrt(np.array([0.25, 0.01]) / scan.snps)
     # How far the bulk lies from the null's, before the rescaling and after it.
     excess = np.array([outcome.share_below_half for outcome in outcomes]) - np.array(record["medians"])
-    is_tame = (excess < -MAX_IMBALANCE - noise) | (scale < 1 / MAX_INFLATION)
-    is_wild = (excess > MAX_IMBALANCE + noise) | (scale > MAX_INFLATION)
+    is_deflated = (excess < -MAX_IMBALANCE - noise) | (scale < 1 / MAX_INFLATION)
+    is_inflated = (excess > MAX_IMBALANCE + noise) | (scale > MAX_INFLATION)
     is_widened = np.array(record["inflation"]) > MAX_INFLATION
-    is_crowded = np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise
+    has_excess = np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise
     faults = {
         "most SNPs differ less than the model expects, so weak signals may be missed. Sequencing errors or "
-        "paralogues can do this, and so can a few extreme loci that inflate Ω.": is_tame,
-        "most SNPs differ more than the model expects. Check any pool sizes, and Ω if it was given.": is_wild,
+        "paralogues can do this, and so can a few extreme loci that inflate Ω.": is_deflated,
+        "most SNPs differ more than the model expects. Check any pool sizes, and Ω if it was "
+        "given.": is_inflated,
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
         "SNPs is under selection and Ω came from neutral ones, set rescale_null: false.": is_widened,
-        "many SNPs stand out. Unless they were chosen as candidates, look for large blocks of linkage, and for "
-        "batches of samples.": is_crowded,
+        "many SNPs stand out. Unless they were chosen as candidates, look for large blocks of linkage, and "
+        "for batches of samples.": has_excess,
     }
     keys = np.array([outcome.key for outcome in outcomes])
     cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]
@@ -105,8 +108,8 @@ def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float) -> Check
 def degenerate_populations(fitted: Store, names: Sequence[str]) -> Iterator[Check]:
     """A check only if it fails: populations whose drift is total, or which the data leave open."""
     drift = np.diag(fitted["omega"][:])
-    is_open = np.diag(fitted["omega_sd"][:]) > MAX_DRIFT_ERROR * drift
-    if len(failed := np.array(names)[(drift > TOTAL_DRIFT) | (is_open & ~is_open.all())]):
+    is_uncertain = np.diag(fitted["omega_sd"][:]) > MAX_DRIFT_ERROR * drift
+    if len(failed := np.array(names)[(drift > TOTAL_DRIFT) | (is_uncertain & ~is_uncertain.all())]):
         finding = f"The drift of {listing(failed.tolist())} cannot be estimated."
         advice = "Such a population has hardly any data, or hardly varies. It adds nothing: exclude it."
         yield Check("Populations", finding, advice)
@@ -165,12 +168,8 @@ def design(confounding: Confounding, names: Sequence[str], populations: int) -> 
     """Whether the covariates and contrasts can be told from structure and from each other."""
     cautions = []
     if populations < FEW_POPULATIONS:
-        cautions.append(
-            f"With {populations} populations, any unusual SNP is likely to fit a covariate by chance."
-        )
-    if weak := [
-        name for name, kept in zip(names, confounding.information, strict=True) if kept < MIN_INFORMATION
-    ]:
+        cautions.append(f"With {populations} populations, any unusual SNP may fit a covariate by chance.")
+    if weak := np.array(names)[confounding.information < MIN_INFORMATION].tolist():
         cautions.append(
             f"Structure masks much of {listing(weak)}, which seems to be absorbed in Ω, so only large "
             "effects can show. Either the populations' history follows it, or so many SNPs respond to it "
@@ -180,16 +179,15 @@ def design(confounding: Confounding, names: Sequence[str], populations: int) -> 
     if alike := np.argwhere(np.triu(np.abs(confounding.with_others) > MAX_CORRELATION, 1)).tolist():
         pairs = listing((f"{names[i]} and {names[j]}" for i, j in alike), most=4)
         cautions.append(f"Hits cannot tell these apart: {pairs}.")
-    likeness = np.nan_to_num(np.abs(confounding.with_axes))
-    row, axis = divmod(int(likeness.argmax()), likeness.shape[1])
-    finding = (
-        f"Closest to structure is {names[row]}, with a correlation of {likeness.max():.2f} with PC{axis + 1}."
-    )
+    correlations = np.nan_to_num(np.abs(confounding.with_axes))
+    row, axis = divmod(int(correlations.argmax()), correlations.shape[1])
+    r = correlations[row, axis]
+    finding = f"Closest to structure is {names[row]}, with a correlation of {r:.2f} with PC{axis + 1}."
     return Check("Confounding", finding, " ".join(cautions))
 
 
 def effect_limits(scan: Store, outcomes: Sequence[Outcome], limits: tuple[float, float]) -> Iterator[Check]:
-    """A check only if it fails: effects that press against the limits of their prior are understated."""
+    """A check only if it fails: effects near the limits of their prior are understated."""
     best = {
         outcome.statistic.column: outcome.best
         for outcome in outcomes
@@ -200,9 +198,9 @@ def effect_limits(scan: Store, outcomes: Sequence[Outcome], limits: tuple[float,
     snps = np.unique(np.concatenate(list(best.values())))
     effects = scan["beta"][snps]
     beta = np.concatenate([effects[np.searchsorted(snps, own), column] for column, own in best.items()])
-    pressed, total = int((np.abs(beta - np.mean(limits)) > 0.45 * np.ptp(limits)).sum()), len(beta)
-    if pressed > 0.1 * total:
-        finding = f"For {pressed:,} of the {total:,} best associations, β is near a limit of its prior."
+    near_limit, total = int((np.abs(beta - np.mean(limits)) > 0.45 * np.ptp(limits)).sum()), len(beta)
+    if near_limit > 0.1 * total:
+        finding = f"For {near_limit:,} of the {total:,} best associations, β is near a limit of its prior."
         yield Check("Effect sizes", finding, "Those effects may be larger than they seem: widen beta_range.")
 
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy.linalg import eigvalsh
 
 from baypass_core.errors import InputError
-from baypass_core.model.arrays import NO_ID, UNPLACED
 from baypass_core.names import listing, match_names
 from baypass_core.store import Store
+from baypass_core.summary.places import places_table
 from baypass_core.summary.statistics import Statistic, statistics_in
 
 AGREEMENT_SCHEMA = pl.Schema(
@@ -28,7 +28,7 @@ def omega_distance(first: NDArray, second: NDArray) -> float:
 
 
 class Run(NamedTuple):
-    """What is compared of a run. Its candidates are those that it listed, by its own rule and `fdr`."""
+    """A finished run's scan, and which of its SNPs its candidates.tsv lists."""
 
     folder: Path
     scan: Store
@@ -41,14 +41,11 @@ class Run(NamedTuple):
             raise InputError(f"this is not the outdir of a finished run: it has no {listing(absent)}", folder)
         scan, table = Store(folder / "scan.zarr"), folder / "candidates.tsv"
         try:
-            rows = (
-                pl.scan_csv(table, separator="\t", infer_schema=False, glob=False)
-                .select(pl.col("row").cast(int))
-                .collect()
-            )
+            text = pl.read_csv(table, separator="\t", columns=["row"], infer_schema=False, glob=False)
+            rows = text["row"].cast(int)
         except pl.exceptions.PolarsError:
             raise InputError("its column row cannot be read; run again to restore it", table) from None
-        return cls(folder, scan, np.isin(scan["row"][:], rows["row"]))
+        return cls(folder, scan, np.isin(scan["row"][:], rows))
 
     @property
     def populations(self) -> list[str]:
@@ -58,28 +55,11 @@ class Run(NamedTuple):
     def tests(self) -> dict[str, Statistic]:
         return {test.key(self.scan): test for test in statistics_in(self.scan)}
 
-    @property
-    def places(self) -> pl.DataFrame:
-        """`row`, `contig`, `position` and `id` of every SNP, with null for what is unknown."""
-        table = pl.DataFrame({"row": self.scan["row"][:]})
-        columns = {
-            "contig": pl.lit(None, pl.String),
-            "position": pl.lit(None, pl.Int64),
-            "id": pl.lit(None, pl.String),
-        }
-        if "variant_position" in self.scan:
-            names = pl.Series(self.scan["contig_id"][:].tolist(), dtype=pl.String)
-            columns["contig"] = pl.lit(names[self.scan["variant_contig"][:]])
-            columns["position"] = pl.lit(pl.Series(self.scan["variant_position"][:])).replace(UNPLACED, None)
-        if "variant_id" in self.scan:
-            columns["id"] = pl.lit(pl.Series(self.scan["variant_id"][:].tolist(), dtype=pl.String)).replace(
-                NO_ID, None
-            )
-        return table.with_columns(**columns)
-
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two runs, with their SNPs paired."""
+
     a: Run
     b: Run
     # The indices, in either run, of the SNPs that both have.
@@ -90,7 +70,7 @@ class Comparison:
     @classmethod
     def of(cls, a: Run, b: Run) -> "Comparison":
         """SNPs are joined by position. Those without one are joined by name or, failing that, by row."""
-        places = a.places, b.places
+        places = places_table(a.scan), places_table(b.scan)
         by_position, by_name = (all(table[name].count() for table in places) for name in ("position", "id"))
         is_placed = pl.col("position").is_not_null() & by_position
         is_named = ~is_placed & pl.col("id").is_not_null() & by_name
@@ -160,11 +140,7 @@ class Comparison:
         table = first.join(pairs, on="snp_a", how="left").join(second, on="snp_b", how="full")
         was, is_now = (pl.col(name).fill_null(False) for name in ("passes_a", "passes_b"))
         change = (
-            pl.when(was & is_now)
-            .then(pl.lit("kept"))
-            .when(was)
-            .then(pl.lit("lost"))
-            .otherwise(pl.lit("gained"))
+            pl.when(~was).then(pl.lit("gained")).when(is_now).then(pl.lit("kept")).otherwise(pl.lit("lost"))
         )
         return table.select(
             *(pl.coalesce(f"{name}_b", f"{name}_a").alias(name) for name in ("contig", "position", "id")),
@@ -179,4 +155,5 @@ def _best_tests(run: Run, snps: NDArray[np.intp]) -> pl.DataFrame:
     block = run.scan.read({f"{test.kind}_p" for test in tests.values()}, snps)
     p = np.array([test.p(block) for test in tests.values()])
     best = pl.Series(list(tests))[p.argmin(axis=0)]
-    return run.places[snps].with_columns(snp=snps, passes=run.is_candidate[snps], test=best, p=p.min(axis=0))
+    places = places_table(run.scan, snps)
+    return places.with_columns(snp=snps, passes=run.is_candidate[snps], test=best, p=p.min(axis=0))

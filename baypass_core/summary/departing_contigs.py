@@ -11,7 +11,7 @@ from scipy.linalg import helmert
 from scipy.special import ndtri
 
 from baypass_core.model.drift import COMMON
-from baypass_core.model.sample_sizes import sampling_variance
+from baypass_core.summary.frequencies import Frequencies
 from baypass_core.summary.strata import describe
 
 # One stretch may be ordinary, as a pseudoautosomal region is.
@@ -31,12 +31,11 @@ class _Deviations:
     """The frequencies of SNPs around their own mean, over √(π(1 − π)), and their moments."""
 
     def __init__(self, counts: NDArray, pool_sizes: NDArray | None) -> None:
-        depths = counts.sum(axis=2)
+        frequencies, depths, sizes = Frequencies.of(counts, pool_sizes)
         self.seen = depths > 0
-        frequencies = counts[..., 0] / depths.clip(min=1)
         pi = frequencies.sum(axis=1, keepdims=True) / self.seen.sum(axis=1, keepdims=True)
         self.x = self.seen * (frequencies - pi) / np.sqrt(pi * (1 - pi))
-        self.noise = self.seen * sampling_variance(depths, pool_sizes)
+        self.noise = self.seen / sizes.clip(min=1)
         total, centring = self.x.T @ self.x / len(self.x), helmert(depths.shape[1])
         variances, axes = np.linalg.eigh(centring @ total @ centring.T)
         kept = variances > 1e-9 * variances.max()
@@ -67,7 +66,7 @@ class _Deviations:
 
 
 def departing_contigs(counts: NDArray, pool_sizes: NDArray | None, contigs: NDArray) -> list[int]:
-    """The departing ones among the `contigs` of SNPs in genome order, with counts (SNPs, populations, 2).
+    """The contigs that depart, from counts (SNPs, populations, 2) and contigs (SNPs,) in genome order.
 
     The one that departs most is judged first, and is then no longer part of the rest.
     """

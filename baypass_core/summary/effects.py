@@ -28,6 +28,8 @@ TINY = np.finfo(np.float64).tiny
 
 
 class Effects(NamedTuple):
+    """The posterior of each SNP's effects."""
+
     beta: NDArray[np.float64]  # (SNPs, covariates): the posterior mean if the SNP is selected
     selected: NDArray[np.float64]  # (SNPs,): the posterior probability that it is
 
@@ -73,7 +75,7 @@ class Prior(NamedTuple):
     def fit(
         cls, data: Deviations, weights: NDArray, start: "Prior | None" = None, rounds: int = ROUNDS
     ) -> "Prior":
-        """By EM. `weights` says how many SNPs each one stands for, and is 0 for one that is left out."""
+        """Fit by EM. `weights` (SNPs,) says how many SNPs each one stands for; 0 leaves it out."""
         units = data.covariates / np.linalg.norm(data.covariates, axis=1, keepdims=True).clip(min=ROUNDING)
         # At first, one SNP in twenty has ten times the variance along a covariate.
         prior = start or cls(0.05, np.eye(units.shape[1]), 10 * units.T @ units / len(units))
@@ -112,7 +114,7 @@ class Prior(NamedTuple):
         return Effects(beta, data.is_common * self._posterior(data)[0])
 
     def _regression(self, z: NDArray) -> NDArray[np.float64]:
-        """(rank, covariates): from a shift of the frequencies to the effects that make it."""
+        """The matrix (rank, covariates) that turns a shift of the frequencies into effects."""
         error = self.noise * self.neutral
         variances = np.trace(self.excess) / len(z) / np.vecdot(z, z).clip(min=ROUNDING)
         for _ in range(RELEVANCE_ROUNDS):

@@ -104,7 +104,7 @@ class Findings:
         return self.scan["patterns"][:] if "patterns" in self.scan else self.scan["omega"][:0]
 
     @cached_property
-    def resemblances(self) -> list[list[tuple[str, float]]]:
+    def pattern_correlations(self) -> list[list[tuple[str, float]]]:
         """For each pattern, the covariates and contrasts with their correlations with it, closest first."""
         values = np.reshape(list(self.variables.values()), (-1, len(self.study.populations)))
         return [

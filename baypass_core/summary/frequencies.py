@@ -14,7 +14,7 @@ _COUNTS = ("call_AD", "call_likelihood", "pool_size")
 
 
 class Frequencies(NamedTuple):
-    """Each array is (SNPs, populations), and 0 where a cell is missing."""
+    """Observed frequencies. Each array is (SNPs, populations), and 0 where a cell is missing."""
 
     values: NDArray[np.float64]  # of the first allele
     depths: NDArray  # chromosomes, or reads of a pool
@@ -31,7 +31,7 @@ class Frequencies(NamedTuple):
 
     @classmethod
     def read(cls, counts: Store, groups: Store, snps: Any) -> "Frequencies":
-        """At a slice or at sorted indices. `groups`, the fit or the scan, has each group's pool sizes."""
+        """Read the SNPs at a slice or at sorted indices. `groups`, the fit or the scan, gives pool sizes."""
         block = counts.read(_COUNTS, snps)
         if "variant_group" in groups:
             block["pool_size"] = groups["group_pool_size"][:][groups["variant_group"][snps]]
@@ -43,5 +43,5 @@ class Frequencies(NamedTuple):
         size = min(chunk_snps(counts[name].shape) for name in _COUNTS if name in counts)
         return ((part, cls.read(counts, groups, part)) for part in slices(counts.snps, size))
 
-    def take(self, snps: Any = slice(None), populations: Any = slice(None)) -> "Frequencies":
-        return Frequencies(*(array[snps][:, populations] for array in self))
+    def take(self, snps: Any) -> "Frequencies":
+        return Frequencies(*(array[snps] for array in self))

@@ -1,7 +1,7 @@
 """The parts of the genome that have their own Ω, as fit.zarr and scan.zarr record them."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -23,10 +23,9 @@ class Group(NamedTuple):
 
     @property
     def file_name(self) -> str:
-        """Of its Ω. A contig's name may hold a slash, or other signs that a file's cannot."""
-        return "omega.{}.tsv".format(
-            re.sub(r"[^\w.+-]", lambda sign: quote(sign[0], safe=""), self.name)[:200]
-        )
+        """The name of the file for its Ω. Signs that a file's name cannot hold are percent-encoded."""
+        encoded = re.sub(r"[^\w.+-]", lambda sign: quote(sign[0], safe=""), self.name)
+        return f"omega.{encoded[:200]}.tsv"
 
     @property
     def drift(self) -> float:
@@ -44,16 +43,12 @@ def groups_of(scan: Store) -> list[Group]:
         omega = scan["omega"][:]
         pool_sizes = scan["pool_size"][:] if "pool_size" in scan else np.zeros(len(omega), np.int32)
         return [Group("", omega, scan["pi_prior"][:], pool_sizes)]
+    rows = zip(*scan.read(GROUP_ARRAYS).values(), strict=True)
     return [
-        Group(str(name), omega, pi_prior, pool_sizes, bool(is_detected))
-        for name, omega, pi_prior, pool_sizes, is_detected in zip(
-            *scan.read(GROUP_ARRAYS).values(), strict=True
-        )
+        Group(str(name), omega, prior, sizes, bool(detected)) for name, omega, prior, sizes, detected in rows
     ]
 
 
-def group_numbers(scan: ArraySource, snps: Any = slice(None)) -> NDArray[np.int16]:
-    """The index into `groups_of` of each SNP at a slice or at sorted indices."""
-    if "variant_group" in scan:
-        return scan["variant_group"][snps]
-    return np.broadcast_to(np.int16(0), len(scan["xtx"]))[snps]
+def group_numbers(scan: ArraySource) -> NDArray[np.int16]:
+    """Each SNP's index into `groups_of`."""
+    return scan["variant_group"][:] if "variant_group" in scan else np.zeros(len(scan["xtx"]), np.int16)

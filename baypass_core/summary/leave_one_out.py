@@ -43,7 +43,7 @@ def left_out_table(scan: Store, counts: Store, study: Study, snps: NDArray[np.in
     tests, numbers = statistics_in(scan), group_numbers(scan)
     given = {"covariates": study.covariates, "contrasts": study.contrasts}
     given |= {"held_out_patterns": scan["patterns"][:][None]} if "patterns" in scan else {}
-    # XtX has no directions, and so comes to the None.
+    # XtX has no directions, so its only column gets the None.
     directions = {name: [*kind.directions(given), None] for name, kind in KINDS.items()}
     p, population = np.empty(len(snps)), np.empty(len(snps), np.intp)
     for number, group in enumerate(groups_of(scan)):
@@ -67,7 +67,7 @@ def left_out_table(scan: Store, counts: Store, study: Study, snps: NDArray[np.in
 def leave_one_out(
     p: NDArray, observed: Frequencies, omega: NDArray, directions: NDArray | None = None, scale: float = 1.0
 ) -> LeftOut:
-    """The result for SNPs that have the p-values `p` (SNPs,) in one test.
+    """Leave out each population in turn, for SNPs whose p-values in one test are `p` (SNPs,).
 
     directions: (K, populations), with NaN for a population that takes no part; None for XtX.
     scale: the `xtx_scale` of the genome, which only XtX uses.
@@ -112,19 +112,21 @@ def _statistics(observed: Frequencies, omega: NDArray, directions: NDArray | Non
         # What each population adds to the trace of the information, and to that of its square.
         own = np.square(weights).sum(axis=2) * inverse
         own_square = 2 * ((weights @ information) * weights).sum(axis=2) * inverse - own**2
-        found[1, part] = _less(np.einsum("dkk->d", information), own)[design]
-        found[2, part] = _less(np.square(information).sum(axis=(1, 2)), own_square)[design]
+        found[1, part] = _without_each(np.einsum("dkk->d", information), own)[design]
+        found[2, part] = _without_each(np.square(information).sum(axis=(1, 2)), own_square)[design]
 
         # Each frequency less its prediction from the other populations.
         residuals = np.vecdot(precision[design], y[:, None]) * inverse[design]
         scores = y[:, None] @ weights[design]
         drops = residuals * (2 * np.vecdot(weights[design], scores) - residuals * (own * diagonal)[design])
-        found[0, part] = _less(np.square(scores).sum(axis=(1, 2)), drops) * _per_variance(y, sizes > 0)
+        found[0, part] = _without_each(np.square(scores).sum(axis=(1, 2)), drops) * _inverse_variance(
+            y, sizes > 0
+        )
     return found
 
 
 def _precision(omega: NDArray, sizes: NDArray) -> NDArray[np.float64]:
-    """P (designs, J, J), with zeros for a population of size 0."""
+    """The precision P (designs, J, J) for sample sizes (designs, J), with zeros for a size of 0."""
     roots = np.sqrt(sizes[:, :, None] * sizes[:, None, :])
     precision = roots * np.linalg.inv(np.eye(len(omega)) + roots * omega)
     totals = precision.sum(axis=2, keepdims=True)
@@ -132,21 +134,21 @@ def _precision(omega: NDArray, sizes: NDArray) -> NDArray[np.float64]:
 
 
 def _form(directions: NDArray, precision: NDArray) -> NDArray[np.float64]:
-    """G (designs, J, K). As in the scan, one of several patterns counts for less the weaker it is."""
+    """The test's directions, whitened: G (designs, J, K). As in the scan, a weak pattern counts for less."""
     columns = np.nan_to_num(directions - np.nanmean(directions, axis=1, keepdims=True)).T
     root = np.linalg.cholesky(columns.T @ precision @ columns + np.eye(len(directions)))
     return np.linalg.solve(root, columns.T).mT
 
 
-def _less(whole: NDArray, parts: NDArray) -> NDArray[np.float64]:
-    """(rows, 1 + J): `whole`, and then what is left of it without each of `parts`."""
+def _without_each(whole: NDArray, parts: NDArray) -> NDArray[np.float64]:
+    """(rows, 1 + J): the sums `whole` (rows,), and then each less one of its `parts` (rows, J)."""
     left = whole[:, None] - np.pad(parts, [(0, 0), (1, 0)])
     return np.where(left > ROUNDING * whole[:, None], left, 0)
 
 
-def _per_variance(y: NDArray, present: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """1 / (π(1 − π)) at the mean frequency, as (SNPs, 1 + J) like `_less`; 0 where one allele is left."""
-    first, second = (_less((present * each).sum(axis=1), present * each) for each in (y, 1 - y))
+def _inverse_variance(y: NDArray, present: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """1 / (π(1 − π)) at the mean frequency, of all populations and without each; 0 if one allele is left."""
+    first, second = (_without_each((present * each).sum(axis=1), present * each) for each in (y, 1 - y))
     return np.divide(
         (first + second) ** 2, first * second, out=np.zeros_like(first), where=first * second > 0
     )

@@ -17,7 +17,7 @@ SNPS_AT_ONCE = 2**16
 
 
 def directions(standardised: NDArray) -> NDArray[np.float16]:
-    """The direction of each SNP's whitened frequencies, in a form that is small enough to keep for a genome.
+    """Each SNP's whitened frequencies as a unit vector (SNPs, dimensions), compact enough for a genome.
 
     Whitened coordinates are alike and independent, so adding them up in groups keeps angles on average.
     """
@@ -27,8 +27,8 @@ def directions(standardised: NDArray) -> NDArray[np.float16]:
         standardised = np.add.reduceat(standardised, starts, axis=1)
     squares = np.square(standardised).sum(axis=1, keepdims=True)
     # In few dimensions an angle says too little, so there a vector keeps most of its relative length.
-    slack = 4 * populations if populations < FEW_DIMENSIONS else 1e-24
-    return (standardised / np.sqrt(squares + slack)).astype(np.float16)
+    softening = 4 * populations if populations < FEW_DIMENSIONS else 1e-24
+    return (standardised / np.sqrt(squares + softening)).astype(np.float16)
 
 
 class Linkage(NamedTuple):
@@ -36,7 +36,7 @@ class Linkage(NamedTuple):
 
     units: NDArray[np.float16]
     mean: NDArray[np.float32]
-    alone: NDArray[np.float32]  # each SNP's ‖uu′ − mean‖²
+    variances: NDArray[np.float32]  # each SNP's ‖uu′ − mean‖²
 
     @classmethod
     def of(cls, units: NDArray[np.float16]) -> "Linkage":
@@ -44,10 +44,10 @@ class Linkage(NamedTuple):
         sample = units[spread(len(units), SNPS_AT_ONCE)].astype(np.float32)
         mean = sample.T @ sample / len(sample)
         blocks = (units[part].astype(np.float32) for part in slices(len(units), SNPS_AT_ONCE))
-        alone = np.square(mean).sum() + np.concatenate(
+        variances = np.square(mean).sum() + np.concatenate(
             [np.square(block).sum(axis=1) ** 2 - 2 * ((block @ mean) * block).sum(axis=1) for block in blocks]
         )
-        return cls(units, mean, np.maximum(alone, 1e-3 * np.square(mean).sum() + 1e-20))
+        return cls(units, mean, np.maximum(variances, 1e-3 * np.square(mean).sum() + 1e-20))
 
     def redundancy(self, first: NDArray, stop: NDArray, weights: NDArray) -> NDArray[np.float64]:
         """By how much linkage multiplies the variance of each region's weighted sum of statistics.
@@ -58,5 +58,5 @@ class Linkage(NamedTuple):
         for index, region in enumerate(map(slice, first.tolist(), stop.tolist())):
             units, weight = self.units[region].astype(np.float32), weights[region]
             together = (units.T * weight) @ units - weight.sum() * self.mean
-            factors[index] = np.vdot(together, together) / (np.square(weight) @ self.alone[region])
+            factors[index] = np.vdot(together, together) / (np.square(weight) @ self.variances[region])
         return np.maximum(factors, 1)

@@ -25,14 +25,14 @@ def find_loci(
 
     A SNP without a position is a locus of its own. `regions` names the tests that have one there.
     """
-    alone = np.ones(len(p), dtype=bool)
+    is_unplaced = np.ones(len(p), dtype=bool)
     rows: list[tuple] = []
     if genome:
-        alone[genome.order] = False
-        rows = _along(
+        is_unplaced[genome.order] = False
+        rows = _placed_loci(
             genome, p[genome.order], is_candidate[genome.order], regions, LINKED_WINDOWS * window_size
         )
-    best = np.flatnonzero(alone)
+    best = np.flatnonzero(is_unplaced)
     best = best[np.argsort(p[best], kind="stable")[: max(is_candidate[best].sum(), LEAST_LOCI)]]
     rows += [(snp, None, None, int(is_candidate[snp]), None) for snp in best.tolist()]
     loci = pl.DataFrame(rows, SCHEMA, orient="row")
@@ -41,7 +41,9 @@ def find_loci(
     return loci.filter(is_found | (pl.int_range(pl.len()) < LEAST_LOCI))
 
 
-def _along(genome: Genome, p: NDArray, is_candidate: NDArray, regions: pl.DataFrame, gap: int) -> list[tuple]:
+def _placed_loci(
+    genome: Genome, p: NDArray, is_candidate: NDArray, regions: pl.DataFrame, gap: int
+) -> list[tuple]:
     """The loci of the SNPs that have positions. `p` and `is_candidate` are in the genome's order."""
     contig, position = genome.contig, genome.position
     limits = np.searchsorted(contig, np.arange(len(genome.names) + 1))
@@ -50,13 +52,13 @@ def _along(genome: Genome, p: NDArray, is_candidate: NDArray, regions: pl.DataFr
         on_contig = position[limits[own] : limits[own + 1]]
         return slice(*(limits[own] + np.searchsorted(on_contig, [start, end + 1])))
 
-    free, rows = np.ones(len(p), dtype=bool), []
+    is_free, rows = np.ones(len(p), dtype=bool), []
 
     def add(own: int, start: int, end: int, tests: str | None) -> None:
         snps = between(own, start, end)
         lead = genome.order[snps.start + p[snps].argmin()]
         rows.append((int(lead), start, end, int(is_candidate[snps].sum()), tests or None))
-        free[between(own, start - gap, end + gap)] = False
+        is_free[between(own, start - gap, end + gap)] = False
 
     at = position[is_candidate]
     hits = pl.DataFrame({"contig": contig[is_candidate], "start": at, "end": at})
@@ -75,7 +77,7 @@ def _along(genome: Genome, p: NDArray, is_candidate: NDArray, regions: pl.DataFr
     for row in merged.drop("locus").rows():
         add(*row)
     for _ in range(LEAST_LOCI):
-        if free.any():
-            snp = np.where(free, p, np.inf).argmin()
+        if is_free.any():
+            snp = np.where(is_free, p, np.inf).argmin()
             add(contig[snp], int(position[snp]), int(position[snp]), None)
     return rows

@@ -59,7 +59,7 @@ def genetic_offset(
     is_candidate: NDArray[np.bool_],
     weights: NDArray,
 ) -> dict[str, NDArray[np.float64]]:
-    """For each site, the means over SNPs of (β·d)², the geometric offset, and of |β·d|, the RONA.
+    """Each site's geometric offset, the mean of (β·d)² over SNPs, and its RONA, the mean of |β·d|.
 
     frequencies: (SNPs, populations), as observed.
     covariates: (covariates, populations). A population that lacks one takes no part.

@@ -18,7 +18,7 @@ REGION_SCHEMA = pl.Schema(
 
 
 class RegionFinder:
-    """Both window methods, for any number of tests on one genome."""
+    """Finds regions by the local score and by WZA, for any number of tests on one genome."""
 
     def __init__(self, scan: Store, genome: Genome, settings: SummarySettings) -> None:
         self._genome, self._settings = genome, settings

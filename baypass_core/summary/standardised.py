@@ -29,29 +29,21 @@ def genome_scale(blocks: Iterable[ArrayLike]) -> Scale:
     return Scale(total / cells, np.sqrt((squares - total**2 / cells) / (cells - 1)))
 
 
-def _rescaled(standardised: ArrayLike, scale: Scale) -> NDArray[np.float64]:
-    return (np.asarray(standardised, dtype=np.float64) - scale.mean) / scale.sd
-
-
-def xtx_st(standardised: ArrayLike, scale: Scale) -> NDArray[np.float64]:
-    """XtXst (SNPs,) = Σ w², with w the rescaled posterior means (SNPs, populations)."""
-    return np.nansum(np.square(_rescaled(standardised, scale)), axis=1)
-
-
-def c2_st(standardised: ArrayLike, scale: Scale, contrasts: ArrayLike) -> NDArray[np.float64]:
-    """C2 (SNPs, contrasts) = (c′w)² / (populations in c), for contrasts (contrasts, populations)."""
-    signs = np.asarray(contrasts, dtype=np.float64)
-    return np.square(_rescaled(standardised, scale) @ signs.T) / np.count_nonzero(signs, axis=1)
-
-
 def scaled(standardised: ArrayLike, scale: Scale, contrasts: ArrayLike | None) -> dict[str, NDArray]:
-    """`xtx_st`, and `c2_st` if there are contrasts."""
-    arrays = {"xtx_st": xtx_st(standardised, scale)}
-    return arrays if contrasts is None else arrays | {"c2_st": c2_st(standardised, scale, contrasts)}
+    """`xtx_st` (SNPs,), and `c2_st` (SNPs, contrasts) if there are contrasts (contrasts, populations).
+
+    With w a SNP's rescaled posterior means, XtXst = Σ w² and C2 = (c′w)² / (populations in c).
+    """
+    w = (np.asarray(standardised, dtype=np.float64) - scale.mean) / scale.sd
+    arrays = {"xtx_st": np.nansum(np.square(w), axis=1)}
+    if contrasts is not None:
+        signs = np.asarray(contrasts, dtype=np.float64)
+        arrays["c2_st"] = np.square(w @ signs.T) / np.count_nonzero(signs, axis=1)
+    return arrays
 
 
 def scaled_statistics(standardised: Any, contrasts: ArrayLike | None = None) -> dict[str, NDArray]:
-    """The same for a whole genome, as an array or a stored one, which is read in blocks."""
+    """`scaled` for a whole genome, on its own scale. `standardised` may be a stored array."""
     parts = list(slices(len(standardised), chunk_snps(standardised.shape)))
     scale = genome_scale(standardised[part] for part in parts)
     blocks = [scaled(standardised[part], scale, contrasts) for part in parts]

@@ -9,6 +9,9 @@ from scipy.spatial.distance import squareform
 
 from baypass_core.model.formulas import centred_precision
 
+# Covariates are compared with this many principal components of Ω.
+LEADING_AXES = 3
+
 
 def correlation(covariance: NDArray) -> NDArray[np.float64]:
     deviations = np.sqrt(np.diag(covariance))
@@ -23,11 +26,11 @@ def tree(omega: NDArray) -> NDArray[np.float64]:
 
 class Components(NamedTuple):
     coordinates: NDArray[np.float64]  # (populations, axes)
-    shares: NDArray[np.float64]
+    shares: NDArray[np.float64]  # (axes,): of the variance
 
 
 def principal_components(omega: NDArray) -> Components:
-    """The principal components of Ω, centred since shared drift is not structure. The last axis is void."""
+    """The principal components of Ω, centred as shared drift is no structure. The last has no variance."""
     centring = np.eye(len(omega)) - 1 / len(omega)
     variances, axes = np.linalg.eigh(centring @ omega @ centring)
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
@@ -61,13 +64,14 @@ def pairwise_correlation(rows: NDArray, others: NDArray) -> NDArray[np.float64]:
 class Confounding(NamedTuple):
     """For each covariate or contrast, its `information` and its correlations with Ω's axes and the others."""
 
-    information: NDArray[np.float64]
-    with_axes: NDArray[np.float64]
-    with_others: NDArray[np.float64]
+    information: NDArray[np.float64]  # (variables,)
+    with_axes: NDArray[np.float64]  # (variables, axes)
+    with_others: NDArray[np.float64]  # (variables, variables)
 
 
-def confounding(variables: NDArray, omega: NDArray, axes: int = 3) -> Confounding:
-    leading = principal_components(omega).coordinates[:, : min(axes, len(omega) - 1)]
+def confounding(variables: NDArray, omega: NDArray) -> Confounding:
+    """For variables (variables, populations), with NaN for a population that is left out."""
+    leading = principal_components(omega).coordinates[:, : min(LEADING_AXES, len(omega) - 1)]
     return Confounding(
         np.array([information(values, omega) for values in variables]),
         pairwise_correlation(variables, leading.T),

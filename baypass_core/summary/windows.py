@@ -22,7 +22,7 @@ LN10 = np.log(10)
 
 
 class Regions(NamedTuple):
-    """Each region holds the SNPs from `first` up to, and without, `stop`."""
+    """Scored regions, in arrays (regions,). A region's SNPs are the slice `first:stop`."""
 
     first: NDArray[np.intp]
     stop: NDArray[np.intp]
@@ -47,12 +47,12 @@ def default_window_size(contig: NDArray, position: NDArray) -> int:
 
 
 def run_starts(*keys: NDArray) -> NDArray[np.intp]:
-    """Where any of the keys differs from its predecessor."""
+    """The first index of each run of SNPs that agree in all the keys."""
     return np.flatnonzero(np.append(True, np.any([key[1:] != key[:-1] for key in keys], axis=0)))
 
 
 class Windows(NamedTuple):
-    """Adjacent windows of one length, with what all tests share."""
+    """Adjacent windows of one length, with their SNPs' weights and linkage, which all tests share."""
 
     starts: NDArray[np.intp]
     stops: NDArray[np.intp]

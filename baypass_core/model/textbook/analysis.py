@@ -72,17 +72,17 @@ def analyse(
     z = np.empty((0, populations)) if covariates is None else np.asarray(covariates, dtype=np.float64)
     complete = np.isnan(z).sum(axis=0) == 0
     check_size(snps, populations, len(z))
-    _refuse(
-        {
-            "algorithm must be 1 or 2": algorithm not in (1, 2),
-            "std and aux need covariates": (std or aux) and not len(z),
-            "joint and ising need aux": (joint or ising != 0) and not aux,
-            "ising takes one covariate at a time, so it cannot go with joint": joint and ising != 0,
-            "std and joint need two populations with every covariate": (std or joint) and complete.sum() < 2,
-            "rho and diagonal cannot go with a given omega": omega is not None and (diagonal or rho != 1),
-            "Ω needs more SNPs than populations": omega is None and snps + rho <= populations,
-        }
-    )
+    faults = {
+        "algorithm must be 1 or 2": algorithm not in (1, 2),
+        "std and aux need covariates": (std or aux) and not len(z),
+        "joint and ising need aux": (joint or ising != 0) and not aux,
+        "ising takes one covariate at a time, so it cannot go with joint": joint and ising != 0,
+        "std and joint need two populations with every covariate": (std or joint) and complete.sum() < 2,
+        "rho and diagonal cannot go with a given omega": omega is not None and (diagonal or rho != 1),
+        "Ω needs more SNPs than populations": omega is None and snps + rho <= populations,
+    }
+    if cause := next((cause for cause, found in faults.items() if found), None):
+        raise InputError(cause)
     z = standardise(z) if scale_covariates else z
     signs = None if contrasts is None else np.asarray(contrasts, dtype=np.float64)
     model = Model(
@@ -111,12 +111,6 @@ def analyse(
     if joint:
         arrays |= runs.aux(*_restricted(data, replace(model, covariates=z), complete))
     return fitted, labelled(arrays)
-
-
-def _refuse(faults: dict[str, object]) -> None:
-    for cause, found in faults.items():
-        if found:
-            raise InputError(cause)
 
 
 def _data(counts: ArrayLike, pool_sizes: ArrayLike | None, likelihoods: ArrayLike | None) -> Data:

@@ -22,7 +22,7 @@ from baypass_core.model.textbook.statistics import Draw
 
 @dataclass
 class Runs:
-    """Each method runs one model and returns its arrays."""
+    """The settings that all runs of a study share. Each method runs one model and returns its arrays."""
 
     schedule: Schedule
     extras: Collection[str]
@@ -62,9 +62,8 @@ class Runs:
             null_sd = statistics.score_sd(data, posterior.mean("omega"), signs, posterior.mean("segregating"))
             arrays["contrast"] = posterior.mean("score") / null_sd
             arrays |= posterior.summary("c2") if "correlations" in self.extras else {}
-        return labelled(
-            estimates, sweeps=chains.sweeps, chains=self.schedule.chains, snps=len(data.n)
-        ), arrays
+        fitted = labelled(estimates, sweeps=chains.sweeps, chains=self.schedule.chains, snps=len(data.n))
+        return fitted, arrays
 
     def one_at_a_time(self, data: Data, model: Model, z: NDArray) -> Arrays:
         """Bayes factors and effects of covariates z (K, J) that have a value in every population."""

@@ -27,7 +27,7 @@ ACCENT, BLUE, GREEN = "#D55E00", "#0072B2", "#009E73"
 DARK, LIGHT = "#4A5663", "#A9B4C0"
 MINUS_LOG_P = "−log₁₀ p"
 # Where a name may stand: at these distances from its point, in points, and in these directions.
-REACHES = (4, 11, 19, 28)
+DISTANCES = (4, 11, 19, 28)
 DIRECTIONS = np.radians([0, 180, 90, 270, 45, 135, 315, 225])
 
 FONT = "Plain DejaVu Sans"
@@ -56,7 +56,7 @@ STYLE: dict[Any, Any] = {
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Draw and save figures inside this. The user's matplotlibrc has no say."""
+    """A context in which figures are drawn and saved in STYLE, whatever the user's matplotlibrc says."""
     _register_fonts()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -88,12 +88,12 @@ def save(figure: Figure, folder: Path, name: str) -> Path:
 
 def save_pdf(figure: Figure, folder: Path, name: str) -> Path:
     """Write a PDF, in which only clouds of points are pixels."""
-    settle(figure)
+    fix_layout(figure)
     figure.savefig(folder / f"{name}.pdf", dpi=300, metadata={"CreationDate": None})
     return folder / f"{name}.pdf"
 
 
-def settle(figure: Figure) -> None:
+def fix_layout(figure: Figure) -> None:
     """Work out the figure's layout, once and for all. Otherwise every saving would do so again."""
     if engine := figure.get_layout_engine():
         engine.execute(figure)
@@ -107,9 +107,9 @@ def with_margins(size: tuple[float, float], left: float, bottom: float, right: f
     return figure
 
 
-def room_for(names: Sequence[str], points: float = 7) -> float:
+def room_for(names: Sequence[str]) -> float:
     """Inches that the longest of these takes up as a tick label."""
-    return 0.1 + 0.65 * points / 72 * max(map(len, names), default=0)
+    return 0.1 + 0.65 * STYLE["xtick.labelsize"] / 72 * max(map(len, names), default=0)
 
 
 def file_name(text: str) -> str:
@@ -123,7 +123,7 @@ def label(text: str, most: int = 24) -> str:
 
 
 def labels(names: Sequence[str], most: int = 24) -> list[str]:
-    """`label` of each name, as long as it takes to tell them apart."""
+    """The names shortened by `label`, but no further than keeps them distinct."""
     longest = max(map(len, names), default=0)
     attempts = ([label(name, length) for name in names] for length in range(most, max(most, longest) + 1))
     return next((short for short in attempts if len(set(short)) == len(set(names))), list(names))
@@ -139,9 +139,9 @@ def scatter(
         ((values - values.min()) * ((count - 1) / (np.ptp(values) or 1))).astype(np.int32)
         for values, count in zip((x, y), cells, strict=True)
     )
-    owners = np.full(cells, -1)
-    owners[column, row] = np.arange(len(x))
-    shown = owners[owners >= 0]
+    last_in_cell = np.full(cells, -1)
+    last_in_cell[column, row] = np.arange(len(x))
+    shown = last_in_cell[last_in_cell >= 0]
     axes.plot(x[shown], y[shown], "o", color=colour, markersize=size, rasterized=len(shown) > 500)
 
 
@@ -152,7 +152,7 @@ def name_points(axes: Axes, x: NDArray, y: NDArray, names: Sequence[str], **styl
     """
     figure = axes.get_figure(root=True)
     assert figure is not None
-    settle(figure)
+    fix_layout(figure)
     axes.apply_aspect()
     pixels, to_data = figure.dpi / 72, axes.transData.inverted().transform
     marks = axes.transData.transform(np.column_stack([x, y]))
@@ -160,18 +160,18 @@ def name_points(axes: Axes, x: NDArray, y: NDArray, names: Sequence[str], **styl
     for mark, name in zip(marks, names, strict=False):
         text = axes.text(0, 0, label(name), ha="center", va="center", in_layout=False, **style)
         half = np.divide(text.get_window_extent().size, 2)
-        for reach, angle in product(REACHES, DIRECTIONS):
+        for distance, angle in product(DISTANCES, DIRECTIONS):
             direction = np.array([np.cos(angle), np.sin(angle)])
-            edge = mark + reach * pixels * direction
+            edge = mark + distance * pixels * direction
             centre = edge + half * np.rint(direction)
             box = Bbox([centre - half, centre + half])
-            leader = Bbox(np.sort([mark + REACHES[0] * pixels * direction, edge], axis=0))
+            leader = Bbox(np.sort([mark + DISTANCES[0] * pixels * direction, edge], axis=0))
             is_inside = axes.bbox.count_contains(box.corners()) == 4
             is_clear = not (box.count_overlaps(taken) or leader.count_overlaps(taken))
             if is_inside and is_clear and not box.padded(2.5 * pixels).count_contains(marks):
                 text.set_position(tuple(to_data(centre)))
                 taken.append(box.padded(pixels / 2))
-                if reach > REACHES[0]:
+                if distance > DISTANCES[0]:
                     taken.append(leader.padded(pixels / 4))
                     axes.add_artist(Line2D(*to_data([mark, edge]).T, color=LIGHT, linewidth=0.5, zorder=0))
                 break

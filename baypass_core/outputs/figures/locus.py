@@ -37,7 +37,7 @@ def locus_figure(
     variables: dict[str, Variable],
     counts: NDArray,
 ) -> Figure:
-    """`locus` is a row of `excerpt.loci`, and `counts` are its lead's. Unplaced, it has no region."""
+    """The figure of a row of `excerpt.loci`, whose lead SNP has the counts (populations, 2)."""
     hits = excerpt.hits.filter(snp=locus["snp"]).head(len(COLOURS))
     best, is_placed = hits.row(0, named=True), locus["start"] is not None
     figure = with_margins((WIDTH if is_placed else WIDTH * 0.6, 3), 0.55, 0.7, 0.1, 0.5)
@@ -69,10 +69,8 @@ def locus_figure(
 def _draw_region(axes: Axes, locus: dict[str, Any], excerpt: Excerpt, hits: pl.DataFrame) -> None:
     view = locus["view_start"], locus["view_end"]
     region = excerpt.table.filter(pl.col("position").is_between(*view), contig=locus["contig"])
-    titles, colours = (
-        {track.key: track.title for track in excerpt.tracks},
-        dict(zip(hits["test"], COLOURS, strict=False)),
-    )
+    titles = {track.key: track.title for track in excerpt.tracks}
+    colours = dict(zip(hits["test"], COLOURS, strict=False))
     for test, colour in reversed(colours.items()):
         scatter(axes, region["position"].to_numpy(), -np.log10(region[p_heading(test)].to_numpy()), colour, 3)
     legend = [marker(colour, label(titles[test], 30)) for test, colour in colours.items()]

@@ -124,7 +124,7 @@ def in_megabases(axes: Axes, contig: str) -> None:
 
 
 def _draw_qq(axes: Axes, track: Track, snps: int) -> None:
-    """The k-th smallest of n independent null p-values follows Beta(k, n + 1 − k)."""
+    """A QQ plot with its 95% band: the k-th smallest of n null p-values follows Beta(k, n + 1 − k)."""
     shown: NDArray = np.unique(np.searchsorted(track.rank[:-1], np.geomspace(1, snps, QQ_POINTS)))
     ranks = np.minimum(track.rank[shown], snps)
     expected, observed = -np.log10(ranks / (snps + 1)), -np.log10(track.p[shown])

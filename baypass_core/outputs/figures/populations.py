@@ -29,7 +29,7 @@ MAX_NUMBERED_COLUMNS = 16
 
 
 def _name_ticks(axes: Axes, names: Sequence[str], which: Literal["x", "y"], inches: float) -> None:
-    """As large as fits in the given length; beyond MAX_NAMES, every so many."""
+    """Label an axis with at most MAX_NAMES of the names, in the largest font that fits its length."""
     places = range(0, len(names), -(-len(names) // MAX_NAMES))
     style = {"fontsize": min(7.5, 62 * inches / len(places)), "rotation": 90 if which == "x" else 0}
     getattr(axes, f"set_{which}ticks")(places, [label(names[place]) for place in places], **style)
@@ -120,10 +120,8 @@ def patterns_figure(
 
 def confounding_figure(confounding: structure.Confounding, names: Sequence[str]) -> Figure:
     """Correlations of each covariate and contrast with the axes of Ω and with the others."""
-    values, columns = (
-        confounding.with_axes,
-        [f"PC{axis + 1}" for axis in range(confounding.with_axes.shape[1])],
-    )
+    values = confounding.with_axes
+    columns = [f"PC{axis + 1}" for axis in range(values.shape[1])]
     if len(names) > 1:
         others = np.where(np.eye(len(names)), np.nan, confounding.with_others)
         values, columns = np.hstack([values, others]), [*columns, *names]

@@ -47,7 +47,7 @@ def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str
             saved["xtx_against_bf"] = drawing.save(figure, folder, "xtx_against_bf")
 
         xtx, *others = (
-            (variables[outcome.key], _apart(hits.filter(test=outcome.key), findings.window_size))
+            (variables[outcome.key], _unlinked(hits.filter(test=outcome.key), findings.window_size))
             for outcome in findings.leading(MAX_HIT_ROWS)
         )
         figure = best_hits_figure([*others, xtx], counts, findings.fdr)
@@ -68,7 +68,7 @@ def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str
 
 
 def _manhattan_name(outcome: Outcome, scan: Store) -> str:
-    """Numbered, because two covariates may differ only in characters that a file's name cannot have."""
+    """The file's name. It is numbered, as two covariates may differ only in signs that it cannot hold."""
     kind, column = outcome.statistic
     suffix = drawing.file_name(f"{column + 1} {outcome.statistic.subject(scan)}") * outcome.statistic.is_named
     return f"manhattan_{kind}_{suffix}".rstrip("_")
@@ -80,9 +80,8 @@ def _overviews(findings: Findings) -> Iterator[tuple[str, Figure]]:
     yield "omega", populations.omega_figure(omega, names)
     yield "pca", populations.pca_figure(omega, names, next(iter(findings.variables.items()), None))
     if len(findings.patterns):
-        closest = [
-            (row[0][0], findings.variables[row[0][0]]) if row else None for row in findings.resemblances
-        ]
+        best = (row[0][0] if row else None for row in findings.pattern_correlations)
+        closest = [(name, findings.variables[name]) if name else None for name in best]
         yield "patterns", populations.patterns_figure(findings.patterns, names, closest)
     if findings.variables:
         yield "confounding", populations.confounding_figure(findings.confounding, list(findings.variables))
@@ -92,7 +91,7 @@ def _overviews(findings: Findings) -> Iterator[tuple[str, Figure]]:
             yield "genetic_offset", populations.offset_figure(first)
 
 
-def _apart(hits: pl.DataFrame, window_size: int | None) -> pl.DataFrame:
+def _unlinked(hits: pl.DataFrame, window_size: int | None) -> pl.DataFrame:
     """The best hits that are not neighbours of a better one."""
     if window_size is None:
         return hits.head(HITS_PER_ROW)

@@ -66,8 +66,8 @@ function addZoom(plot, dimensions) {
 }
 
 /** A range that cannot be left. */
-export function bounded(start, end, margin = 0.01) {
-  const room = (end - start) * margin || 1;
+export function bounded(start, end) {
+  const room = (end - start) / 100 || 1;
   return new Bokeh.Range1d({ start: start - room, end: end + room, bounds: [start - room, end + room] });
 }
 
