@@ -7,15 +7,27 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from baypass_core.threads import thread_count
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 # At the default threshold, collecting garbage takes much of the time of importing and compiling.
 gc.set_threshold(100_000)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since a worker is often idle while it waits for SLURM or for a shared run."""
+    return thread_count(None) + 1
+
+
 def pytest_collection_modifyitems(items):
-    """The workflow's tests are the longest, so they go first. Their first run compiles for all workers."""
-    items.sort(key=lambda item: item.path.parent.name != "workflow")
+    """Long files go first and short ones last, so that the workers end together.
+
+    The workflow's first run also compiles for all workers.
+    """
+    ranks = {"workflow": -2, "sampler": -1, "inputs": 1}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, 0))
 
 
 @pytest.fixture(scope="session")

@@ -1,17 +1,38 @@
-"""Covariates and contrasts that the config derives from the table, through a whole run."""
+"""A finished study is run again with more covariates, some of which the config derives from the table."""
+
+import shutil
 
 import numpy as np
 import polars as pl
 import pytest
 
 from tests.workflow import studies
+from tests.workflow.studies import chunks, table, written
 
 
-def test_derived_covariates_reach_the_results_under_their_names(copy):
-    derived = [{"rank": "temp*"}, {"pca": ["temperature", "rain"], "count": 1}]
-    studies.configure(copy, covariates=derived, contrasts={"ecotype": ["crab", "wave"]})
-    studies.run(copy)
-    scan, results = studies.table(copy), copy / "results"
+@pytest.fixture(scope="module")
+def extended(finished, tmp_path_factory):
+    folder = shutil.copytree(finished, tmp_path_factory.mktemp("covariates") / "a copy")
+    covariates = ["temperature", "rain", {"rank": "temp*"}, {"pca": ["temperature", "rain"], "count": 1}]
+    contrasts = {"ecotype": ["crab", "wave"]}
+    studies.configure(
+        folder, covariates=covariates, contrasts=contrasts, baypass_files="none", chunk_size=None
+    )
+    studies.run(folder)
+    return folder
+
+
+def test_a_new_covariate_repeats_neither_import_nor_first_pass(finished, extended):
+    before, after = written(finished, "*.zarr"), written(extended, "*.zarr")
+    assert {name for name, time in after.items() if time != before[name]} == {"scan.zarr"}
+    assert "bf_db.rain" in table(extended).columns
+    assert table(extended)["pi"].to_numpy() == pytest.approx(table(finished)["pi"].to_numpy(), abs=0.02)
+    assert chunks(extended).keys().isdisjoint(chunks(finished))
+    assert not (extended / "results/baypass").exists()
+
+
+def test_derived_covariates_reach_the_results_under_their_names(extended):
+    scan, results = table(extended), extended / "results"
     for name in ("temperature_rank", "PC1", "ecotype_crab_vs_wave"):
         assert any(column.endswith(f".{name}") for column in scan.columns)
         assert name in (results / "report.html").read_text()

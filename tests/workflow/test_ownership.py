@@ -33,7 +33,7 @@ def assert_my_files_are_kept():
 def test_an_input_and_the_users_files_outlast_the_folder_that_they_are_in(copy):
     add_my_files()
     omega = Path(OMEGA).read_bytes()
-    studies.configure(copy, omega=OMEGA, baypass_files="none", contrasts=None)
+    studies.configure(copy, omega=OMEGA, baypass_files="none", contrasts=None, chunk_size=None)
     studies.run(copy)
     assert_my_files_are_kept()
     assert Path(OMEGA).read_bytes() == omega

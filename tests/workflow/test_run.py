@@ -17,7 +17,7 @@ import baypass_core
 from baypass_core.cli.run import snakemake_arguments
 from baypass_core.errors import InputError
 from tests.workflow import studies
-from tests.workflow.studies import REPOSITORY, call, chunks, clone, digits, run, table, written
+from tests.workflow.studies import REPOSITORY, call, chunks, clone, digits, run, table
 
 COLUMNS = [
     *("row", "contig", "position", "ref", "alt", "pi", "xtx", "xtx_mcse", "xtx_p", "xtx_q", "xtx_st"),
@@ -137,19 +137,8 @@ def test_chunk_size_and_threads_change_no_digit(finished, unscanned):
     assert digits(unscanned) == digits(finished)
 
 
-def test_a_new_covariate_repeats_neither_import_nor_first_pass(copy):
-    stores, old_chunks, old = written(copy, "*.zarr"), chunks(copy), table(copy)
-    studies.configure(copy, covariates=["temperature", "rain"], baypass_files="none")
-    run(copy)
-    assert {name for name, time in written(copy, "*.zarr").items() if time != stores[name]} == {"scan.zarr"}
-    assert "bf_db.rain" in table(copy).columns
-    assert table(copy)["pi"].to_numpy() == pytest.approx(old["pi"].to_numpy(), abs=0.02)
-    assert chunks(copy).keys().isdisjoint(old_chunks)
-    assert not (copy / "results/baypass").exists()
-
-
 def test_a_new_filter_repeats_the_first_pass_in_the_same_run(copy):
-    studies.configure(copy, filters={"min_maf": 0.3})
+    studies.configure(copy, filters={"min_maf": 0.3}, chunk_size=None)
     run(copy, "results/scan.tsv.gz")
     assert 100 < len(table(copy)) == xr.open_zarr(copy / "results/fit.zarr").snps < 599
 
