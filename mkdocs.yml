@@ -32,8 +32,6 @@ nav:
       - how-to/contig-groups.md
       - how-to/run.md
       - how-to/findings.md
-      - how-to/report.md
-      - how-to/compare.md
       - how-to/models.md
       - how-to/offset.md
       - how-to/clusters.md
@@ -52,7 +50,6 @@ nav:
       - reference/report.md
       - reference/python.md
       - reference/n_baypass.md
-      - reference/phylo.md
   - Methods:
       - methods/README.md
       - methods/models.md
@@ -60,10 +57,7 @@ nav:
       - methods/sampler.md
       - methods/p-values.md
       - methods/contig-groups.md
-      - methods/regions.md
-      - methods/leave-one-out.md
-      - methods/fst.md
-      - methods/offset.md
+      - methods/after-the-scan.md
       - methods/power.md
       - methods/speed.md
       - methods/baypass.md

@@ -116,11 +116,20 @@ def columns_page() -> str:
 
     per_snp = [*IDENTITIES, *tables.SNP_COLUMNS, *tables.LATER_COLUMNS, *tables.LAST_COLUMNS]
     columns = set(per_snp).union(*tables.NAMED_COLUMNS.values())
+    # Arrays that follow from another by their name get no row of their own.
+    variants = {f"{prefix}{name}" for name in ARRAYS for prefix in ("std_", "group_")}
+    listed = [name for name in ARRAYS if name not in columns | variants]
+    deviations = {f"{name}_sd" for name in listed}
     others = (
-        (f"`{name}`", ", ".join(array.dimensions), array.meaning)
-        for name, array in ARRAYS.items()
-        if name not in columns
+        (
+            ", ".join(f"`{each}`" for each in (name, f"{name}_sd") if each in ARRAYS),
+            ", ".join(ARRAYS[name].dimensions),
+            ARRAYS[name].meaning,
+        )
+        for name in listed
+        if name not in deviations
     )
+    grouped = ", ".join(f"`{name}`" for name in ARRAYS if name in variants and name.startswith("group_"))
     return page(
         "Columns and arrays",
         "baypass_core/model/arrays.py",
@@ -135,25 +144,36 @@ def columns_page() -> str:
         ),
         "## Other arrays",
         "These are in [the stores](results.md#the-stores), or in what the Python API returns. The dimension "
-        "`samples` runs over the populations.",
+        "`samples` runs over the populations,\nand `*_sd` is a posterior SD. The STD model has its own "
+        "`std_*` version of the arrays on π, XtX, frequencies, pool counts and deviance.\n"
+        f"With groups of contigs, {grouped} have a row for each group.",
         table("Array Dimensions Meaning", others),
     )
 
 
-def command_section(name: str, command: Any) -> str:
+def usage_and_options(name: str, command: Any) -> tuple[str, list[tuple[str, str]]]:
+    """A command with its arguments, and a row for each of its options."""
     context = typer.Context(command)
-    records = (parameter.get_help_record(context) for parameter in command.params)
-    rows = ((f"`{usage}`".replace("|", "/"), meaning.replace("  ", " ")) for usage, meaning in records)
-    return f"## baypass-scan {name}\n\n{command.help}\n\n{table('Argument Meaning', rows)}"
+    options = (each.get_help_record(context) for each in command.params if each.param_type_name == "option")
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    words = [each.metavar or (each.name if each.required else f"[{each.name}]").upper() for each in arguments]
+    rows = [(f"`{usage}`".replace("|", "/"), meaning.replace("  ", " ")) for usage, meaning in options]
+    return f"`baypass-scan {name} {' '.join(words)}`", rows
 
 
 def commands_page() -> str:
-    commands = typer.main.get_command(app).commands
+    summary, details = [], []
+    for name, command in typer.main.get_command(app).commands.items():
+        usage, options = usage_and_options(name, command)
+        summary.append((usage, " ".join(command.help.split())))
+        if options:
+            details.append(f"## baypass-scan {name}\n\n{table('Option Meaning', options)}")
     return page(
         "Commands",
         "the help texts in baypass_core/cli/",
-        "`--help` after any command prints the same. [n_baypass](n_baypass.md) has a page of its own.",
-        *(command_section(name, command) for name, command in commands.items()),
+        "Each command takes `--help`. [n_baypass](n_baypass.md) has a page of its own.",
+        table("Command Purpose", summary),
+        *details,
     )
 
 
