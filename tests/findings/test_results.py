@@ -62,7 +62,7 @@ def test_without_positions_or_candidates_the_tables_have_headers_and_the_report_
     scan, counts, fitted = (store.Store(f"results/{name}.zarr") for name in ("scan", "counts", "fit"))
     with store.create(tmp_path / "scan.zarr", scan.attrs) as writer:
         writer.write(scan.read(set(scan) - {"variant_contig", "variant_position", "contig_id"}))
-    changes = {"fdr": 1e-200, "annotation": None, "future_covariates": None}
+    changes = {"fdr": 1e-200, "annotation": None, "future_covariates": None, "sampler": "paper"}
     config = load_config(reported / "config.yaml").model_copy(update=changes)
     scan = store.Store(tmp_path / "scan.zarr")
     write_findings(tmp_path, Findings.gather(scan, counts, fitted, read_study(config), config))
@@ -74,5 +74,8 @@ def test_without_positions_or_candidates_the_tables_have_headers_and_the_report_
     assert "These come closest. Regions need the SNPs' positions" in page.inner_text("#loci")
     for section in ("#loci", "#snps"):
         assert page.locator(f"{section} td:nth-child(2)").all_inner_texts() == ["not significant"] * 10
+    # The paper's sampler looks for no patterns, so the page must not say that it found none.
+    assert page.locator("#patterns").count() == 0
+    assert "No pattern was found" in (reported / "results/report.html").read_text("utf-8")
     assert page.inner_text("#verdict") == "Not significant"
     assert page.is_hidden("#region") and page.is_visible("#frequencies canvas")
