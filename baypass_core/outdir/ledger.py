@@ -1,6 +1,7 @@
 """Which files in `outdir` a run wrote, and by which recipe. No other file is ever removed or replaced."""
 
 import hashlib
+import re
 import shutil
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,11 @@ def survey(root: Path, names: Iterable[str], known: Survey) -> Survey:
     present = [name for name in names if (root / name).exists()]
     with ThreadPoolExecutor(4) as pool:
         return dict(zip(present, pool.map(look_at, present), strict=True))
+
+
+def results_of(files: Iterable[str]) -> list[str]:
+    """The results that these files make up, in which a store counts once."""
+    return list(dict.fromkeys(re.sub(r"(?<=\.zarr)/.*", "", file) for file in files))
 
 
 class Entry:

@@ -3,7 +3,6 @@
 This is the only account of that. The rules pass it on to Snakemake.
 """
 
-import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,7 +17,7 @@ from baypass_core.inputs.importing import input_files
 from baypass_core.inputs.study import Study
 from baypass_core.names import listing
 from baypass_core.outdir.folder import Folder, Recipe, fingerprint, read_json, write_json
-from baypass_core.outdir.ledger import Entry, files_in, in_the_way, survey
+from baypass_core.outdir.ledger import Entry, files_in, in_the_way, results_of, survey
 from baypass_core.outdir.upgrade import recognise_results
 from baypass_core.pipeline import sizing
 from baypass_core.pipeline.progress import say
@@ -96,8 +95,7 @@ def _stale(
         elif changed := difference(made[name], recipe):
             stale[name] = changed
         elif damaged.get(name):
-            results = dict.fromkeys(re.sub(r"(?<=\.zarr)/.*", "", file) for file in damaged[name])
-            stale[name] = f"missing or damaged: {listing(results)}"
+            stale[name] = f"missing or damaged: {listing(results_of(damaged[name]))}"
         elif follows:
             stale[name] = f"it follows {follows[-1]}"
         elif fingerprint(made[name]) != fingerprint(recipe):

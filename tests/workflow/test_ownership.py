@@ -1,6 +1,5 @@
 """A run removes and replaces only files that it wrote, and none that it reads."""
 
-import json
 import os
 import shutil
 from pathlib import Path
@@ -82,11 +81,11 @@ def test_a_result_that_was_edited_is_kept_under_another_name(finished, copy):
     assert Path("results/omega.tsv").read_bytes() == (finished / "results/omega.tsv").read_bytes()
 
 
-def test_an_outdir_of_version_0_1_0_is_taken_over(finished, copy):
-    """That version had no ledger, and its plan said other things."""
+def test_an_outdir_that_has_lost_its_ledger_is_taken_over(finished, copy):
     shutil.rmtree("results/.baypass-scan")
-    Path("results/work/plan.json").write_text(json.dumps({"request": "0", "stamps": {}, "results": []}))
+    Path("results/work/plan.json").unlink()
     Path("results/genetic_offset.tsv").write_text("mine")
+    Path("results/omega.mine.tsv").write_text("mine")
     add_my_files()
     Path("results/candidates.tsv").write_text("my notes")
     os.utime("results/candidates.tsv", (Path("results/provenance.json").stat().st_mtime + 60,) * 2)
@@ -94,7 +93,7 @@ def test_an_outdir_of_version_0_1_0_is_taken_over(finished, copy):
     studies.configure(copy, baypass_files="none")
     assert studies.run_here()["counts"] == "an earlier version made it"
     assert_my_files_are_kept()
-    assert Path("results/genetic_offset.tsv").read_text() == "mine"
+    assert Path("results/genetic_offset.tsv").read_text() == Path("results/omega.mine.tsv").read_text()
     assert [path.read_text() for path in copy.glob("results/changed-*")] == ["my notes"]
     assert {path.name for path in copy.glob("results/baypass/*")} == {"notes.txt", "old"}
     assert studies.digits(copy) == studies.digits(finished)

@@ -7,8 +7,9 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_array_equal
 
+from baypass_core.errors import InputError
 from baypass_core.store import FORMAT_VERSION, Store
-from tests.workflow.studies import COMMAND, call, run, table
+from tests.workflow.studies import COMMAND, call, plan, run, table
 
 
 @pytest.fixture
@@ -29,6 +30,13 @@ def test_its_stores_open_whole(study, name):
         assert_array_equal(stored[array][...], written[array].values)
     if name != "fit":
         assert stored["variant_position"][:4].tolist() == [-1, -1, 200, 300]
+
+
+def test_a_users_file_is_not_taken_for_a_result_that_came_later(study, monkeypatch):
+    monkeypatch.chdir(study)
+    Path("results/loci.tsv").write_text("mine")
+    with pytest.raises(InputError, match=r"loci\.tsv: no run made this"):
+        plan()
 
 
 def test_it_can_be_simulated_from_and_run_again(study):

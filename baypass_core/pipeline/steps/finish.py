@@ -5,6 +5,7 @@ import re
 from baypass_core import __version__
 from baypass_core.files import PARTIAL_SUFFIX, remove
 from baypass_core.outdir.folder import write_json
+from baypass_core.outdir.ledger import results_of
 from baypass_core.pipeline.stages import STAGES
 from baypass_core.pipeline.task import Task
 
@@ -25,5 +26,8 @@ def run(task: Task) -> None:
             is_piece = place in _PIECES_IN and _PIECE.fullmatch(path.name)
             if _DRAFT.fullmatch(path.name) or (is_piece and path.stem not in in_use):
                 remove(path)
+    outputs = {name: sorted(results_of(task.entry(name).files)) for name in task.plan["recipes"]}
+    outputs = {name: files for name, files in outputs.items() if files} | {task.name: ["provenance.json"]}
     with task.results() as draft:
-        write_json(draft / "provenance.json", {"version": __version__} | task.settings["provenance"])
+        record = {"version": __version__, **task.settings["provenance"], "outputs": outputs}
+        write_json(draft / "provenance.json", record)
