@@ -30,7 +30,7 @@ from zarr.storage import LocalStore
 from baypass_core import __version__
 from baypass_core.errors import UserError
 from baypass_core.files import published
-from baypass_core.model.arrays import ARRAYS, UNPLACED
+from baypass_core.model.arrays import ARRAYS, UNPLACED, stacked
 from baypass_core.model.parameters import slices
 
 # 2: variant_id, and a position of −1 for an unplaced SNP.
@@ -64,7 +64,7 @@ def power_of_two_below(limit: int) -> int:
 
 
 def chunk_snps(shape: tuple[int, ...]) -> int:
-    """SNPs in a chunk of an array of this shape: a power of two, so that all arrays' chunks line up."""
+    """The most SNPs in a chunk of an array of this shape: a power of two, so that all arrays line up."""
     return min(power_of_two_below(CHUNK_VALUES // max(math.prod(shape[1:]), 1)), MAX_CHUNK_SNPS)
 
 
@@ -103,12 +103,10 @@ class Writer:
         """Add SNPs to per-SNP arrays, in blocks of any size. The block must not be changed afterwards."""
         for name, given in block.items():
             values = _typed(name, given)
-            if name not in self._waiting:
-                self._create(name, (0, *values.shape[1:]))
             waiting = self._waiting.setdefault(name, [])
-            waiting.append(self._same_width(name, values) if "copies" in ARRAYS[name].dimensions else values)
-            size, count = self._arrays[name].chunks[0], sum(map(len, waiting))
-            if count >= size:
+            waiting.append(values)
+            size = self._arrays[name].chunks[0] if name in self._arrays else chunk_snps(values.shape)
+            if (count := sum(map(len, waiting))) >= size:
                 self._flush(name, count - count % size)
 
     def written(self, name: str) -> "StoredArray":
@@ -122,32 +120,25 @@ class Writer:
             shutil.copytree(other.path / name, self._path / name)
             self._arrays[name] = zarr.open_array(self._path / name, mode="r")
 
-    def _same_width(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
-        """Likelihoods are as wide as their block needs, so pad these or the earlier ones with NaN."""
-        array = self._arrays[name]
-        before, width = array.shape[2], max(array.shape[2], values.shape[2])
-
-        def padded(block: NDArray[Any]) -> NDArray[Any]:
-            return np.pad(block, [(0, 0), (0, 0), (0, width - block.shape[2])], constant_values=np.nan)
-
-        if width > before:
-            array.resize((*array.shape[:2], width))
-            array[:, :, before:] = np.nan
-            self._waiting[name][:] = map(padded, self._waiting[name])
-        return values if values.shape[2] == width else padded(values)
-
     def _flush(self, name: str, count: int | None = None) -> None:
         pieces = self._waiting[name]
-        values = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+        values = stacked(pieces) if len(pieces) > 1 else pieces[0]
         ready = values[:count]
-        self._arrays[name].append(ready)
         self._waiting[name] = [values[len(ready) :].copy()]
+        if (array := self._arrays.get(name)) is None:
+            self.write({name: ready})
+        elif len(ready):
+            if array.shape[1:] != ready.shape[1:]:  # likelihoods are as wide as their block needs
+                before = array.shape[2]
+                array.resize((array.shape[0], *ready.shape[1:]))
+                array[:, :, before:] = np.nan
+            array.append(ready)
 
     def _create(self, name: str, shape: tuple[int, ...]) -> zarr.Array:
         layout = ARRAYS[name]
         chunks = [max(size, 1) for size in shape]
         if is_per_snp(name):
-            chunks[0] = chunk_snps(shape)
+            chunks[0] = min(chunks[0], chunk_snps(shape))
             if layout.dimensions[-1] in ("covariates", "contrasts"):
                 chunks[-1] = min(chunks[-1], CHUNK_COLUMNS)
         self._arrays[name] = self._group.create_array(

@@ -3,8 +3,10 @@
 The names of the input arrays follow VCF Zarr, with one "sample" per population.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
@@ -168,3 +170,14 @@ ARRAYS |= {
     )
     for name in PER_GROUP
 }
+
+
+def widened(likelihoods: NDArray[Any], width: int) -> NDArray[Any]:
+    """Likelihoods (SNPs, populations, copies), padded with NaN to `width` copies."""
+    return np.pad(likelihoods, [(0, 0), (0, 0), (0, width - likelihoods.shape[2])], constant_values=np.nan)
+
+
+def stacked(blocks: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Blocks of SNPs as one array. Likelihoods are padded to the widest."""
+    widest = max(block.shape[1:] for block in blocks)
+    return np.concatenate([one if one.shape[1:] == widest else widened(one, widest[-1]) for one in blocks])
