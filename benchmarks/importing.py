@@ -18,10 +18,10 @@ from typing import Any
 
 import cyvcf2
 import numpy as np
-from bed_reader import to_bed
 
 from baypass_core.config.inputs import InputSettings
 from baypass_core.inputs.importing import finalise, import_part
+from baypass_core.inputs.plink import MAGIC
 from baypass_core.inputs.study import Study, read_study
 
 POPULATIONS = 20
@@ -72,14 +72,12 @@ def vcf_header(samples: list[str]) -> str:
 
 def write_plink(lines: int, folder: Path) -> Path:
     doses = np.array([rng.binomial(2, np.repeat(p, INDIVIDUALS)) for rng, p in frequencies()], np.int8)
-    names = {
-        "iid": SAMPLES,
-        "chromosome": ["1"] * lines,
-        "allele_1": ["T"] * lines,
-        "allele_2": ["A"] * lines,
-    }
-    values = doses[np.arange(lines) % DISTINCT_LINES].T
-    to_bed(folder / "calls.bed", values, names | {"bp_position": np.arange(1, lines + 1)})
+    packed = (np.array([0b11, 0b10, 0b00])[doses].reshape(len(doses), -1, 4) @ [1, 4, 16, 64]).astype(
+        np.uint8
+    )
+    (folder / "calls.bed").write_bytes(MAGIC + packed[np.arange(lines) % DISTINCT_LINES].tobytes())
+    (folder / "calls.bim").write_text("".join(f"1\tsnp{i}\t0\t{i}\tT\tA\n" for i in range(1, lines + 1)))
+    (folder / "calls.fam").write_text("".join(f"0 {sample} 0 0 0 -9\n" for sample in SAMPLES))
     return folder / "calls.bed"
 
 

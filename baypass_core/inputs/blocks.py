@@ -16,6 +16,14 @@ BLOCK_CELLS = 2**19
 MAX_POSITION = 2**40 - 1
 # Stands for a deletion, an unnamed allele or an unused slot.
 NO_BASE = "*"
+# A filter may not suit the data if it drops more sites than this share of the kept ones.
+MAX_SHARE_DROPPED = 0.1
+MANY_DROPPED = {
+    "malformed": "being malformed.",
+    "repeated": "repeating an earlier one's position: check that the positions are real.",
+    "paralogue": "having too many heterozygotes. Paralogues are seldom so many. In clones, hybrids, families "
+    "or polyploids these are true SNPs, so set filters.keep_paralogues: true for those.",
+}
 
 
 class Reason(IntEnum):
@@ -39,10 +47,17 @@ class Reason(IntEnum):
 
 
 def tally_in_words(sites: Mapping[str, int]) -> str:
-    """Numbers of sites, by the names of their reasons."""
-    return ", ".join(
-        f"{count:,} {reason.lower().replace('_', ' ')}" for reason, count in sites.items() if count
-    )
+    """Numbers of sites, by their reasons' names in lower case."""
+    return ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in sites.items() if count)
+
+
+def dropping_cautions(dropped: Mapping[str, int], kept: int) -> list[str]:
+    """Advice on each reason that has taken implausibly many sites."""
+    return [
+        f"Against {kept:,} kept SNPs, {dropped[reason]:,} were dropped for {advice}"
+        for reason, advice in MANY_DROPPED.items()
+        if dropped.get(reason, 0) > MAX_SHARE_DROPPED * kept
+    ]
 
 
 @dataclass(frozen=True)
@@ -53,8 +68,10 @@ class Header:
     names: list[str] | None = None
     # PLINK's family IDs, which serve as populations without a sample map.
     families: list[str] | None = None
+    # From PLINK's .fam, as the codes of `ploidy.SEXES`.
+    sexes: list[int] | None = None
     # No caller has judged the sites, so most that vary are sequencing errors.
-    raw: bool = False
+    is_pileup: bool = False
     fields: frozenset[str] = frozenset()
     separator: str = "\t"
     first_line: int = 1
@@ -62,6 +79,11 @@ class Header:
     @property
     def labels(self) -> list[str]:
         return self.names or [str(column) for column in range(1, self.columns + 1)]
+
+    @property
+    def has_reads(self) -> bool:
+        """Whether a VCF has read counts, as pools need."""
+        return not self.fields.isdisjoint({"AD", "LAD"}) or {"RO", "AO"} <= self.fields
 
 
 class Ploidy(NamedTuple):
@@ -141,8 +163,9 @@ class Block:
     is_called    (sites, columns), for individuals
     diploids     (3, sites, populations): how many have 0, 1 and 2 copies of one of the alleles
     reasons      (sites,) what the reader already holds against each site
-    raw          whether these records show what `Header.raw` says
+    is_pileup    whether these records show what `Header.is_pileup` says
     fault        the first malformed record, and what is wrong with it
+    note         what the reader has concluded about the whole file, in sentences
     """
 
     counts: NDArray[Any]
@@ -155,21 +178,27 @@ class Block:
     is_called: NDArray[np.bool_] | None = None
     diploids: NDArray[Any] | None = None
     reasons: NDArray[np.int8] = field(init=False)
-    raw: bool = False
+    is_pileup: bool = False
     fault: str = ""
+    note: str = ""
 
     def __post_init__(self) -> None:
         self.reasons = np.zeros(len(self.counts), np.int8)
 
+    @classmethod
+    def of_zeros(cls, sites: int, source: Source, alleles: int = 2, dtype: Any = np.int32) -> "Block":
+        return cls(np.zeros((sites, len(source.populations), alleles), dtype))
+
     def put(self, sites: Any, populations: NDArray[np.bool_], counts: NDArray[Any]) -> None:
         """Set these populations' first alleles at these sites to `counts` (sites, populations, alleles)."""
-        place = sites, slice(None), slice(counts.shape[2])
-        others = None if populations.all() else self.counts[place]
-        self.counts[place] = counts if others is None else np.where(populations[:, None], counts, others)
+        for allele, values in enumerate(np.moveaxis(counts, -1, 0)):  # numpy is slow along short rows
+            place = sites, slice(None), allele
+            own = values if populations.all() else np.where(populations, values, self.counts[place])
+            self.counts[place] = own
 
-    def reject(self, sites: NDArray[np.intp], reason: Reason) -> None:
-        """Give a reason to those of the listed sites that have none yet."""
-        self.reasons[sites[self.reasons[sites] == Reason.KEPT]] = reason
+    def reject(self, sites: NDArray[Any], reason: Reason) -> None:
+        """Give a reason to those of the sites, listed or masked, that have none yet."""
+        self.reasons[sites] = np.where(self.reasons[sites], self.reasons[sites], reason)
 
     def malformed(self, sites: NDArray[np.intp], cause: str) -> None:
         self.reject(sites, Reason.MALFORMED)
@@ -180,8 +209,3 @@ class Block:
 def place_keys(contigs: NDArray[np.integer], positions: NDArray[np.int64]) -> NDArray[np.int64]:
     """One number for each contig's index and position, in their order; −1 for an unplaced SNP."""
     return np.where(positions > 0, contigs.astype(np.int64) * (MAX_POSITION + 1) + positions, -1)
-
-
-def reject(reasons: NDArray[np.int8], where: NDArray[np.bool_] | np.bool_, reason: Reason) -> None:
-    """Give a reason to those of the sites that have none yet."""
-    reasons[where & (reasons == Reason.KEPT)] = reason

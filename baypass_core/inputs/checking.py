@@ -8,20 +8,18 @@ from baypass_core.inputs.annotation import read_genes
 from baypass_core.inputs.covariates import check_independent
 from baypass_core.inputs.formats import WITHOUT_POSITIONS
 from baypass_core.inputs.future import read_scenarios
-from baypass_core.inputs.regions import PlaceFilter
 from baypass_core.inputs.study import Study, read_study
 from baypass_core.names import listing
 
 
 def checked_study(config: Config) -> Study:
+    """The study that a config describes, or an InputError."""
     study = read_study(config)
     gaps = np.isnan(study.covariates).any(axis=1)
     if gaps.any() and ("std" in config.models or config.joint_aux):
         names = listing(np.array(study.covariate_names)[gaps])
-        cause = (
-            f"std and joint_aux fit all covariates together, so {names} needs a value for every population"
-        )
-        raise InputError(cause, config.table_label)
+        cause = f"std and joint_aux fit all covariates together, so {names} needs a value"
+        raise InputError(f"{cause} for every population", config.table_label)
     if "std" in config.models:
         check_independent(study.covariate_names, study.covariates, config.table_label)
     if "pool_counts" in config.extras and not (study.pool_sizes.any() or study.has_likelihoods.any()):
@@ -31,15 +29,11 @@ def checked_study(config: Config) -> Study:
 
 
 def _check_findings(config: Config, study: Study) -> None:
-    """These would otherwise fail at the very end, or be ignored."""
+    """Refuse the settings of the findings that would otherwise fail at the very end, or be ignored."""
     if study.format in WITHOUT_POSITIONS and not config.positions:
         for key in ("annotation", "window_size", "local_score_xi"):
             if getattr(config, key) != Config.model_fields[key].default:
                 raise InputError(f"{key}: needs positions")
-    for group in (config.contig_groups or {}).values():
-        if study.format in WITHOUT_POSITIONS and not config.positions:
-            raise InputError("contig_groups: needs positions")
-        PlaceFilter(group)  # reads its files
     if config.annotation:
         read_genes(config.annotation)
     if config.future_covariates:

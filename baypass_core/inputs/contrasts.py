@@ -1,6 +1,6 @@
 """Contrasts from a table's columns: two groups of populations, in the user's words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,14 +26,12 @@ class Contrast(NamedTuple):
 def read_contrasts(
     table: Table, entries: Sequence[str | dict[str, Groups]], names: Sequence[str]
 ) -> list[Contrast]:
-    def each() -> Iterator[Contrast]:
-        for entry in entries:
-            if isinstance(entry, str):
-                yield from (whole_column(table, heading, names) for heading in table.matching(entry))
-            else:
-                yield from (_chosen(table, heading, groups, names) for heading, groups in entry.items())
-
-    contrasts = list(each())
+    contrasts: list[Contrast] = []
+    for entry in entries:
+        if isinstance(entry, str):
+            contrasts += (whole_column(table, heading, names) for heading in table.matching(entry))
+        else:
+            contrasts += (_chosen(table, heading, groups, names) for heading, groups in entry.items())
     if twice := repeated(contrast.name for contrast in contrasts):
         raise InputError(f"contrasts: {twice[0]} is listed twice")
     if len(contrasts) > MAX_COVARIATES:
@@ -57,10 +55,8 @@ def _chosen(table: Table, heading: str, groups: Groups, names: Sequence[str]) ->
     cells = table.cells(heading, names)
     there = set(map(numbers.comparable, _given(cells)))
     if absent := [word for group in groups for word in group if numbers.comparable(word) not in there]:
-        cause = (
-            f"no scanned population has the {heading} {listing(absent)}; there are {listing(_given(cells))}"
-        )
-        raise InputError(cause, table.label)
+        cause = f"no scanned population has the {heading} {listing(absent)}"
+        raise InputError(f"{cause}; there are {listing(_given(cells))}", table.label)
     first, second = (set(map(numbers.comparable, group)) for group in groups)
     if both := [word for word in groups[0] if numbers.comparable(word) in second]:
         raise InputError(f"contrasts: {heading} has {listing(both)} in both groups")

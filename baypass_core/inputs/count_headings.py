@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from baypass_core.names import listing
+from baypass_core.names import listing, repeated
 
 # Ways to label the first and the second allele.
 ALLELE_LABELS = [
@@ -41,9 +41,10 @@ def is_labelled(heading: str) -> bool:
 
 def read_headings(cells: list[str]) -> dict[str, Columns]:
     """Each population's columns, from two headings for each. ValueError says why they are not that."""
-    pairs = list(zip(cells[::2], cells[1::2], strict=True))
-    if all(second in (first, f"{first}.1") for first, second in pairs):
-        return _each_once([(first, Columns(2 * j, 2 * j + 1)) for j, (first, _) in enumerate(pairs)])
+    if all(second in (first, f"{first}.1") for first, second in zip(cells[::2], cells[1::2], strict=True)):
+        if twice := repeated(cells[::2]):
+            raise ValueError(f"{twice[0]} is listed twice")
+        return {name: Columns(2 * j, 2 * j + 1) for j, name in enumerate(cells[::2])}
     for pattern in _LABELLED:
         matches = [match for match in map(pattern.fullmatch, cells) if match]
         labels = {match["label"].lower() for match in matches} - TOTAL_LABELS
@@ -57,14 +58,6 @@ def read_headings(cells: list[str]) -> dict[str, Columns]:
         f"expected {len(cells)} counts, or each population's name twice, alone or with the suffixes _ref and "
         f"_alt or _ref and _total, but found {listing(cells)}"
     )
-
-
-def _each_once(named: list[tuple[str, Columns]]) -> dict[str, Columns]:
-    columns: dict[str, Columns] = {}
-    for name, own in named:
-        if columns.setdefault(name, own) != own:
-            raise ValueError(f"{name} is listed twice")
-    return columns
 
 
 def _columns(name: str, found: list[tuple[str, int]], alleles: list[str]) -> Columns:

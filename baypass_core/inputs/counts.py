@@ -13,7 +13,7 @@ from baypass_core.inputs import numbers
 from baypass_core.inputs.blocks import Block, Header, Source
 from baypass_core.inputs.count_headings import Columns, is_labelled, read_headings
 from baypass_core.inputs.layout import Row, read_start, split, trimmed
-from baypass_core.inputs.positions import Positions
+from baypass_core.inputs.positions import with_positions
 from baypass_core.inputs.text import read_batches
 from baypass_core.model.parameters import MAX_COUNT, MAX_POPULATIONS
 from baypass_core.names import listing
@@ -28,7 +28,7 @@ class CountsHeader(Header):
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> CountsHeader:
-    """`known` names tell a header of numeric names from a row of counts."""
+    """The layout of a counts file. The `known` names tell a header of numbers from a row of counts."""
     separator, rows = read_start(path, _is_data)
     first = next((i for i, row in enumerate(rows) if _is_data(row.cells)), len(rows))
     if notes := _note_columns(rows[:first], rows[first:], known):
@@ -101,15 +101,13 @@ def _header_names(
             names = list(places)
         elif names is None and len(cells) == columns > 1:
             names = cells
-        elif (
-            len(cells) == 2 * columns or sum(_is_heading(c, known) for c in cells) > 1 or _is_wordless(cells)
-        ):
+        elif len(cells) == 2 * columns or sum(_is_heading(c, known) for c in cells) > 1 or _is_numeric(cells):
             cause = f"expected {2 * columns} counts, or each population's name twice"
             raise InputError(f"{cause}, but found {listing(cells)}", path, line)
     return names, tuple(places.values())
 
 
-def _is_wordless(cells: list[str]) -> bool:
+def _is_numeric(cells: list[str]) -> bool:
     text = "".join(cells)
     return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
 
@@ -118,9 +116,8 @@ def read_counts(path: Path, header: CountsHeader, labels: Sequence[str]) -> Iter
     """All rows, in blocks shaped (SNPs, columns, 2). `labels` name the columns in messages."""
     for line_numbers, lines in read_batches(path, header.first_line):
         if header.notes:
-            lines = [
-                header.separator.join(_without(split(line, header.separator), header.notes)) for line in lines
-            ]
+            cells = (split(line, header.separator) for line in lines)
+            lines = [header.separator.join(_without(own, header.notes)) for own in cells]
         counts = _parse_plain(lines, header)
         if counts is None:
             rows = zip(line_numbers, lines, strict=True)
@@ -153,10 +150,8 @@ def _parse_plain(lines: list[str], header: Header) -> NDArray[np.int32] | None:
     delimiter = None if header.separator.isspace() else header.separator
     with suppress(ValueError):
         counts = np.loadtxt(lines, np.int32, comments=None, delimiter=delimiter, quotechar='"', ndmin=2)
-        if (
-            counts.shape == (len(lines), 2 * header.columns)
-            and 0 <= counts.min() <= counts.max() <= MAX_COUNT
-        ):
+        is_whole = counts.shape == (len(lines), 2 * header.columns)
+        if is_whole and 0 <= counts.min() <= counts.max() <= MAX_COUNT:
             return counts
     return None
 
@@ -185,13 +180,8 @@ def read_all(path: Path) -> NDArray[np.int32]:
 
 def read_blocks(source: Source) -> Iterator[Block]:
     assert isinstance(source.header, CountsHeader)
-    positions = Positions(source.positions, source.path) if source.positions else None
-    for counts in read_counts(source.path, source.header, source.labels):
-        block = Block(source.by_population(counts))
-        if source.inbred:  # a heterozygous line's 1 1 becomes missing
-            block.counts = block.counts // np.where(source.is_pool, 1, 2).astype(np.int32)[:, None]
-        if positions:
-            positions.fill(block)
-        yield block
-    if positions:
-        positions.check_used_up()
+    batches: Iterator[NDArray[np.int32]]
+    batches = map(source.by_population, read_counts(source.path, source.header, source.labels))
+    if source.inbred:  # a heterozygous line's 1 1 becomes missing
+        batches = (counts // np.where(source.is_pool, 1, 2).astype(np.int32)[:, None] for counts in batches)
+    return with_positions(map(Block, batches), source)

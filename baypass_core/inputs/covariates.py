@@ -117,9 +117,8 @@ def check_independent(names: Sequence[str], covariates: Values, path: str) -> No
     advice = "std fits all covariates together, so drop some or use their components: {pca: [...]}"
     count, sites = covariates.shape
     if count >= sites:
-        raise InputError(
-            f"{sites} populations can tell {sites - 1} covariates apart, not {count}; {advice}", path
-        )
+        cause = f"{sites} populations can tell {sites - 1} covariates apart, not {count}"
+        raise InputError(f"{cause}; {advice}", path)
     triangle = np.linalg.qr(_standardised(covariates, covariates).T / np.sqrt(sites - 1))[1]
     # The diagonal holds the SD that is left of each covariate beside those before it.
     for k in np.flatnonzero(np.abs(np.diag(triangle)) < ROUNDING)[:1]:

@@ -11,7 +11,7 @@ import polars as pl
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
 from baypass_core.inputs.layout import LAYOUT_LINES, find_separator, split_lines, total
-from baypass_core.inputs.positions import whole_numbers
+from baypass_core.inputs.positions import take_columns
 from baypass_core.inputs.text import read_batches, read_lines
 
 BED_COLUMNS = {"contig": 0, "start": 1, "end": 2, "name": 3}
@@ -68,29 +68,18 @@ def read_features(path: Path) -> Iterator[pl.DataFrame]:
 
 
 def _parse(batch: pl.DataFrame, columns: dict[str, int], separator: str, path: Path) -> pl.DataFrame:
-    cells, lines = split_lines(batch["text"], separator), batch["line"]
-    is_bed = columns is BED_COLUMNS
+    cells, is_bed = split_lines(batch["text"], separator), columns is BED_COLUMNS
     if is_bed and separator == "\t" and (is_short := cells.list.len() < 3).any():  # BED may mix in spaces
         cells = split_lines(batch["text"], " ").zip_with(is_short, cells)
-    texts = {
-        name: cells.list.get(column, null_on_oob=True).str.strip_chars().fill_null("")
-        for name, column in columns.items()
-    }
-    for name in ("contig", "start", "end"):
-        if (is_absent := texts[name] == "").any():
-            raise InputError(
-                f"column {columns[name] + 1}, the {name}, is missing", path, lines.filter(is_absent)[0]
-            )
-    start, end = (whole_numbers(texts[name], lines, name, path) for name in ("start", "end"))
-    if (is_reversed := end < start).any():
-        raise InputError("the end is below the start", path, lines.filter(is_reversed)[0])
-    if is_bed:
-        # An interval of no length is an insertion between two bases.
-        return pl.DataFrame(texts | {"start": start + 1, "end": end}).filter(end > start)
-    return pl.DataFrame(texts | {"contig": unescaped(texts["contig"]), "start": start, "end": end})
+    features = take_columns(cells, columns, batch["line"], path)
+    if len(wrong := features.filter(pl.col("end") < pl.col("start"))):
+        raise InputError("the end is below the start", path, wrong["line"][0])
+    if is_bed:  # an interval of no length is an insertion between two bases
+        return features.filter(pl.col("end") > pl.col("start")).with_columns(pl.col("start") + 1).drop("line")
+    return features.with_columns(contig=unescaped(features["contig"])).drop("line")
 
 
 def unescaped(texts: pl.Series) -> pl.Series:
-    """GFF3 writes ; as %3B."""
+    """The texts with GFF3's escapes, such as %3B, as their characters."""
     escaped = texts.filter(texts.str.contains("%", literal=True)).unique()
     return texts.replace({text: unquote(text) for text in escaped})

@@ -1,7 +1,6 @@
-"""Which sites are kept. Every function here depends only on its arguments."""
+"""The filters on a site's alleles and depths. Counts are (sites, populations, alleles)."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaincinv
 
 from baypass_core.config.inputs import Filters
-from baypass_core.inputs.blocks import NO_BASE, Block, Reason, reject
+from baypass_core.inputs.blocks import NO_BASE, Block, Reason
 
 DEFAULT_ERROR_RATE = 0.01
 # The chance that errors at the full rate pass for a given allele.
@@ -25,11 +24,9 @@ class AlleleRules:
     error_rate: float = 0
 
     @classmethod
-    def of(cls, filters: Filters, raw: bool) -> "AlleleRules":
-        default = DEFAULT_ERROR_RATE if raw else 0
-        return cls(
-            filters.min_count, filters.min_maf, default if filters.error_rate is None else filters.error_rate
-        )
+    def of(cls, filters: Filters, is_pileup: bool) -> "AlleleRules":
+        rate = DEFAULT_ERROR_RATE * is_pileup if filters.error_rate is None else filters.error_rate
+        return cls(filters.min_count, filters.min_maf, rate)
 
 
 def is_error(reads: NDArray[Any], depth: NDArray[Any], rate: float) -> NDArray[np.bool_]:
@@ -38,18 +35,15 @@ def is_error(reads: NDArray[Any], depth: NDArray[Any], rate: float) -> NDArray[n
     They do if P(Poisson(depth × rate / 3) ≥ reads) > FALSE_ALLELE.
     """
     distinct, which = np.unique(reads, return_inverse=True)
-    return depth * rate / 3 > np.array([_largest_mean(count) for count in distinct.tolist()])[which]
-
-
-@lru_cache(maxsize=2**16)
-def _largest_mean(reads: int) -> float:
-    return float(gammaincinv(reads, FALSE_ALLELE)) if reads else -1.0
+    return (reads == 0) | (depth * rate / 3 > gammaincinv(distinct, FALSE_ALLELE)[which])
 
 
 def totals(counts: NDArray[Any]) -> NDArray[np.int64]:
     """(sites, alleles) over all populations."""
-    # One row per allele in memory, as numpy is slow along short rows.
-    return np.array([counts[..., a].sum(axis=1, dtype=np.int64) for a in range(counts.shape[2])]).T
+    alleles = np.moveaxis(counts, -1, 0)  # numpy's sum is slow along short rows
+    # MAX_COUNT × MAX_POPULATIONS fits 32 bits.
+    dtype = np.promote_types(counts.dtype, np.int32)
+    return np.array([np.einsum("sp->s", allele, dtype=dtype) for allele in alleles], np.int64).T
 
 
 def _is_real(
@@ -70,17 +64,15 @@ def real_alleles(counts: NDArray[Any], is_pool: NDArray[np.bool_]) -> NDArray[np
 
 def allele_reasons(counts: NDArray[Any], is_pool: NDArray[np.bool_], rules: AlleleRules) -> NDArray[np.int8]:
     """Why each site of `counts` (sites, populations, 2) fails the rules; 0 where it passes."""
-    reasons = np.zeros(len(counts), np.int8)
     summed = totals(counts)
     minor, depth = np.minimum(*summed.T), np.add(*summed.T)
-    reject(reasons, depth == 0, Reason.NO_DATA)
-    reject(reasons, minor == 0, Reason.MONOMORPHIC)
+    failures = {Reason.NO_DATA: depth == 0, Reason.MONOMORPHIC: minor == 0}
     if rules.error_rate:
         is_real = _is_real(counts, summed, is_pool, summed.argmin(axis=1), rules.error_rate)
-        reject(reasons, ~is_real, Reason.SEQUENCING_ERROR)
-    reject(reasons, minor < rules.min_count, Reason.LOW_COUNT)
-    reject(reasons, minor / np.maximum(depth, 1) < rules.min_maf, Reason.LOW_MAF)
-    return reasons
+        failures[Reason.SEQUENCING_ERROR] = ~is_real
+    failures[Reason.LOW_COUNT] = minor < rules.min_count
+    failures[Reason.LOW_MAF] = minor / np.maximum(depth, 1) < rules.min_maf
+    return np.select(list(failures.values()), list(failures)).astype(np.int8)
 
 
 def keeps_alleles(
@@ -110,11 +102,11 @@ def reduce_to_two_alleles(
     alleles = np.take_along_axis(block.alleles, pair, axis=1)
 
     varies = _is_real(block.counts, summed, is_pool, minor, rules.error_rate)
-    reject(block.reasons, varies & ~(is_base[sites, major] & is_base[sites, minor]), Reason.NOT_A_SNP)
+    block.reject(varies & ~(is_base[sites, major] & is_base[sites, minor]), Reason.NOT_A_SNP)
     has_third = _is_real(block.counts, summed, is_pool, third, third_rate)
     if block.likelihoods is not None:  # which compare the record's first two alleles
         has_third |= (pair != [0, 1]).any(axis=1)
-    reject(block.reasons, varies & has_third, Reason.MULTI_ALLELIC)
+    block.reject(varies & has_third, Reason.MULTI_ALLELIC)
     block.counts = np.stack([block.counts[sites, :, slots] for slots in pair.T], axis=-1)
     block.alleles = alleles
 
@@ -127,10 +119,8 @@ def depth_reasons(
     counts: NDArray[Any], least: NDArray[Any] | None, most: NDArray[Any] | None, max_missing: float
 ) -> NDArray[np.int8]:
     """Why each site fails, given each population's limits; a population below `least` is missing."""
-    reasons = np.zeros(len(counts), np.int8)
-    if most is not None:
-        reject(reasons, (depths(counts) > most).any(axis=1), Reason.HIGH_DEPTH)
-    if max_missing < 1:
-        is_missing = depths(counts) < (1 if least is None else least)
-        reject(reasons, is_missing.mean(axis=1) > max_missing, Reason.TOO_MANY_MISSING)
-    return reasons
+    no_site = np.zeros(len(counts), bool)
+    is_deep = no_site if most is None else (depths(counts) > most).any(axis=1)
+    enough = 1 if least is None else least
+    is_sparse = no_site if max_missing == 1 else (depths(counts) < enough).mean(axis=1) > max_missing
+    return np.select([is_deep, is_sparse], [Reason.HIGH_DEPTH, Reason.TOO_MANY_MISSING]).astype(np.int8)

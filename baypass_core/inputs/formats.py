@@ -17,7 +17,7 @@ class Format(NamedTuple):
 
 
 COUNTS = Format("BayPass counts", counts.read_header, counts.read_blocks)
-PLINK = Format("PLINK", plink.read_header, plink.read_blocks, lambda path: [path, *plink.companions(path)])
+PLINK = Format("PLINK", plink.read_header, plink.read_blocks, plink.files)
 LFMM = Format("LFMM", lfmm.read_header, lfmm.read_blocks)
 SYNC = Format("sync", sync.read_header, sync.read_blocks)
 VCF = Format("VCF", vcf.read_header, vcf.read_blocks)

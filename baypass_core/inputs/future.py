@@ -1,7 +1,6 @@
 """The tables of future covariates, and of the present ones at sites that were not sampled."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +10,11 @@ from numpy.typing import NDArray
 from baypass_core.config.findings import SummarySettings
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
-from baypass_core.inputs.coordinates import read_coordinates
+from baypass_core.inputs.populations import coded, coordinates
 from baypass_core.inputs.study import Study
 from baypass_core.inputs.tables import Table, read_table
 from baypass_core.model.parameters import covariate_sd
-from baypass_core.names import folded, match_names
+from baypass_core.names import match_names
 
 
 class Scenario(NamedTuple):
@@ -28,6 +27,7 @@ class Scenario(NamedTuple):
 
 
 def read_scenarios(settings: SummarySettings, study: Study) -> list[Scenario]:
+    """A scenario for each table of future covariates."""
     names, present, degrees = study.populations, study.covariates, study.coordinates
     if settings.unsampled_sites:
         table = read_table(settings.unsampled_sites, (), _headings(study))
@@ -37,24 +37,20 @@ def read_scenarios(settings: SummarySettings, study: Study) -> list[Scenario]:
             raise InputError("every site of unsampled_sites is a scanned population", table.label)
         names, present = names + others, np.hstack([present, _covariates(table, others, study)])
         if degrees is not None:
-            theirs = read_coordinates(table, others)
+            theirs = coordinates(table, others)
             degrees = np.hstack([degrees, np.full((2, len(others)), np.nan) if theirs is None else theirs])
     sites = pl.DataFrame({"population": names, "sampled": np.arange(len(names)) < len(study.populations)})
     if degrees is not None:
-        sites = sites.hstack(
-            pl.DataFrame({"latitude": degrees[0], "longitude": degrees[1]}, nan_to_null=True)
-        )
+        sites = sites.hstack(pl.DataFrame(degrees, ["latitude", "longitude"], orient="col", nan_to_null=True))
+    paths, used = settings.scenarios.values(), _headings(study)
+    futures = (read_table(path, names, used, study.samples) for path in paths)
     return [
         Scenario(
             sites.clone().insert_column(1, pl.lit(name).alias("scenario")),
-            (_future(path, names, study) - present) / covariate_sd(study.covariates),
+            (_covariates(future, names, study) - present) / covariate_sd(study.covariates),
         )
-        for name, path in settings.scenarios.items()
+        for name, future in zip(settings.scenarios, futures, strict=True)
     ]
-
-
-def _future(path: Path, names: Sequence[str], study: Study) -> NDArray[np.float64]:
-    return _covariates(read_table(path, names, _headings(study), study.samples), names, study)
 
 
 def _headings(study: Study) -> list[str]:
@@ -71,10 +67,8 @@ def _covariates(table: Table, names: Sequence[str], study: Study) -> NDArray[np.
 def _column(table: Table, heading: str, names: Sequence[str], study: Study) -> NDArray[np.float64]:
     """A column's values. Two words are coded as they are for the present."""
     words = study.levels.get(heading, [])
-    if all(map(numbers.is_number, words)):
-        return table.numbers(heading, names)
-    codes, cells = {folded(word): code for code, word in enumerate(words)}, table.cells(heading, names)
-    for name, cell in zip(names, cells, strict=True):
-        if folded(cell) not in codes and not numbers.is_missing(cell):
-            raise table.error(name, heading, f"{cell!r} is neither {' nor '.join(words)}")
-    return np.array([codes.get(folded(cell), np.nan) for cell in cells], np.float64)
+    return (
+        table.numbers(heading, names)
+        if all(map(numbers.is_number, words))
+        else coded(table, heading, names, words)
+    )

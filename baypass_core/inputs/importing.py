@@ -16,7 +16,7 @@ from baypass_core import store
 from baypass_core.config.inputs import InputSettings, Quantile
 from baypass_core.errors import InputError
 from baypass_core.inputs import filters, paralogues, repeats
-from baypass_core.inputs.blocks import Block, Reason, Source, reject, tally_in_words
+from baypass_core.inputs.blocks import Block, Reason, Source, dropping_cautions, tally_in_words
 from baypass_core.inputs.filters import AlleleRules
 from baypass_core.inputs.formats import WITHOUT_POSITIONS
 from baypass_core.inputs.parts import Parts, write_part
@@ -31,7 +31,7 @@ FEW_RECORDS = 10
 
 
 def input_files(settings: InputSettings, study: Study, index: int) -> list[Path]:
-    """The large files that one part is made from. The tables are summed up by `import_identity`."""
+    """The files that one part is made from, but for the tables, which `import_identity` sums up."""
     source = study.sources[index]
     others = source.positions, settings.filters.regions, settings.filters.exclude_regions
     of_sexes = [path for ploidy in source.ploidies for path in ploidy.places.files]
@@ -54,17 +54,17 @@ def import_identity(settings: InputSettings, study: Study) -> dict[str, Any]:
     }
 
 
-def screen(settings: InputSettings, study: Study, index: int) -> Iterator[Block]:
+def filtered_blocks(settings: InputSettings, study: Study, index: int) -> Iterator[Block]:
     """One file's blocks with two alleles a site, and with the reasons that a site alone can give."""
     source = study.sources[index]
     places = PlaceFilter(settings.filters)
-    raw = any(other.header.raw for other in study.sources)
-    third_rate = AlleleRules.of(settings.filters, raw=True).error_rate
+    is_pileup = any(other.header.is_pileup for other in study.sources)
+    third_rate = AlleleRules.of(settings.filters, is_pileup=True).error_rate
     for block in study.format.read_blocks(source):
         _check_counts(block, source)
-        raw |= block.raw
+        is_pileup |= block.is_pileup
         # Frequencies are judged last, as they change when shallow populations are set to missing.
-        rules = replace(AlleleRules.of(settings.filters, raw), min_maf=0)
+        rules = replace(AlleleRules.of(settings.filters, is_pileup), min_maf=0)
         if block.contigs is not None and block.positions is not None:
             block.positions = np.where(block.positions > 0, block.positions, UNPLACED)
             block.reasons[~places.keeps(block.contigs, block.positions)] = Reason.OUTSIDE_REGIONS
@@ -72,12 +72,12 @@ def screen(settings: InputSettings, study: Study, index: int) -> Iterator[Block]
         reasons = filters.allele_reasons(block.counts, source.is_pool, rules)
         block.reasons = np.where(block.reasons, block.reasons, reasons)
         if block.diploids is not None and not settings.filters.keep_paralogues:
-            reject(block.reasons, paralogues.has_excess(block.diploids), Reason.PARALOGUE)
+            block.reject(paralogues.has_excess(block.diploids), Reason.PARALOGUE)
         yield block
 
 
 def _check_counts(block: Block, source: Source) -> None:
-    """The text readers check each number; this covers a VCF's, and sums over samples."""
+    """Refuse a count above the limit. The text readers check each number, but not a VCF's, nor sums."""
     if block.counts.max() > MAX_COUNT:
         site, population, _ = np.argwhere(block.counts > MAX_COUNT)[0].tolist()
         count = block.counts[site, population].max()
@@ -89,7 +89,7 @@ def _check_counts(block: Block, source: Source) -> None:
 
 def import_part(settings: InputSettings, study: Study, index: int, part: Path) -> None:
     """Import genotype file number `index` into the store `part`."""
-    write_part(screen(settings, study, index), study.sources[index], part)
+    write_part(filtered_blocks(settings, study, index), study.sources[index], part)
 
 
 def _depth_limits(
@@ -137,12 +137,12 @@ def finalise(
     fault = _first_fault(opened, study)
 
     chosen, is_pool = settings.filters, study.pool_sizes > 0
-    rules = AlleleRules.of(chosen, opened.raw)
+    rules = AlleleRules.of(chosen, opened.is_pileup)
     least, most = _depth_limits([chosen.min_depth, chosen.max_depth], opened, len(is_pool))
     max_missing = float(least is None) if chosen.max_missing is None else chosen.max_missing
     shared, why = repeats.shared_positions(opened, by_counts=study.format in WITHOUT_POSITIONS)
     # The sites before the first record that showed a file to be a pileup were not tested for errors.
-    untested = opened.raw and not any(source.header.raw for source in study.sources)
+    untested = opened.is_pileup and not any(source.header.is_pileup for source in study.sources)
     judges_alleles = least is not None or rules.min_maf or untested
     # A lone part that loses nothing more is the result, and its arrays need not be encoded again.
     is_final = len(parts) == 1 and not (judges_alleles or len(shared)) and most is None and max_missing == 1
@@ -161,8 +161,8 @@ def finalise(
             if judges_alleles:
                 reasons = np.where(reasons, reasons, filters.allele_reasons(block["call_AD"], is_pool, rules))
             tally += np.bincount(reasons, minlength=len(Reason))
-            if reasons.any():
-                block = {name: values[reasons == Reason.KEPT] for name, values in block.items()}
+            if not (is_kept := reasons == Reason.KEPT).all():
+                block = {name: values[is_kept] for name, values in block.items()}
             if not covered.all():
                 covered |= filters.depths(block["call_AD"]).any(axis=0)
             writer.append({name: values for name, values in block.items() if name not in copied})
@@ -182,6 +182,7 @@ def finalise(
             "allele_rules": asdict(rules),
             "first_malformed": fault,
             "missing_data": opened.missing.in_words(),
+            "reader_notes": " ".join(dict.fromkeys(part.attrs["note"] for part in opened.stores)).strip(),
         }
 
 
@@ -199,8 +200,8 @@ def _check_result(
     settings: InputSettings, study: Study, covered: NDArray[np.bool_], dropped: dict[str, int]
 ) -> None:
     if not covered.any():
-        reasons = tally_in_words(dropped)
-        raise InputError(f"no SNP is left after filtering; dropped: {reasons}", listing(settings.genotypes))
+        cause = f"no SNP is left after filtering; dropped: {tally_in_words(dropped)}"
+        raise InputError(". ".join([cause, *dropping_cautions(dropped, 0)]), listing(settings.genotypes))
     if not covered.all() and not settings.omega:
         empty = listing(np.array(study.populations)[~covered])
         cause = f"no kept SNP has data for {empty}, as Ω needs; see filters.exclude_populations"

@@ -15,8 +15,8 @@ def count(
 ) -> None:
     """Fill the block's `sites` for the `wanted` populations, from each allele's copies (sites, samples)."""
     copies = [np.asfortranarray(allele) for allele in copies]  # sums over samples then add long rows
-    if source.ploidies:
-        expected, called = _expected_copies(block, sites, source), sum(copies[1:], copies[0])
+    if (expected := _expected_copies(block, sites, source)) is not None:
+        called = sum(copies[1:], copies[0])
         # A haploid is often called as a homozygote, and its heterozygous call is an error.
         copies = [np.where(expected > 1, one, expected * ((one == called) & (called > 0))) for one in copies]
     ploidy = _note_genotypes(block, sites, copies, source, wanted)
@@ -25,21 +25,17 @@ def count(
     block.put(sites, wanted, np.array([source.by_population(allele).T for allele in copies]).T)
 
 
-def count_doses(block: Block, doses: NDArray[np.int8], ploidy: Any, source: Source) -> None:
-    """Fill a block from the second allele's copies as in a diploid, negative where missing.
-
-    A haploid call is written as a homozygote.
-    """
-    is_heterozygous = (doses == 1).view(np.int8) * (ploidy >> 1)
-    copies = [(doses == homozygous).view(np.int8) * ploidy + is_heterozygous for homozygous in (0, 2)]
-    count(block, slice(None), copies, source, ~source.is_pool)
+def count_doses(block: Block, doses: NDArray[np.int8], source: Source) -> None:
+    """Fill a block from diploids' copies of the second allele (sites, samples), −1 where missing."""
+    is_called = (doses >= 0).view(np.int8)
+    count(block, slice(None), [(2 - doses) * is_called, doses * is_called], source, ~source.is_pool)
 
 
 def count_likelihoods(block: Block, logs: NDArray[np.float64], source: Source) -> None:
     """Fill a block from log likelihoods (copies of the second allele, samples, sites), NaN where unused."""
     wanted = source.has_likelihoods
-    if source.ploidies:
-        expected, haploid = _expected_copies(block, slice(None), source).T, np.full_like(logs, np.nan)
+    if (expected := _expected_copies(block, slice(None), source)) is not None:
+        expected, haploid = expected.T, np.full_like(logs, np.nan)
         last = np.maximum((~np.isnan(logs)).sum(axis=0) - 1, 0)
         haploid[:2] = np.stack([logs[0], np.take_along_axis(logs, last[None], axis=0)[0]])[: len(logs)]
         logs = np.select([expected > 1, expected == 1], [logs, haploid], np.nan)
@@ -56,11 +52,14 @@ def count_likelihoods(block: Block, logs: NDArray[np.float64], source: Source) -
     block.put(slice(None), wanted, counts)
 
 
-def _expected_copies(block: Block, sites: Any, source: Source) -> NDArray[np.int8]:
-    """(sites, samples): 0 or 1 where an individual's sex says so, and otherwise 2 for "as it is called"."""
-    expected = np.full((len(block.counts), source.header.columns), 2, np.int8)
-    for places, copies in source.ploidies:
-        expected[places.keeps(block.contigs, block.positions)] = copies
+def _expected_copies(block: Block, sites: Any, source: Source) -> NDArray[np.int8] | None:
+    """(sites, samples): 0 or 1 where an individual's sex says so, otherwise 2. None on autosomes."""
+    inside = [(places.keeps(block.contigs, block.positions), copies) for places, copies in source.ploidies]
+    if not any(where.any() for where, _ in inside):
+        return None
+    expected = np.full((len(block.counts), source.header.columns), 2, np.int8, order="F")
+    for where, copies in inside:
+        np.minimum(expected, copies, out=expected, where=where[:, None])
     return expected[sites]
 
 
@@ -73,7 +72,10 @@ def _note_genotypes(
         dtype = np.min_scalar_type(-1 - max(map(len, source.members)))
         block.diploids = np.zeros((3, len(wanted), len(block.counts)), dtype).swapaxes(1, 2)
     ploidy = sum(copies[1:], copies[0])
-    block.is_called[sites] |= ploidy > 0 if wanted.all() else (ploidy > 0) & source.columns_of(wanted)
+    if wanted.all():
+        block.is_called[sites] = ploidy > 0
+    else:
+        block.is_called[sites] |= (ploidy > 0) & source.columns_of(wanted)
     # A site is kept only if two alleles are called, so any one of the two tells the genotypes apart.
     dose = copies[-1]
     if len(copies) > 2:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from baypass_core.config.inputs import InputSettings
@@ -19,12 +20,17 @@ from baypass_core.names import folded, listing, match_names, repeated
 
 @dataclass
 class Join:
+    """The table of populations, and how the genotypes' columns were matched to it."""
+
     table: Table
-    # For each file, the population that each column claims to belong to; None for no claim.
-    claims: list[list[str | None]]
+    # For each file, the population that each column is said to belong to, or None.
+    memberships: list[list[str | None]]
     samples: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     name_columns: list[str] = field(default_factory=list)
+    # The sample map, and for each file the row that each of its columns has there; −1 for none.
+    sheet: Sheet | None = None
+    rows: list[list[int]] = field(default_factory=list)
 
 
 def _distinct(names: Iterable[str | None]) -> list[str]:
@@ -37,7 +43,7 @@ def _read_sheets(settings: InputSettings, known: Iterable[str] = ()) -> list[She
 
 
 def possible_names(settings: InputSettings) -> set[str]:
-    """What the genotypes might call their columns. A header of numbers looks like a row of counts."""
+    """The names that the tables hold, by which a header of numbers is told from a row of counts."""
     sheets = [read_sheet(settings.samples)] if settings.samples else _read_sheets(settings)
     return {
         name
@@ -46,11 +52,6 @@ def possible_names(settings: InputSettings) -> set[str]:
         if sheet.is_distinct(column)
         for name in sheet.columns[column]
     }
-
-
-def has_reads(header: Header) -> bool:
-    """Whether a VCF could be one of pools."""
-    return not header.fields.isdisjoint({"AD", "LAD", "AO"})
 
 
 def join_columns(settings: InputSettings, kind: Format, headers: list[Header]) -> Join:
@@ -79,21 +80,21 @@ def _join_samples(settings: InputSettings, path: Path, kind: Format, headers: li
     table = join_sheets(sheets, _distinct(members.values()), settings.used_columns, members)
     spellings = match_names(members.values(), table.names, merge=True)
 
-    join = Join(table, [])
-    listed: set[str] = set()
+    join, places = Join(table, [], sheet=sheet), {name: row for row, name in enumerate(members)}
     for file, header in zip(settings.genotypes, headers, strict=True):
         names = header.names or _in_order(list(members), "samples", path, file, header)
         mapped = match_names(names, members)
-        listed.update(mapped.values())
+        join.rows.append([places[mapped[name]] if name in mapped else -1 for name in names])
         homes = {name: spellings.get(members[found], members[found]) for name, found in mapped.items()}
         # Beside mapped individuals, a pool may go by its population's name.
         pools = {name: found for name, found in match_names(names, table.names).items() if name not in mapped}
         sizes = populations.pool_sizes(table, list(pools.values()))
         homes |= {name: pools[name] for name, size in zip(pools, sizes, strict=True) if size}
         join.samples |= homes
-        join.claims.append([homes.get(name) for name in names])
+        join.memberships.append([homes.get(name) for name in names])
     unmapped = [name for name in genotyped if name not in join.samples]
-    ungenotyped = [name for name in members if name not in listed]
+    listed = set(chain(*join.rows))
+    ungenotyped = [name for name, row in places.items() if row not in listed]
     if unmapped:
         _check_readable(ungenotyped, path)
     join.left_out = {
@@ -131,7 +132,7 @@ def _join_populations(settings: InputSettings, headers: list[Header]) -> Join:
             there = f"{table.label} ({listing(table.names)})"
             cause = f"none of its names ({listing(_distinct(names))}) is a population of {there}; {advice}"
             raise InputError(cause, file)
-        join.claims.append([spellings.get(name, name) for name in names])
+        join.memberships.append([spellings.get(name, name) for name in names])
     return join
 
 
@@ -154,19 +155,18 @@ def check_individuals(table: Table, header: Header, names: list[str]) -> None:
     """Without a sample map, refuse a VCF whose samples may be pools that lack their size."""
     sheet, key, _ = table.parts[0]
     sizes = populations.pool_sizes(table, names)
-    may_be_pools = has_reads(header) and re.search("pop|pool|site", plain(sheet.heading(key)))
+    may_be_pools = header.has_reads and re.search("pop|pool|site", plain(sheet.heading(key)))
     if not sizes.all() and (sizes.any() or may_be_pools):
         unsized = listing(name for name, size in zip(names, sizes, strict=True) if not size)
         hint = "" if sizes.any() else f"; to scan each individual by itself, head {sheet.label(key)} sample"
-        cause = (
-            f"give a pool_size for {unsized} if they are pools, or set samples if the VCF holds individuals"
-        )
-        raise InputError(cause + hint, table.label)
+        cause = f"give a pool_size for {unsized} if they are pools"
+        raise InputError(f"{cause}, or set samples if the VCF holds individuals{hint}", table.label)
 
 
 def choose_populations(settings: InputSettings, join: Join) -> list[str]:
+    """The populations to scan, in the table's order. Those left out are added to `join`."""
     table = join.table
-    genotyped = dict.fromkeys(_distinct(claim for claims in join.claims for claim in claims))
+    genotyped = dict.fromkeys(_distinct(chain(*join.memberships)))
     asked = settings.filters.exclude_populations
     spellings = match_names(asked, [*table.names, *genotyped], merge=True)
     if unknown := [name for name in asked if name not in spellings]:

@@ -80,6 +80,7 @@ def find_separator(lines: Sequence[tuple[int, str]], score: Score) -> tuple[str,
 
 
 def total(fits: Fits) -> Score:
+    """The score that adds up how well each row fits."""
     return lambda rows: sum(fits(trimmed(row.cells)) for row in rows)
 
 
@@ -134,18 +135,10 @@ def _text_rows(path: Path, score: Score) -> list[Row]:
         raise InputError("a quotation mark is never closed", path, numbers[last.line])
     # R's write.table quotes its row names and gives them no heading, which write.csv gives as "".
     widths = [len(cells) for _, cells in rows]
-    if (
-        separator != ","
-        and {width - widths[0] for width in widths[1:]} == {1}
-        and _all_start_quoted(lines)
-        and rows[1].cells[-1]
-    ):
+    is_short = separator != "," and {width - widths[0] for width in widths[1:]} == {1}
+    if is_short and rows[1].cells[-1] and all(line.startswith('"') for line in lines):
         rows[0].cells.insert(0, "")
     return [Row(numbers[start], cells) for start, cells in rows]
-
-
-def _all_start_quoted(lines: Iterable[str]) -> bool:
-    return all(line.startswith('"') for line in lines)
 
 
 def _sheets(path: Path) -> Iterator[list[Row]]:

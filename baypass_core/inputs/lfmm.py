@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from baypass_core.errors import InputError
 from baypass_core.inputs import individuals, numbers
 from baypass_core.inputs.blocks import BLOCK_CELLS, Block, Header, Source
-from baypass_core.inputs.positions import Positions
+from baypass_core.inputs.positions import with_positions
 from baypass_core.inputs.text import SEPARATORS, read_lines
+from baypass_core.model.parameters import slices
 
 MAX_LINE = 10**8
 MISSING = 9
@@ -49,30 +50,24 @@ def _dose(cell: str) -> int | None:
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
-    """The file is turned over on disk, since a block needs a few columns of every row."""
+    """Blocks of SNPs. The values are first copied to disk as bytes, since a block needs some of every row."""
     path, samples, snps, largest = source.path, source.header.columns, 0, 0
     with tempfile.TemporaryFile() as scratch:
         for number, line in read_lines(path, MAX_LINE):
             doses = _doses(number, line, path)
             snps, largest = snps or len(doses), max(largest, int(doses.max(initial=0)))
             if len(doses) != snps or not snps:
-                raise InputError(
-                    f"this row has {len(doses):,} values, but the first has {snps:,}", path, number
-                )
+                cause = f"this row has {len(doses):,} values, but the first has {snps:,}"
+                raise InputError(cause, path, number)
             scratch.write(doses.tobytes())
         scratch.flush()
         if largest == 1 and not source.inbred:
             raise InputError("no value is 2; if each individual is one chromosome, set inbred: true", path)
 
         rows = np.memmap(scratch, np.int8, "r", shape=(samples, snps))
-        positions = Positions(source.positions, path) if source.positions else None
-        size = max(BLOCK_CELLS // samples, 1)
-        for start in range(0, snps, size):
-            doses = np.array(rows[:, start : start + size]).T * np.int8(2 if largest == 1 else 1)
-            block = Block(np.zeros((len(doses), len(source.members), 2), np.int32))
-            if positions:
-                positions.fill(block)
-            individuals.count_doses(block, doses, np.int8(2), source)
+        parts = list(slices(snps, max(BLOCK_CELLS // samples, 1)))
+        blocks = with_positions((Block.of_zeros(len(range(snps)[part]), source) for part in parts), source)
+        for block, part in zip(blocks, parts, strict=True):
+            doses = np.array(rows[:, part]).T
+            individuals.count_doses(block, np.where(doses == 1, 2, doses) if largest == 1 else doses, source)
             yield block
-        if positions:
-            positions.check_used_up()

@@ -8,9 +8,8 @@ individuals, given that y of their n = Σ pᵢ chromosomes carry it, have the li
 and a frequency α has the likelihood Σ_y L(y) Binomial(y; n, α), as under Hardy-Weinberg proportions.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +24,9 @@ LOG_FLOOR = -1e4
 PHRED = -1 / DECIBANS
 
 
-def _log_binomials(n: NDArray[np.integer], width: int) -> NDArray[np.float64]:
-    """log C(n, y) for y = 0 … width − 1 along a new first axis; NaN where y > n."""
-    return _pascal(int(width)).take(n, axis=1)
-
-
 @lru_cache(maxsize=16)
-def _pascal(width: int) -> NDArray[np.float64]:
+def _log_binomials(width: int) -> NDArray[np.float64]:
+    """log C(n, y) as (y, n), both below `width`; NaN where y > n."""
     y = np.arange(width)[:, None]
     return np.where(y <= y.T, log_binomial(y.T, np.minimum(y, y.T)), np.nan)
 
@@ -46,8 +41,11 @@ def population_likelihood(values: NDArray[np.floating]) -> tuple[NDArray[np.int3
     ploidy = np.where(best > worst, (~np.isnan(values)).sum(axis=0, dtype=np.int16) - 1, 0)
     n = ploidy.sum(axis=0)
     if n.max() > MAX_CHROMOSOMES:
-        raise InputError(f"{n.max():,} chromosomes have likelihoods; the limit is {MAX_CHROMOSOMES:,}")
-    factors = np.fmax(np.exp(values - best + _log_binomials(ploidy, len(values))), 0)  # 0 for NaN
+        cause = f"in one population, {n.max():,} chromosomes have likelihoods"
+        raise InputError(f"{cause}; the limit is {MAX_CHROMOSOMES:,}")
+    factors = np.fmax(
+        np.exp(values - best + _log_binomials(len(values)).take(ploidy, axis=1)), 0
+    )  # 0 for NaN
     factors[0][ploidy == 0] = 1
 
     degrees = ploidy.max(axis=1)
@@ -59,10 +57,10 @@ def population_likelihood(values: NDArray[np.floating]) -> tuple[NDArray[np.int3
         product = longer
 
     # So far the powers count the second allele.
-    width = n.max() + 1
+    width = int(n.max()) + 1
     product = np.take_along_axis(product, np.maximum(n - np.arange(width)[:, None], 0), axis=0)
     logs = np.log(product, where=product > 0, out=np.full_like(product, LOG_FLOOR))
-    logs = (logs - _log_binomials(n, width)).T
+    logs = (logs - _log_binomials(width).take(n, axis=1)).T
     first = np.nanargmax(logs, axis=1)
     logs -= logs[np.arange(len(n)), first, None]
     return np.stack([first, n - first], axis=1).astype(np.int32), logs.astype(np.float32)
@@ -80,12 +78,3 @@ def combine(
         counts[:, j] = best
         likelihoods[:, j, : logs.shape[1]] = logs
     return counts, likelihoods
-
-
-def widened(likelihoods: NDArray[Any], width: int) -> NDArray[Any]:
-    return np.pad(likelihoods, [(0, 0), (0, 0), (0, width - likelihoods.shape[2])], constant_values=np.nan)
-
-
-def concatenate(blocks: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
-    width = max(block.shape[2] for block in blocks)
-    return np.concatenate([widened(block, width) for block in blocks])

@@ -33,13 +33,13 @@ def read_numeric_rows(path: Path) -> list[Row]:
 def as_matrix(
     rows: list[Row], width: int, path: Path, parse: Callable[[str, set[str]], float]
 ) -> NDArray[Any]:
+    """Rows of `width` cells as numbers. `parse` takes a cell and the decimal marks of the file."""
     marks = numbers.decimal_marks(cell for row in rows for cell in row.cells)
     values = []
     for line, cells in rows:
         if len(cells) != width:
-            raise InputError(
-                f"this row has {len(cells)} values, but there are {width} populations", path, line
-            )
+            cause = f"this row has {len(cells)} values, but there are {width} populations"
+            raise InputError(cause, path, line)
         try:
             values.append([parse(cell, marks) for cell in cells])
         except ValueError as error:

@@ -1,7 +1,7 @@
 """Samples and populations that have far more missing data than the others."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from operator import add
 
 import numpy as np
 
@@ -15,12 +15,15 @@ MIN_EXCESS = 0.2
 MAD_TO_SD = 1.48
 
 
-@dataclass
 class Missingness:
     """For each sample and population by name, its missing cells at the kept sites, and all its cells."""
 
-    samples: dict[str, list[int]] = field(default_factory=dict)
-    populations: dict[str, list[int]] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.counts: dict[str, dict[str, list[int]]] = {"Samples": {}, "Populations": {}}
+
+    def add(self, counts: Mapping[str, Mapping[str, list[int]]]) -> None:
+        for kind, own in self.counts.items():
+            own |= {name: list(map(add, own.get(name, (0, 0)), more)) for name, more in counts[kind].items()}
 
     def add_block(self, block: Block, source: Source) -> None:
         """A population of individuals counts each of them, and any other counts once."""
@@ -35,20 +38,13 @@ class Missingness:
                 columns = source.members[j].tolist()
                 populations[source.populations[j]] = [sum(uncalled[i] for i in columns), sites * len(columns)]
                 samples |= {source.labels[i]: [uncalled[i], sites] for i in columns}
-        self.add(Missingness(samples, populations))
-
-    def add(self, other: "Missingness") -> None:
-        for mine, theirs in ((self.samples, other.samples), (self.populations, other.populations)):
-            for name, (missing, cells) in theirs.items():
-                before = mine.get(name, (0, 0))
-                mine[name] = [before[0] + missing, before[1] + cells]
+        self.add({"Samples": samples, "Populations": populations})
 
     def in_words(self) -> str:
         """Sentences that name those who stand out; nothing if nobody does."""
-        kinds = {"Samples": self.samples, "Populations": self.populations}
-        if self.samples == self.populations:  # each individual is its own population
-            del kinds["Populations"]
-        return " ".join(filter(None, (_standing_out(*kind) for kind in kinds.items())))
+        are_alike = self.counts["Samples"] == self.counts["Populations"]  # each individual is a population
+        kinds = ["Samples"] if are_alike else self.counts
+        return " ".join(filter(None, (_standing_out(kind, self.counts[kind]) for kind in kinds)))
 
 
 def _standing_out(kind: str, counts: Mapping[str, list[int]]) -> str:

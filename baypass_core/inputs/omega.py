@@ -34,11 +34,8 @@ def _by_name(rows: list[Row], path: Path) -> dict[str, Row] | None:
             for line, cells in body:
                 if not max(places.values()) < len(cells) <= len(header):
                     raise InputError(f"this row has {len(cells)} cells, not {len(header)}", path, line)
-            ordered = {name: by_name[name] for name in places}
-            return {
-                name: Row(line, [cells[i] for i in places.values()])
-                for name, (line, cells) in ordered.items()
-            }
+            ordered = ((name, *by_name[name]) for name in places)
+            return {name: Row(line, [cells[i] for i in places.values()]) for name, line, cells in ordered}
     return None
 
 

@@ -26,8 +26,8 @@ def has_excess(diploids: NDArray[Any]) -> NDArray[np.bool_]:
     failed = np.zeros(diploids.shape[1], bool)
     everyone = diploids.sum(axis=2, keepdims=True, dtype=np.int32)
     # One individual's genotype follows from its allele counts.
-    if not (is_telling := diploids.sum(axis=0, dtype=np.int32).max(axis=0) > 1).all():
-        diploids = diploids[:, :, is_telling]
+    if not (is_informative := diploids.sum(axis=0, dtype=np.int32).max(axis=0) > 1).all():
+        diploids = diploids[:, :, is_informative]
     excess, variance = _moments(diploids)
 
     is_odd = _stands_out(excess, variance)

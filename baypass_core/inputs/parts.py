@@ -1,22 +1,21 @@
 """A part: a store with those sites of one genotype file that may be kept."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from baypass_core import store
 from baypass_core.inputs.blocks import Block, Reason, Source
-from baypass_core.inputs.likelihoods import widened
 from baypass_core.inputs.missingness import Missingness
-from baypass_core.model.arrays import NO_ID, Arrays
+from baypass_core.model.arrays import NO_ID, Arrays, widened
 
 
 def write_part(blocks: Iterable[Block], source: Source, path: Path) -> None:
+    """Store the blocks' kept sites, with what was found about the whole file as attributes."""
     tally = np.zeros(len(Reason), np.int64)
     contigs: dict[str, int] = {}
-    missing, raw, fault = Missingness(), source.header.raw, ""
+    missing, found = Missingness(), {"is_pileup": source.header.is_pileup, "fault": "", "note": ""}
     with store.create(path) as writer:
         for block in blocks:
             arrays = _kept_arrays(block, first_row=int(tally.sum()) + 1, contigs=contigs)
@@ -24,9 +23,9 @@ def write_part(blocks: Iterable[Block], source: Source, path: Path) -> None:
                 writer.append(arrays)
             tally += np.bincount(block.reasons, minlength=len(Reason))
             missing.add_block(block, source)
-            raw, fault = raw or block.raw, fault or block.fault
+            found = {name: first or getattr(block, name) for name, first in found.items()}
         writer.write({"contig_id": list(contigs)})
-        writer.attrs |= {"tally": tally.tolist(), "missing": asdict(missing), "raw": raw, "fault": fault}
+        writer.attrs |= found | {"tally": tally.tolist(), "missing": missing.counts}
 
 
 def _kept_arrays(block: Block, first_row: int, contigs: dict[str, int]) -> Arrays:
@@ -42,9 +41,9 @@ def _kept_arrays(block: Block, first_row: int, contigs: dict[str, int]) -> Array
     else:
         arrays["variant_allele"] = block.alleles
     if block.contigs is not None:
-        present = block.contigs.unique(maintain_order=True)
-        codes = [contigs.setdefault(name, len(contigs)) for name in present]
-        arrays["variant_contig"] = block.contigs.replace_strict(present, codes).to_numpy()
+        lengths, names = block.contigs.rle().struct.unnest()
+        codes = np.array([contigs.setdefault(name, len(contigs)) for name in names.to_list()], np.int32)
+        arrays["variant_contig"] = codes.repeat(lengths.to_numpy())
     kept = block.reasons == Reason.KEPT if block.reasons.any() else slice(None)
     return {name: values[kept] for name, values in arrays.items() if values is not None}
 
@@ -58,10 +57,10 @@ class Parts:
         distinct = dict.fromkeys(name for names in self._names for name in names)
         self.contigs = {name: code for code, name in enumerate(distinct)}
         self.tally = np.sum([part.attrs["tally"] for part in self.stores], axis=0)
-        self.raw = any(part.attrs["raw"] for part in self.stores)
+        self.is_pileup = any(part.attrs["is_pileup"] for part in self.stores)
         self.missing = Missingness()
         for part in self.stores:
-            self.missing.add(Missingness(**part.attrs["missing"]))
+            self.missing.add(part.attrs["missing"])
         self.arrays = {name for part in self.stores for name in part if store.is_per_snp(name)}
         widths = (part["call_likelihood"].shape[2] for part in self.stores if "call_likelihood" in part)
         self._copies = max(widths, default=0)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from baypass_core.errors import InputError
 from baypass_core.inputs import likelihoods, numbers
 from baypass_core.inputs.text import read_batches, read_lines
+from baypass_core.model.arrays import stacked
 from baypass_core.model.parameters import MAX_POPULATIONS
 from baypass_core.names import listing
 
@@ -26,23 +27,19 @@ def read_likelihoods(path: Path) -> tuple[NDArray[np.int32], NDArray[np.float32]
     blocks = []
     for line_numbers, lines in read_batches(path, first + 1, size=2**20):
         phreds = [_phreds(*row, len(owners), path) for row in zip(line_numbers, lines, strict=True)]
-        try:
-            blocks.append(likelihoods.combine(np.array(phreds).T * likelihoods.PHRED, members, len(members)))
-        except InputError as error:
-            raise InputError(f"in one population, {error}", path) from None
+        blocks.append(likelihoods.combine(np.array(phreds).T * likelihoods.PHRED, members, len(members)))
     if not blocks:
         raise InputError("the file has no SNPs", path)
     best, logs = zip(*blocks, strict=True)
-    return np.concatenate(best), likelihoods.concatenate(logs)
+    return np.concatenate(best), stacked(logs)
 
 
 def _phreds(number: int, line: str, individuals: int, path: Path) -> NDArray[np.float64]:
     """(individuals, 3), with NaN as a haploid's third value."""
     cells = line.split()
     if len(cells) != individuals:
-        raise InputError(
-            f"this row has {len(cells)} individuals, but the first has {individuals}", path, number
-        )
+        cause = f"this row has {len(cells)} individuals, but the first has {individuals}"
+        raise InputError(cause, path, number)
     values = np.full((individuals, 3), np.nan)
     for i, cell in enumerate(cells):
         texts = cell.split(",")

@@ -1,7 +1,8 @@
 """Long tables of places on the genome: a counts file's positions, a .bim, a BED file."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from baypass_core.errors import InputError
 from baypass_core.inputs import numbers
-from baypass_core.inputs.blocks import MAX_POSITION, Block
+from baypass_core.inputs.blocks import MAX_POSITION, Block, Source
 from baypass_core.inputs.layout import read_start, split_lines
 from baypass_core.inputs.sheets import find_heading
 from baypass_core.inputs.text import read_batches
@@ -23,30 +24,31 @@ HEADINGS = {
     "id": ("id", "snp", "snpid", "name", "marker", "rsid"),
 }
 WHOLE_NUMBERS = ("position", "start", "end")
+OPTIONAL = ("id", "name", "type", "attributes")
 
 
 def read_columns(
-    path: Path, columns: Mapping[str, int], separator: str, first_line: int = 1
+    path: Path, columns: Mapping[str, int], separator: str, first_line: int = 1, size: int = 2**20
 ) -> Iterator[pl.DataFrame]:
-    """Stream some columns of a long table, with a column `line`; those in WHOLE_NUMBERS are checked."""
-    for line_numbers, lines in read_batches(path, first_line, size=2**20):
+    """Stream some columns of a long table, from about `size` characters at a time."""
+    for line_numbers, lines in read_batches(path, first_line, size):
         cells = split_lines(pl.Series(lines), separator)
-        frame = {"line": pl.Series(values=line_numbers, dtype=pl.Int64)}
-        for name, column in columns.items():
-            values = cells.list.get(column, null_on_oob=True).str.strip_chars().fill_null("")
-            if name == "id":
-                values = values.replace(["", "NA"], NO_ID)
-            if (absent := values == "").any():
-                raise InputError(
-                    f"column {column + 1}, the {name}, is missing", path, line_numbers[absent.arg_true()[0]]
-                )
-            frame[name] = (
-                whole_numbers(values, frame["line"], name, path) if name in WHOLE_NUMBERS else values
-            )
-        yield pl.DataFrame(frame)
+        yield take_columns(cells, columns, pl.Series(values=line_numbers, dtype=pl.Int64), path)
+
+
+def take_columns(cells: pl.Series, columns: Mapping[str, int], lines: pl.Series, path: Path) -> pl.DataFrame:
+    """Named columns from each line's cells, and a column `line`. Those in WHOLE_NUMBERS are checked."""
+    frame = {"line": lines}
+    for name, column in columns.items():
+        values = cells.list.get(column, null_on_oob=True).str.strip_chars().fill_null("")
+        if name not in OPTIONAL and (is_absent := values == "").any():
+            raise InputError(f"column {column + 1}, the {name}, is missing", path, lines.filter(is_absent)[0])
+        frame[name] = whole_numbers(values, lines, name, path) if name in WHOLE_NUMBERS else values
+    return pl.DataFrame(frame)
 
 
 def whole_numbers(cells: pl.Series, lines: Any, name: str, path: Path) -> pl.Series:
+    """Cells as positions. `lines` are their numbers, and `name` is what a message calls one."""
     values = cells.cast(pl.Int64, strict=False)
     unusual = (~values.is_between(0, MAX_POSITION)).fill_null(True).arg_true()
     parsed = []
@@ -102,42 +104,38 @@ def _find_columns(path: Path) -> tuple[dict[str, int], str, int]:
     return columns, separator, line
 
 
-class Positions:
-    """Hands out a positions file's rows in step with its counts."""
+def read_positions(path: Path) -> Iterator[pl.DataFrame]:
+    """A positions file in batches, with contig, position and line, and perhaps ref, alt and id."""
+    frames = read_columns(path, *_find_columns(path))
+    return (_with_place_split(frame, path) if "place" in frame else frame for frame in frames)
 
-    def __init__(self, path: Path, counts: Path) -> None:
-        self._path, self._counts, self._taken = path, counts, 0
-        self._frames = map(self._split_places, read_columns(path, *_find_columns(path)))
-        self._waiting = next(self._frames)
-        self.has_alleles = "ref" in self._waiting.columns
 
-    def _split_places(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if "place" not in frame.columns:
-            return frame
-        contigs, positions = frame["place"].str.extract_groups("^(.+):([^:]*)$").struct.unnest()
-        if len(wrong := frame.filter(contigs.is_null())):
-            cause = f"expected contig:position, not {wrong['place'][0]!r}"
-            raise InputError(cause, self._path, wrong["line"][0])
-        positions = whole_numbers(positions, frame["line"], "position", self._path)
-        return frame.with_columns(contig=contigs, position=positions)
+def _with_place_split(frame: pl.DataFrame, path: Path) -> pl.DataFrame:
+    contigs, places = frame["place"].str.extract_groups("^(.+):([^:]*)$").struct.unnest()
+    if len(wrong := frame.filter(contigs.is_null())):
+        raise InputError(f"expected contig:position, not {wrong['place'][0]!r}", path, wrong["line"][0])
+    return frame.with_columns(contig=contigs, position=whole_numbers(places, frame["line"], "position", path))
 
-    def fill(self, block: Block) -> None:
-        """Give a block the next rows' contigs and positions, and their alleles and names if there are any."""
-        count = len(block.counts)
-        while len(self._waiting) < count:
-            more = next(self._frames, None)
-            if more is None:
-                rows = self._taken + len(self._waiting)
-                raise InputError(f"has {rows:,} positions, but {self._counts} has more rows", self._path)
-            self._waiting = pl.concat([self._waiting, more])
-        frame, self._waiting = self._waiting[:count], self._waiting[count:]
-        self._taken += count
-        block.contigs, block.positions = frame["contig"], frame["position"].to_numpy()
-        block.alleles = frame.select("ref", "alt").to_numpy() if self.has_alleles else None
-        block.ids = frame["id"].to_numpy() if "id" in frame.columns else None
 
-    def check_used_up(self) -> None:
-        rest = self._waiting if len(self._waiting) else next(self._frames, None)
-        if rest is not None:
-            cause = f"there are more positions than the {self._taken:,} rows of {self._counts}"
-            raise InputError(cause, self._path, rest["line"][0])
+def with_positions(blocks: Iterable[Block], source: Source) -> Iterator[Block]:
+    """Blocks of a format without positions, with what the source's positions file says of their rows."""
+    if source.positions is None:
+        yield from blocks
+        return
+    frames, rows = read_positions(source.positions), 0
+    waiting = next(frames)
+    for block in blocks:
+        while len(waiting) < len(block.counts):
+            if (more := next(frames, None)) is None:
+                cause = f"has {rows + len(waiting):,} positions, but {source.path} has more rows"
+                raise InputError(cause, source.positions)
+            waiting = pl.concat([waiting, more])
+        own, waiting = waiting[: len(block.counts)], waiting[len(block.counts) :]
+        rows += len(own)
+        block.contigs, block.positions = own["contig"], own["position"].to_numpy()
+        block.alleles = own["ref", "alt"].to_numpy() if "ref" in own else None
+        block.ids = own["id"].replace(["", "NA"], NO_ID).to_numpy() if "id" in own else None
+        yield block
+    if (rest := next(filter(len, chain([waiting], frames)), None)) is not None:
+        cause = f"there are more positions than the {rows:,} rows of {source.path}"
+        raise InputError(cause, source.positions, rest["line"][0])

@@ -45,12 +45,14 @@ class Regions:
         return contigs.replace_strict(present, return_dtype=pl.Int64).to_numpy()
 
     def contain(self, contigs: pl.Series, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """A position is inside if more intervals have begun before it than have ended."""
+        """Which positions are inside: those before which more intervals have begun than have ended."""
         places = self._offsets(contigs) + positions
         return np.searchsorted(self._starts, places) > np.searchsorted(self._ends, places)
 
 
 class PlaceFilter:
+    """Tells which sites lie in the contigs and regions that a section of the config chooses."""
+
     def __init__(self, places: Places) -> None:
         self._places, self.as_json = places, places.model_dump(mode="json")
         self.files = [path for path in (places.regions, places.exclude_regions) if path]

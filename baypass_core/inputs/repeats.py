@@ -1,14 +1,14 @@
 """SNPs that share a position, however far apart their records are."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from baypass_core.inputs.blocks import Reason, place_keys
 from baypass_core.inputs.parts import Parts
-from baypass_core.model.arrays import Arrays
 
-PLACE = ("variant_contig", "variant_position")
 OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 
 
@@ -21,15 +21,13 @@ def shared_positions(parts: Parts, by_counts: bool) -> tuple[NDArray[np.intp], N
     """
     if not parts.contigs or _is_ascending(parts):
         return np.zeros(0, np.intp), np.zeros(0, np.int8)
-    keys = pl.Series(np.concatenate([_keys(block) for block in parts.blocks(PLACE)]))
+    keys = pl.Series(np.concatenate(list(_keys(parts))))
     is_shared = (keys.is_duplicated() & (keys >= 0)).to_numpy()
-    start = 0
+    start, content = 0, np.ndarray.tobytes if by_counts else _pair
     contents: list[bytes] = []
     for block in parts.blocks(["call_AD" if by_counts else "variant_allele"]):
         (values,) = block.values()
-        contents += map(
-            np.ndarray.tobytes if by_counts else _pair, values[is_shared[start : start + len(values)]]
-        )
+        contents += map(content, values[is_shared[start : start + len(values)]])
         start += len(values)
 
     indices = np.flatnonzero(is_shared)
@@ -41,14 +39,13 @@ def shared_positions(parts: Parts, by_counts: bool) -> tuple[NDArray[np.intp], N
     return indices[reasons > 0], reasons[reasons > 0]
 
 
-def _keys(block: Arrays) -> NDArray[np.int64]:
-    """Negative for an unplaced SNP."""
-    return place_keys(*(block[name] for name in PLACE))
+def _keys(parts: Parts) -> Iterator[NDArray[np.int64]]:
+    return (place_keys(*block.values()) for block in parts.blocks(["variant_contig", "variant_position"]))
 
 
 def _is_ascending(parts: Parts) -> bool:
     last = np.array([-1])
-    for keys in map(_keys, parts.blocks(PLACE)):
+    for keys in _keys(parts):
         run = np.append(last, keys[keys >= 0])
         if (np.diff(run) <= 0).any():
             return False

@@ -43,10 +43,8 @@ def population_column(sheet: Sheet, sample: int, tables: Sequence[Sheet], used: 
     ]
     column = sheet.find_names(known, usual, "population", skip={sample} - {usual})
     if column is None:
-        cause = (
-            f"no column is headed population, or holds the populations of {listing(t.path for t in tables)}"
-        )
-        raise InputError(cause, sheet.path)
+        paths = listing(table.path for table in tables)
+        raise InputError(f"no column is headed population, or holds the populations of {paths}", sheet.path)
     return column
 
 

@@ -106,7 +106,7 @@ def read_sheet(path: Path, known: Iterable[str] = (), wanted: Iterable[str] = ()
     names, headings = set(map(folded, known)) - {""}, set(map(plain, wanted)) - {""}
 
     def score(rows: list[Row]) -> tuple[int, int]:
-        header, body = _divided(rows, names, headings)
+        header, body = _header_and_body(rows, names, headings)
         width = len(header or trimmed(body[0].cells))
         is_headed = _count(header, {*POPULATION_HEADINGS, *SAMPLE_HEADINGS}) > 0
         # R's row names add a cell.
@@ -115,7 +115,7 @@ def read_sheet(path: Path, known: Iterable[str] = (), wanted: Iterable[str] = ()
         shape = is_regular * ((width > 1) + 2 * is_headed) + (is_headed and width > 1)
         return _count(header, headings), _known_column(body, names)[1] + shape
 
-    header, body = _divided(read_rows(path, score), names, headings)
+    header, body = _header_and_body(read_rows(path, score), names, headings)
     body = [row for row in body if not re.match(r"#( |$)", row.cells[0])]
     if body and _is_total(body[-1].cells, names):
         body.pop()
@@ -141,7 +141,7 @@ def _known_column(rows: list[Row], names: set[str]) -> tuple[int, int]:
     return found.most_common(1)[0] if found else (0, 0)
 
 
-def _divided(rows: list[Row], names: set[str], wanted: set[str]) -> tuple[list[str], list[Row]]:
+def _header_and_body(rows: list[Row], names: set[str], wanted: set[str]) -> tuple[list[str], list[Row]]:
     """The header, if any, and the rows below it. Titles stand above it, and it above every known name."""
     width = max(len(trimmed(row.cells)) for row in rows[-3:])
     column = _known_column(rows, names)[0]

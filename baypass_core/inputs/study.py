@@ -8,20 +8,12 @@ from numpy.typing import NDArray
 
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
-from baypass_core.inputs import populations
+from baypass_core.inputs import joining, populations
 from baypass_core.inputs.blocks import Source
 from baypass_core.inputs.contrasts import read_contrasts
-from baypass_core.inputs.coordinates import read_coordinates
 from baypass_core.inputs.covariates import Covariate, read_covariates
 from baypass_core.inputs.formats import COUNTS, LIKE_VCF, Format, format_of
 from baypass_core.inputs.groups import NamedGroup, read_groups
-from baypass_core.inputs.joining import (
-    check_individuals,
-    choose_populations,
-    has_reads,
-    join_columns,
-    possible_names,
-)
 from baypass_core.inputs.omega import in_order, read_omega_file
 from baypass_core.inputs.suitability import check_options, check_source, choose_likelihoods
 from baypass_core.inputs.tables import Table
@@ -30,7 +22,7 @@ from baypass_core.names import composed, listing, repeated
 
 @dataclass(frozen=True)
 class Study:
-    """Every array has the populations in the order of `populations`, which is that of the table."""
+    """The checked inputs of a scan. Arrays have the populations in the order of the table."""
 
     format: Format
     sources: list[Source]
@@ -66,48 +58,42 @@ class Study:
         return [*self._about_pools(), *(group.note for group in self.groups if group.note)]
 
     def _about_pools(self) -> list[str]:
-        if self.single_individuals and has_reads(self.sources[0].header):
+        if self.single_individuals and self.sources[0].header.has_reads:
             return ["Each sample is taken to be one individual. If they are pools, give their pool_size."]
         if self.format is not COUNTS or self.pool_sizes.all():
             return []
-        whose = (
-            f" of {listing(np.array(self.populations)[self.pool_sizes == 0])}"
-            if self.pool_sizes.any()
-            else ""
-        )
-        return [
-            f"Counts{whose} are taken to be chromosomes. If they are reads of pools, give their pool_size."
-        ]
+        others = listing(np.array(self.populations)[self.pool_sizes == 0])
+        counts = f"Counts of {others}" if self.pool_sizes.any() else "Counts"
+        return [f"{counts} are taken to be chromosomes. If they are reads of pools, give their pool_size."]
 
 
 def read_study(settings: InputSettings) -> Study:
-    """Raise InputError for everything that can be found without reading the genotypes through."""
+    """Read the tables and the start of the genotypes, and refuse all that they show to be wrong."""
     kind = _common_format(settings.genotypes)
-    known = possible_names(settings)
+    known = joining.possible_names(settings)
     headers = [kind.read_header(path, known) for path in settings.genotypes]
     headers = [replace(header, names=header.names and composed(header.names)) for header in headers]
-    join = join_columns(settings, kind, headers)
+    join = joining.join_columns(settings, kind, headers)
     table = join.table
-    names = choose_populations(settings, join)
+    names = joining.choose_populations(settings, join)
     if kind in LIKE_VCF and not settings.samples:
-        check_individuals(table, headers[0], names)
+        joining.check_individuals(table, headers[0], names)
     pool_sizes = populations.pool_sizes(table, names)
     has_likelihoods = choose_likelihoods(settings, kind, names, pool_sizes > 0)
 
     place = {name: j for j, name in enumerate(names)}
     sources = []
-    for path, header, claims in zip(settings.genotypes, headers, join.claims, strict=True):
-        owners = np.array([place.get(claim or "", -1) for claim in claims])
+    for path, header, homes in zip(settings.genotypes, headers, join.memberships, strict=True):
+        owners = np.array([place.get(home or "", -1) for home in homes])
         members = [np.flatnonzero(owners == j) for j in range(len(names))]
         source = Source(path, header, names, members, pool_sizes > 0, has_likelihoods)
         check_source(source, kind, settings)
         sources.append(replace(source, keep_failed=settings.filters.keep_failed, inbred=settings.inbred))
     check_options(settings, kind, pool_sizes > 0)
-    if settings.positions:
-        sources = [replace(s, positions=path) for s, path in zip(sources, settings.positions, strict=True)]
-    groups = read_groups(settings, table, names, pool_sizes, headers)
-    ploidies = (tuple(group.ploidies[i] for group in groups if group.ploidies) for i in range(len(sources)))
-    sources = [replace(source, ploidies=own) for source, own in zip(sources, ploidies, strict=True)]
+    groups = read_groups(settings, join, names, pool_sizes, headers)
+    for i, positions in enumerate(settings.positions or [None] * len(sources)):
+        ploidies = tuple(group.ploidies[i] for group in groups if group.ploidies)
+        sources[i] = replace(sources[i], positions=positions, ploidies=ploidies)
 
     definitions, covariates = read_covariates(table, settings.covariates, names)
     contrasts = read_contrasts(table, settings.contrasts, names)
@@ -130,7 +116,7 @@ def read_study(settings: InputSettings) -> Study:
         levels={heading: pair for heading, pair in words.items() if pair}
         | {c.name: c.levels for c in contrasts},
         omega=_read_omega(settings.omega, table, kind, sources[0]) if settings.omega else None,
-        coordinates=read_coordinates(table, names),
+        coordinates=populations.coordinates(table, names),
         left_out={why: listed for why, listed in join.left_out.items() if listed},
         name_columns=join.name_columns,
         groups=groups,

@@ -9,7 +9,7 @@ from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import Source
 from baypass_core.inputs.formats import LFMM, LIKE_VCF, PLINK, SYNC, WITHOUT_POSITIONS, Format
-from baypass_core.inputs.positions import Positions
+from baypass_core.inputs.positions import read_positions
 from baypass_core.inputs.regions import PlaceFilter
 from baypass_core.inputs.vcf_fields import LIKELIHOODS
 from baypass_core.names import listing
@@ -18,6 +18,7 @@ from baypass_core.names import listing
 def choose_likelihoods(
     settings: InputSettings, kind: Format, names: list[str], is_pool: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
+    """Which populations are read from genotype likelihoods."""
     if not settings.likelihoods:
         return np.zeros(len(names), bool)
     if kind not in LIKE_VCF:
@@ -44,18 +45,13 @@ def check_source(source: Source, kind: Format, settings: InputSettings) -> None:
     if kind is SYNC:
         refuse(~source.is_pool, "a sync file holds pools, so give a pool_size for {}", settings.table_label)
     if kind in (PLINK, LFMM):
-        refuse(
-            source.is_pool,
-            f"{kind.name} files hold individuals, so remove the pool_size of {{}}",
-            settings.table_label,
-        )
+        cause = f"{kind.name} files hold individuals, so remove the pool_size of {{}}"
+        refuse(source.is_pool, cause, settings.table_label)
     if kind in LIKE_VCF:
         fields = source.header.fields
-        if not {"AD", "LAD"} & fields and not {"RO", "AO"} <= fields:
-            refuse(
-                source.is_pool,
-                "there is a pool_size for {}, but the VCF has no read counts (AD, or RO and AO)",
-            )
+        if not source.header.has_reads:
+            cause = "there is a pool_size for {}, but the VCF has no read counts (AD, or RO and AO)"
+            refuse(source.is_pool, cause)
         if not fields.intersection(LIKELIHOODS):
             refuse(source.has_likelihoods, "likelihoods are asked for {}, but the VCF has neither PL nor GL")
         if "GT" not in fields:
@@ -68,15 +64,13 @@ def check_options(settings: InputSettings, kind: Format, is_pool: NDArray[np.boo
     if settings.positions:
         if kind not in WITHOUT_POSITIONS:
             raise InputError(f"positions: a {kind.name} file has its own")
-        if len(settings.positions) != len(settings.genotypes):
-            raise InputError(
-                f"positions: give one file for each of the {len(settings.genotypes)} genotype files"
-            )
-        files = zip(settings.positions, settings.genotypes, strict=True)
-        if len({Positions(*pair).has_alleles for pair in files}) > 1:
+        if len(settings.positions) != (files := len(settings.genotypes)):
+            raise InputError(f"positions: give one file for each of the {files} genotype files")
+        if len({"ref" in next(read_positions(path)) for path in settings.positions}) > 1:
             raise InputError("positions: some of the files have alleles and some do not")
     has_positions = kind not in WITHOUT_POSITIONS or bool(settings.positions)
-    for section, places in (("filters", settings.filters), ("fit_snps", settings.fit_snps)):
+    groups = {f"contig_groups.{name}": group for name, group in (settings.contig_groups or {}).items()}
+    for section, places in {"filters": settings.filters, "fit_snps": settings.fit_snps, **groups}.items():
         if places.needs_positions and not has_positions:
             raise InputError(f"{section}: contigs and regions need positions")
         PlaceFilter(places)

@@ -50,7 +50,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
             raise InputError(f"expected A:T:C:G:N:deletion, not {cells[3]!r}", path, line)
         elif sum(cell in known for cell in cells) > 1:
             raise InputError("a header must start with three columns: #chr, pos and ref", path, line)
-    return Header(columns, names, raw=True, separator=separator, first_line=rows[first].line)
+    return Header(columns, names, is_pileup=True, separator=separator, first_line=rows[first].line)
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
@@ -59,8 +59,7 @@ def read_blocks(source: Source) -> Iterator[Block]:
         sites = _split_sites(lines, header.separator)
         counts = _parse_plain(sites["pools"], header.columns)
         if counts is None:
-            labels = source.labels
-            lines = [_respelled(*row, labels, source) for row in zip(line_numbers, lines, strict=True)]
+            lines = [_respelled(*row, source) for row in zip(line_numbers, lines, strict=True)]
             sites = _split_sites(lines, "\t")
             counts = _parse_plain(sites["pools"], header.columns)
             assert counts is not None
@@ -103,15 +102,14 @@ def _parse_plain(pools: pl.Series, columns: int) -> NDArray[np.int32] | None:
     return None
 
 
-def _respelled(number: int, line: str, labels: list[str], source: Source) -> str:
+def _respelled(number: int, line: str, source: Source) -> str:
     """The line in plain form, or what is wrong with it."""
-    cells = split(line, source.header.separator)
+    cells, labels = split(line, source.header.separator), source.labels
     if not all(cells):
         raise InputError(f"column {cells.index('') + 1} is empty", source.path, number)
     if len(cells) != len(labels) + 3:
-        cause = (
-            f"this row has {len(cells)} columns, but line {source.header.first_line} has {len(labels) + 3}"
-        )
+        first = source.header.first_line
+        cause = f"this row has {len(cells)} columns, but line {first} has {len(labels) + 3}"
         raise InputError(cause, source.path, number)
     if "\t" in "".join(cells[:3]):
         raise InputError("the contig, the position or the base has a tab in it", source.path, number)

@@ -1,6 +1,6 @@
 """Tables of populations, joined by name."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -51,9 +51,7 @@ class Table:
 
     @cached_property
     def headings(self) -> list[str]:
-        return list(
-            dict.fromkeys(heading for part in self.parts for heading in part.sheet.headings if heading)
-        )
+        return list(dict.fromkeys(one for part in self.parts for one in part.sheet.headings if one))
 
     @property
     def label(self) -> str:
@@ -116,22 +114,20 @@ class Table:
     def _gather(self, heading: str, names: Sequence[str]) -> list[Cell]:
         columns = self._columns(heading)
 
-        def cells_of(name: str) -> Iterator[Cell]:
-            for part, column in columns:
-                yield from (Cell(row.cells[column], part.sheet, row.line) for row in part.rows.get(name, ()))
-
-        found = [list(cells_of(name)) for name in names]
+        found = [
+            [Cell(row.cells[i], p.sheet, row.line) for p, i in columns for row in p.rows.get(name, ())]
+            for name in names
+        ]
         if absent := [name for name, cells in zip(names, found, strict=True) if not cells]:
             part = columns[0][0]
             cause = f"there is no row for {listing(absent)}, to give {heading}; the rows are"
             raise InputError(f"{cause} {listing(part.rows)}", part.sheet.path)
-        return [
-            _agreed(cells, f"{heading} of population {name}")
-            for name, cells in zip(names, found, strict=True)
-        ]
+        pairs = zip(names, found, strict=True)
+        return [_agreed(cells, f"{heading} of population {name}") for name, cells in pairs]
 
 
 def _agreed(cells: list[Cell], what: str) -> Cell:
+    """The one value among a population's cells, some of which may be missing."""
     first, *others = [cell for cell in cells if not numbers.is_missing(cell.text)] or cells[:1]
     if UNREADABLE in first.text:
         raise InputError(f"{what}: {first.text!r} cannot be read", first.sheet.path, first.line)
@@ -184,12 +180,10 @@ def join_sheets(
         if key is None:
             first = listing(map(repr, sheet.headings or trimmed(sheet.rows[0].cells)))
             held = f"the names {listing(known or earlier)}" if known or earlier else "distinct words"
-            raise InputError(
-                f"no column is headed population or holds {held}; the table starts with {first}", sheet.path
-            )
-        rows = _rows_by_name(
-            sheet, key, may_repeat=not sheet.is_distinct(key) and lists_samples(sheet, samples)
-        )
+            cause = f"no column is headed population or holds {held}; the table starts with {first}"
+            raise InputError(cause, sheet.path)
+        may_repeat = not sheet.is_distinct(key) and lists_samples(sheet, samples)
+        rows = _rows_by_name(sheet, key, may_repeat)
         parts.append(_respelled(Part(sheet, key, rows), earlier))
     return Table(parts)
 

@@ -75,33 +75,30 @@ def read_batches(
     path: Path, first_line: int = 1, size: int = BATCH_CHARACTERS, *, longest: int = MAX_LINE
 ) -> Iterator[tuple[Sequence[int], list[str]]]:
     """Line numbers and lines, about `size` characters at a time, without blank or empty rows."""
-    for start, batch in _batches(path, size, longest):
-        lines = batch[max(first_line - start, 0) :]
-        numbers = range(max(first_line, start), start + len(batch))
-        contents = list(map(str.lstrip, lines, repeat(SEPARATORS)))
-        if lines and all(contents):
-            yield numbers, lines
-        elif any(contents):
-            yield list(compress(numbers, contents)), list(compress(lines, contents))
-
-
-def _batches(path: Path, size: int, longest: int) -> Iterator[tuple[int, list[str]]]:
-    """Lines without their ends, and the number of the first. Of a long line only the start is read."""
     start, held = 1, 0
     lines: list[str] = []
     with opened(path) as file:
-        # Only the last line of such a piece can be too long.
+        # Only the last line of such a piece can be too long, and of that only the start is read.
         while piece := file.read(min(size, longest, 2**15)) + file.readline(longest + 1):
             if "\0" in piece:
                 raise InputError(NOT_UTF8, path)
             lines += piece.removesuffix("\n").split("\n")
             if len(lines[-1]) > longest:
                 # A reader may stop before it, as at the sequences that end a GFF3 file.
-                yield start, lines[:-1]
+                yield from _filled(lines[:-1], start, first_line)
                 cause = f"this line is too long: the limit is {longest:,} characters"
                 raise InputError(cause, path, start + len(lines) - 1)
-            held += len(piece)
-            if held >= size:
-                yield start, lines
+            if (held := held + len(piece)) >= size:
+                yield from _filled(lines, start, first_line)
                 start, held, lines = start + len(lines), 0, []
-    yield start, lines
+    yield from _filled(lines, start, first_line)
+
+
+def _filled(batch: list[str], start: int, first_line: int) -> Iterator[tuple[Sequence[int], list[str]]]:
+    """Of lines numbered from `start`, those from `first_line` on that hold a cell, if there are any."""
+    lines, numbers = batch[max(first_line - start, 0) :], range(max(first_line, start), start + len(batch))
+    contents = list(map(str.lstrip, lines, repeat(SEPARATORS)))
+    if lines and all(contents):
+        yield numbers, lines
+    elif any(contents):
+        yield list(compress(numbers, contents)), list(compress(lines, contents))

@@ -2,12 +2,10 @@
 
 import os
 import re
-import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice, repeat
 from operator import itemgetter
 from pathlib import Path
@@ -34,30 +32,16 @@ CELLS_AT_ONCE = 2**13
 COLUMNS = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT"
 INVALID = "this is not a valid VCF"
 
+# What htslib cannot read is reported in the product's own words.
+cyvcf2.cyvcf2.set_htslib_log_level(0)
+
 
 @contextmanager
-def _htslib(path: Path) -> Iterator[None]:
-    """Keep htslib's messages from the terminal, and give the reason among them if it fails."""
-    sys.stderr.flush()
-    terminal = os.dup(2)
-    failure = None
-    with tempfile.TemporaryFile() as log:
-        os.dup2(log.fileno(), 2)
-        try:
-            yield
-        except Exception as error:
-            if type(error) not in (Exception, OSError):  # all that cyvcf2 raises
-                raise
-            failure = error
-        finally:
-            os.dup2(terminal, 2)
-            os.close(terminal)
-        log.seek(0)
-        said = log.read().decode(errors="replace")
-    if failure:
-        causes = re.findall(r"^\[E::\w+\] (.*)", said, re.MULTILINE) or [str(failure).splitlines()[0]]
-        damage = "the file is truncated or damaged" if "bgzf" in said else INVALID
-        raise InputError(f"{damage}: {causes[0]}", path) from failure
+def _bcf_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # cyvcf2 raises nothing more specific
+        raise InputError(f"the file is truncated or damaged: {str(error).splitlines()[0]}", path) from error
 
 
 def _declared_types(meta: list[str]) -> dict[str, str]:
@@ -77,7 +61,7 @@ def _distinct(cells: pl.Series) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     firsts = table.take(slots)
     firsts = np.where((cells.gather(firsts) == cells).to_numpy(), firsts, indices)
     is_first = firsts == indices
-    return np.flatnonzero(is_first), (is_first.cumsum() - 1).take(firsts)
+    return np.flatnonzero(is_first), (is_first.cumsum(dtype=np.int32) - 1).take(firsts)
 
 
 class _Text:
@@ -137,8 +121,10 @@ class _Text:
         cells = pl.Series(texts).str.split("\t").explode()
         distinct, which = _distinct(cells)
         which = which.reshape(len(samples), -1)
-        # htslib does not know VCF 4.4's phase mark before the first allele.
-        cells = cells.gather(distinct).str.strip_chars_start("|/").replace("", ".")
+        cells = cells.gather(distinct)
+        # htslib takes neither VCF 4.4's phase mark before the first allele, nor an empty cell.
+        if (cells.str.starts_with("|") | cells.str.starts_with("/") | (cells.str.len_bytes() == 0)).any():
+            cells = cells.str.strip_chars_start("|/").replace("", ".")
         if source.is_pool.any():
             self._check_reads(formats[0], cells, np.take(numbers, distinct // len(self.names)))
         pieces = list(self._parse(formats[0], cells))
@@ -159,9 +145,8 @@ class _Text:
             if key in vcf_fields.READS:
                 is_large = cells.str.contains(rf"^(?:[^:]*:){{{place}}}(?:[^:]*,)?[1-9][0-9]{{9}}")
                 if is_large.any():
-                    raise InputError(
-                        f"a count in {key} is too large", self._path, lines[is_large.arg_true()[0]]
-                    )
+                    line = lines[is_large.arg_true()[0]]
+                    raise InputError(f"a count in {key} is too large", self._path, line)
 
     def _parse(self, keys: str, cells: pl.Series) -> Iterator[tuple[int, Any]]:
         """htslib's records with the cells as their samples, and how many each holds; None if unreadable.
@@ -192,7 +177,8 @@ class _Binary:
     """A BCF. A record's `samples` are its FORMAT and htslib's record."""
 
     def __init__(self, path: Path) -> None:
-        with _htslib(path):  # an absolute path is never taken for an address
+        self._path = path
+        with _bcf_errors(path):  # an absolute path is never taken for an address
             self._file = cyvcf2.VCF(str(path.absolute()))
         self.names, self.meta = list(self._file.samples), self._file.raw_header.splitlines()
         self.types = _declared_types(self.meta)
@@ -201,8 +187,9 @@ class _Binary:
 
     def batches(self, size: int) -> Iterator[Records]:
         """Records, as many at a time as `size` characters of a VCF would roughly hold."""
-        while batch := list(islice(self._file, 1 + size // (400 + 8 * len(self.names)))):
-            yield Records(*zip(*map(self._columns, batch), strict=True))
+        with _bcf_errors(self._path):
+            while batch := list(islice(self._file, 1 + size // (400 + 8 * len(self.names)))):
+                yield Records(*zip(*map(self._columns, batch), strict=True))
 
     @staticmethod
     def _columns(record: Any) -> tuple[Any, ...]:
@@ -228,29 +215,23 @@ def _open(path: Path) -> closing[_Text | _Binary]:
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
-    with _open(path) as file, _htslib(path):
+    with _open(path) as file:
         samples = chain.from_iterable(batch.samples for batch in file.batches(2**16))
         used = [keys.split(":") for keys, *_ in islice(samples, FIRST_RECORDS)]
     meta, fields = "\n".join(file.meta), frozenset(chain(_declared_types(file.meta), *used))
-    return Header(len(file.names), file.names, raw=vcf_sites.is_pileup(meta, fields), fields=fields)
+    return Header(len(file.names), file.names, is_pileup=vcf_sites.is_pileup(meta, fields), fields=fields)
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
     with _open(source.path) as file:
         batches = file.batches(BATCH_CHARACTERS)
-        blocks = vcf_sites.blocks(batches, lambda *chosen: _groups(file, source, *chosen), source)
-        while True:
-            with _htslib(source.path):
-                block = next(blocks, None)
-            if block is None:
-                return
-            yield block
+        yield from vcf_sites.blocks(batches, partial(_groups, file, source), source)
 
 
 def _groups(
     file: _Text | _Binary, source: Source, samples: Sequence[Any], alleles: Sequence[int]
 ) -> Iterator[Group]:
-    """Decode together the records that share their FORMAT and their number of alleles."""
+    """The records' fields. Those that share their FORMAT and their number of alleles are decoded together."""
     kinds: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
     for index, kind in enumerate(zip(map(itemgetter(0), samples), alleles, strict=True)):
         kinds[kind].append(index)

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baypass_core.errors import InputError
 from baypass_core.inputs import individuals, likelihoods
 from baypass_core.inputs.blocks import NO_BASE, Block, Reason, Source
+from baypass_core.model.arrays import widened
 
 # htslib's integers for "." and for the padding after a sample's last value.
 MISSING = np.iinfo(np.int32).min
@@ -43,16 +43,18 @@ class Group(NamedTuple):
     cells: NDArray[np.intp] | None = None
 
 
-def needed(keys: Collection[str], source: Source) -> tuple[str, ...]:
-    """Those of a record's fields that the source's populations are read from."""
-    wanted = {*READS, "LAA"} | (set() if source.keep_failed else {"FT"})
-    if "AD" in keys:
-        wanted -= {"RO", "AO"}
-    if not {"RD", "LPL", "LGL"}.isdisjoint(keys) or not (source.is_pool | source.has_likelihoods).all():
-        wanted |= {"GT"}
-    if not source.is_pool.all():
-        wanted |= {*DEPTHS, *LIKELIHOODS} - ({"GL"} if "PL" in keys else set())
-    return tuple(key for key in keys if key in wanted)
+def wanted(source: Source) -> set[str]:
+    """The fields that the source's populations may be read from."""
+    of_individuals = () if source.is_pool.all() else (*DEPTHS, *LIKELIHOODS)
+    return {"GT", "LAA", *READS, *of_individuals, *(() if source.keep_failed else ["FT"])}
+
+
+def needed(keys: Collection[str], source: Source) -> list[str]:
+    """Those of a record's fields that are wanted, and that no other of them replaces."""
+    spare = {*(("RO", "AO") if "AD" in keys else ()), *(["GL"] if "PL" in keys else ())}
+    if {"RD", "LPL", "LGL"}.isdisjoint(keys) and (source.is_pool | source.has_likelihoods).all():
+        spare.add("GT")
+    return [key for key in keys if key in wanted(source) - spare]
 
 
 def fill(block: Block, groups: Iterable[Group], source: Source) -> None:
@@ -80,6 +82,7 @@ class _Records:
     def __init__(self, block: Block, group: Group, source: Source) -> None:
         assert group.fields is not None
         self.block, self.indices, self.alleles, self.source = block, group.indices, group.alleles, source
+        self.unfit = f"that do not fit {self.alleles} alleles"
         self.shape = len(group.indices), source.header.columns
         fields = dict(group.fields)
         status = fields.pop("FT", None)
@@ -153,9 +156,6 @@ class _Records:
             self.refuse(is_negative.any(axis=2), is_pool, "has a read count that is negative or no number")
         return values
 
-    def _refuse_unfit(self, is_unfit: Any) -> None:
-        self.refuse(is_unfit, self.source.is_pool, f"has read counts that do not fit {self.alleles} alleles")
-
     def _counts(self, key: str, expected: int) -> NDArray[np.int32]:
         """A field that should hold `expected` counts, with 0 for those that are missing."""
         values = self._whole(key)
@@ -163,7 +163,7 @@ class _Records:
             return values
         values = padded(values, expected)
         is_unfit = (values[..., expected - 1] == PADDING) | (values[..., expected:] > PADDING).any(axis=2)
-        self._refuse_unfit(is_unfit & (values > 0).any(axis=2))
+        self.refuse(is_unfit & (values > 0).any(axis=2), self.source.is_pool, f"has read counts {self.unfit}")
         return np.maximum(values[..., :expected], 0)
 
     def _by_call(self) -> NDArray[np.int32]:
@@ -192,7 +192,7 @@ class _Records:
     def _local_reads(self) -> NDArray[np.int32]:
         local, values = self._local_alleles(self.source.is_pool), self._whole("LAD")
         is_unfit = (values != PADDING).sum(axis=2) != (local >= 0).sum(axis=2)
-        self._refuse_unfit(is_unfit & (values > 0).any(axis=2))
+        self.refuse(is_unfit & (values > 0).any(axis=2), self.source.is_pool, f"has read counts {self.unfit}")
         values = np.maximum(padded(values, local.shape[2])[..., : local.shape[2]], 0)
         reads = np.zeros((*self.shape, self.alleles + 1), np.int32)  # the padding lands in the last slot
         np.put_along_axis(reads, local, values, axis=2)
@@ -232,8 +232,7 @@ class _Records:
         return np.where(is_pair & ~has_gap, logs[:width], np.nan)
 
     def _refuse_likelihoods(self, is_unfit: NDArray[np.bool_]) -> None:
-        cause = f"has likelihoods that do not fit {self.alleles} alleles"
-        self.refuse(is_unfit.T, self.source.has_likelihoods, cause)
+        self.refuse(is_unfit.T, self.source.has_likelihoods, f"has likelihoods {self.unfit}")
 
     def _local_pair(self, logs: NDArray[np.float64], lengths: NDArray[np.int32]) -> NDArray[np.float64]:
         """As `_pair`, from likelihoods of local alleles. An ALT that is not among them is ruled out."""
@@ -265,19 +264,17 @@ def _first_known(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDA
     if len(first) == 1:
         return second
     width = max(len(first), len(second))
-    first, second = (likelihoods.widened(logs.T, width).T for logs in (first, second))
+    first, second = (widened(logs.T, width).T for logs in (first, second))
     return np.where(np.isnan(first[0]), second, first)
 
 
 def _combine(block: Block, pairs: list[tuple[NDArray[np.intp], NDArray[np.float64]]], source: Source) -> None:
+    """Fill the block from each group's indices and its samples' log likelihoods."""
     width = max((len(pair) for _, pair in pairs), default=1)
     logs = np.full((width, source.header.columns, len(block.counts)), np.nan)
     for indices, pair in pairs:
         logs[: len(pair), :, indices] = pair
-    try:
-        individuals.count_likelihoods(block, logs, source)
-    except InputError as error:
-        raise InputError(f"in one population, {error}", source.path) from None
+    individuals.count_likelihoods(block, logs, source)
     if block.alleles is not None:
         block.reject(np.flatnonzero(block.alleles[:, 1] == NO_BASE), Reason.MULTI_ALLELIC)
 

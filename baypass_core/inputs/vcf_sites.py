@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from baypass_core.inputs import filters, vcf_fields
-from baypass_core.inputs.blocks import NO_BASE, Block, Reason, Source, place_keys, reject
+from baypass_core.inputs.blocks import NO_BASE, Block, Reason, Source, place_keys
 from baypass_core.inputs.vcf_fields import Group
 
 BASES = frozenset("ACGT")
@@ -99,12 +99,11 @@ def blocks(batches: Iterator[Records], decode: Decoder, source: Source) -> Itera
 
 
 def _overlapping(held: Records, batch: Records) -> int:
+    """How many of the batch's first records start within the held ones, or within each other."""
     last, start = held.contigs[-1], held.positions[-1]
     end = max(compress(map(add, held.positions, map(len, held.refs)), map(last.__eq__, held.contigs)))
-    for count, (contig, position, ref) in enumerate(
-        zip(batch.contigs, batch.positions, batch.refs, strict=True)
-    ):
-        if contig != last or not 0 < start <= position < end:
+    for count, (position, ref) in enumerate(zip(batch.positions, batch.refs, strict=True)):
+        if batch.contigs[count] != last or not 0 < start <= position < end:
             return count
         end = max(end, position + len(ref))
     return len(batch.ids)
@@ -114,39 +113,37 @@ def _block(records: Records, decode: Decoder, source: Source) -> Block:
     contigs, starts, ids, refs, alts, _, failed, _, samples = records
     letters, offsets, reasons = zip(*map(site_of, refs, alts), strict=True)
     kinds = np.frombuffer(bytes(reasons), np.int8)
-    held = kinds.copy()
-    if not source.keep_failed:
-        held[np.array(failed)] = Reason.FAILED_FILTER
-    snps = np.flatnonzero(held == Reason.KEPT).tolist()
+    known = kinds.copy() if source.keep_failed else np.where(failed, np.int8(Reason.FAILED_FILTER), kinds)
+    snps = np.flatnonzero(known == Reason.KEPT).tolist()
     widths = list(map(len, map(letters.__getitem__, snps)))
     width = max(widths, default=2)
 
-    block = Block(np.zeros((len(ids), len(source.populations), width), np.int64), pl.Series(contigs))
-    block.positions = np.array(starts) + np.array(offsets)
+    block = Block.of_zeros(len(ids), source, width, np.int64)
+    block.contigs, block.positions = pl.Series(contigs), np.add(starts, offsets) * np.greater(starts, 0)
     block.alleles = np.array(letters, f"U{width}").view("U1").reshape(-1, width)
     block.alleles[block.alleles == ""] = NO_BASE
-    block.ids, block.reasons = np.array(ids, object), held
+    block.ids, block.reasons = np.array(ids, object), known
     # Only a pileup has this allele and no calls.
-    block.raw = "GT" not in source.header.fields and any(alt.endswith(PILEUP_ALLELES) for alt in alts)
+    block.is_pileup = "GT" not in source.header.fields and any(alt.endswith(PILEUP_ALLELES) for alt in alts)
     groups = decode([samples[index] for index in snps], widths)
     places = np.array(snps, np.intp)
     vcf_fields.fill(block, (group._replace(indices=places[group.indices]) for group in groups), source)
 
     # A record that is no SNP covers all of its REF, unless it names no other allele.
     spans = np.select([kinds == 0, kinds == Reason.NOT_A_SNP], [1, np.fromiter(map(len, refs), int)])
-    if pairs := _overlaps(block, spans):
-        reject(block.reasons, _split_sites(pairs, records, decode, source), Reason.MULTI_ALLELIC)
+    if pairs := overlaps(block, spans):
+        block.reject(_split_sites(pairs, records, decode, source), Reason.MULTI_ALLELIC)
     return block
 
 
-def _overlaps(block: Block, spans: NDArray[np.int64]) -> list[tuple[int, int]]:
-    """Pairs of a kept SNP and another record that covers its position."""
+def overlaps(block: Block, spans: NDArray[np.int64]) -> list[tuple[int, int]]:
+    """Pairs of a kept SNP and another record that covers its position. A record covers `spans` bases."""
     assert block.contigs is not None and block.positions is not None
     keys = place_keys(block.contigs.rle_id().to_numpy(), block.positions)
-    snps = np.flatnonzero((block.reasons == Reason.KEPT) & (block.positions > 0))
+    snps = np.flatnonzero((block.reasons == Reason.KEPT) & (keys >= 0))
     snps = snps[np.argsort(keys[snps], kind="stable")]
     first, stop = np.searchsorted(keys[snps], [keys, keys + spans])
-    others = np.flatnonzero((stop - first > (block.reasons == Reason.KEPT)) & (block.positions > 0)).tolist()
+    others = np.flatnonzero((stop - first > (block.reasons == Reason.KEPT)) & (keys >= 0)).tolist()
     # A place has few true alleles, and a file with one made-up position must not take quadratic time.
     reach = np.minimum(stop, first + 4 * spans)
     return [(snp, other) for other in others for snp in snps[first[other] : reach[other]] if snp != other]
@@ -167,7 +164,7 @@ def _split_sites(
     counts: dict[int, NDArray[np.int64]] = {}
     is_carried: dict[int, NDArray[np.bool_]] = {}
     for group in decode([records.samples[i] for i in indices], [len(sites[i].letters) for i in indices]):
-        own = Block(np.zeros((len(group.indices), len(each.members), group.alleles), np.int64))
+        own = Block.of_zeros(len(group.indices), each, group.alleles, np.int64)
         vcf_fields.fill(own, [group._replace(indices=np.arange(len(group.indices)))], each)
         chosen = [indices[index] for index in group.indices]
         counts |= dict(zip(chosen, own.counts, strict=True))

@@ -17,10 +17,12 @@ from baypass_core.inputs import vcf_fields, vcf_sites
 from baypass_core.inputs.blocks import BLOCK_CELLS, Block, Header, Source
 from baypass_core.inputs.vcf_fields import MISSING, PADDING, Fields, Group
 from baypass_core.inputs.vcf_sites import Records
+from baypass_core.inputs.vcz_chunks import check_chunks
 from baypass_core.model.parameters import slices
 
 REQUIRED = ("sample_id", "contig_id", "variant_contig", "variant_position", "variant_allele")
 OPTIONAL = ("variant_id", "variant_quality", "variant_INDEL", "variant_filter", "filter_id")
+EVIDENCE = ("call_genotype_mask", "region_index")
 FIELDS = {"GT": "call_genotype"} | {key: f"call_{key}" for key in ("FT", *vcf_fields.NUMBERS)}
 
 
@@ -33,7 +35,9 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, zarr.Array], dict[str, Any]]
         with LocalStore(path, read_only=True) if path.is_dir() else ZipStore(path, mode="r") as store:
             with warnings.catch_warnings(action="ignore"):  # about types that other programs may not know
                 group = zarr.open_group(store, mode="r", use_consolidated=False)
-                found = {name: group.get(name) for name in (*REQUIRED, *OPTIONAL, *FIELDS.values())}
+                found = {
+                    name: group.get(name) for name in (*REQUIRED, *OPTIONAL, *EVIDENCE, *FIELDS.values())
+                }
             arrays = {name: array for name, array in found.items() if isinstance(array, zarr.Array)}
             if absent := [name for name in REQUIRED if name not in arrays]:
                 raise InputError(f"this is not a finished VCF Zarr store: it has no {absent[0]}", path)
@@ -41,9 +45,8 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, zarr.Array], dict[str, Any]]
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError, BadZipFile) as error:
-        raise InputError(
-            f"cannot be read as VCF Zarr: {getattr(error, 'strerror', None) or error}", path
-        ) from None
+        cause = str(getattr(error, "strerror", None) or error)
+        raise InputError(f"cannot be read as VCF Zarr: {cause}", path) from None
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
@@ -56,27 +59,25 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
         fields -= {"LAD", "LPL"}
     lines = [f"##{key}={value}" for key, value in attrs.get("vcf_meta_information", ())]
     meta = attrs.get("vcf_header") or "\n".join(lines)
-    return Header(len(names), names, raw=vcf_sites.is_pileup(meta, fields), fields=fields)
+    return Header(len(names), names, is_pileup=vcf_sites.is_pileup(meta, fields), fields=fields)
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
     with _opened(source.path) as (arrays, _):
-        # bio2zarr leaves out chunks of zeros, so a lost one shows only where zeros cannot be.
-        if (alleles := arrays["variant_allele"]).size and alleles.nchunks_initialized < alleles.nchunks:
-            raise InputError("the store is incomplete: variant_allele lacks some of its chunks", source.path)
-        yield from vcf_sites.blocks(_batches(arrays, source), _groups, source)
+        # A store has each field for all records, so none can be left out because another is there.
+        keys = vcf_fields.wanted(source)
+        wanted = {key: name for key, name in FIELDS.items() if name in arrays and key in keys}
+        check_chunks(source.path, arrays, [*REQUIRED, *OPTIONAL, *wanted.values()])
+        yield from vcf_sites.blocks(_batches(arrays, wanted, source), _groups, source)
 
 
-def _batches(arrays: dict[str, zarr.Array], source: Source) -> Iterator[Records]:
-    """A record's `samples` are the fields of its chunk, and its place there."""
+def _batches(arrays: dict[str, zarr.Array], wanted: dict[str, str], source: Source) -> Iterator[Records]:
+    """The store's records, whose `samples` are the fields of their chunk and their place there."""
     contigs = np.asarray(arrays["contig_id"][:])
     is_failure = np.asarray(arrays["filter_id"][:]) != "PASS" if "filter_id" in arrays else False
-    present = {key: name for key, name in FIELDS.items() if name in arrays}
-    # A store has each field for all records, so none can be left out because another is there.
-    keys = [key for key in present if vcf_fields.needed([key, "LPL"], source)[:1] == (key,)]
     for part in slices(arrays["variant_position"].shape[0], arrays["variant_position"].chunks[0]):
         own = {name: np.asarray(array[part]) for name, array in arrays.items() if name.startswith("variant_")}
-        fields = {key: np.atleast_3d(np.asarray(arrays[present[key]][part])) for key in keys}
+        fields = {key: np.atleast_3d(np.asarray(arrays[name][part])) for key, name in wanted.items()}
         count = len(own["variant_position"])
         refs, *alts = own["variant_allele"].T.tolist()
         records = Records(
@@ -121,8 +122,8 @@ def _widths(key: str, values: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def _as_htslib(key: str, values: NDArray[Any]) -> NDArray[Any]:
-    """VCF Zarr writes −1 for a missing integer and −2 for padding. It pads some floats as missing."""
-    if values.dtype.kind == "f":
+    """A field with htslib's codes for missing values and padding, which VCF Zarr writes as −1 and −2."""
+    if values.dtype.kind == "f":  # some floats are padded as missing
         padding = np.int32(vcf_fields.FLOAT_PADDING).view(np.float32)
         return np.where(np.isnan(values), padding, values.astype(np.float32))
     if values.dtype.kind != "i":

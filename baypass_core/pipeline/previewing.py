@@ -7,10 +7,10 @@ import numpy as np
 from tabulate import tabulate
 
 from baypass_core.config.run import Config
-from baypass_core.inputs.blocks import Reason, tally_in_words
+from baypass_core.inputs.blocks import Reason, dropping_cautions, tally_in_words
 from baypass_core.inputs.checking import checked_study
 from baypass_core.inputs.covariates import Component
-from baypass_core.inputs.importing import screen
+from baypass_core.inputs.importing import filtered_blocks
 from baypass_core.inputs.missingness import Missingness
 from baypass_core.inputs.study import Study
 from baypass_core.names import listing
@@ -28,9 +28,9 @@ def _genotypes(settings: Config, study: Study) -> Iterator[str]:
     yield f"Genotypes: {listing(settings.genotypes)} ({study.format.name})"
     if study.sources[0].header.names is None:
         yield "Its columns have no names, so they are taken to be in the order of the population table."
-    if block := next(screen(settings, study, 0), None):
-        tally = sorted(Counter(block.reasons.tolist()).items())
-        found = tally_in_words({Reason(reason).name: count for reason, count in tally})
+    if block := next(filtered_blocks(settings, study, 0), None):
+        tally = {Reason(code).name.lower(): count for code, count in enumerate(np.bincount(block.reasons))}
+        found = tally_in_words(tally)
         yield f"The first {len(block.reasons):,} records, before depth and frequency filters: {found}"
         if Reason.KEPT not in block.reasons:
             yield "None of them is kept. Unless that is meant, check the filters and the contigs' names."
@@ -38,7 +38,7 @@ def _genotypes(settings: Config, study: Study) -> Iterator[str]:
             yield f"The first malformed record is {block.fault}."
         missing = Missingness()
         missing.add_block(block, study.sources[0])
-        yield from filter(None, [missing.in_words()])
+        yield from filter(None, [block.note, missing.in_words(), *dropping_cautions(tally, tally["kept"])])
     yield from study.assumptions
 
 

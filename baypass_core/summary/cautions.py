@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baypass_core.inputs.blocks import tally_in_words
+from baypass_core.inputs.blocks import dropping_cautions, tally_in_words
 from baypass_core.inputs.study import Study
 from baypass_core.model.parameters import MAX_RHAT, MIN_ESS, TOTAL_DRIFT
 from baypass_core.names import listing
@@ -24,13 +24,6 @@ MAX_INFLATION, MAX_DRIFT_ERROR = 2.0, 0.5
 MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.2
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
-MAX_SHARE_DROPPED = 0.1
-MANY_DROPPED = {
-    "malformed": "Many records are malformed.",
-    "repeated": "Many SNPs repeat an earlier one's position: check that the positions are real.",
-    "paralogue": "Many sites have too many heterozygotes. In clones, hybrids, families or polyploids "
-    "that is no fault, so set filters.keep_paralogues for those.",
-}
 
 
 class Check(NamedTuple):
@@ -141,13 +134,11 @@ def filtering(counts: Store, study: Study) -> Check:
     sentences = [f"{counts.snps:,} of {counts.attrs['records']:,} records were kept."]
     sentences += [f"Dropped: {dropped}."] if dropped else []
     sentences += [f"Left out, as {why}: {listing(names)}." for why, names in study.left_out.items()]
-    sentences += study.assumptions
+    sentences += filter(None, [*study.assumptions, counts.attrs.get("reader_notes")])
     if fault := counts.attrs.get("first_malformed"):
         sentences.append(f"The first malformed record is {fault}.")
     cautions = [counts.attrs.get("missing_data", "")]
-    for reason, advice in MANY_DROPPED.items():
-        if counts.attrs["dropped"].get(reason, 0) > MAX_SHARE_DROPPED * counts.snps:
-            cautions.append(advice)
+    cautions += dropping_cautions(counts.attrs["dropped"], counts.snps)
     return Check("Filtering", " ".join(sentences), " ".join(filter(None, cautions)))
 
 

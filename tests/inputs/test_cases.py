@@ -48,7 +48,7 @@ def test_case_as_vcf_zarr(folder, monkeypatch, archive):
 def test_a_damaged_vcf_zarr_is_refused(folder, monkeypatch, damage):
     shutil.unpack_archive(STORES[0], folder.path / "calls.vcz")
     damage(folder.path / "calls.vcz" / "variant_allele" / "1.0")
-    with pytest.raises(InputError, match=r"lacks some of its chunks|cannot be read as VCF Zarr"):
+    with pytest.raises(InputError, match=r"lost its chunk|cannot be read as VCF Zarr"):
         assert_right(
             folder, monkeypatch, STORES[0].with_name("config.yaml"), genotypes=folder.path / "calls.vcz"
         )

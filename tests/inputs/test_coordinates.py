@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from baypass_core.inputs.coordinates import read_coordinates
+from baypass_core.inputs.populations import coordinates
 from baypass_core.inputs.tables import read_table
 
 
-def coordinates(folder, text):
+def degrees(folder, text):
     (folder / "sites.csv").write_text(text, "utf-8")
-    return read_coordinates(read_table(folder / "sites.csv", ["a", "b"]), ["b", "a"])
+    return coordinates(read_table(folder / "sites.csv", ["a", "b"]), ["b", "a"])
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def coordinates(folder, text):
     ],
 )
 def test_degrees_come_in_the_order_of_the_populations(tmp_path, text):
-    np.testing.assert_array_equal(coordinates(tmp_path, text), [[50, 48.5], [np.nan, -3.25]])
+    np.testing.assert_array_equal(degrees(tmp_path, text), [[50, 48.5], [np.nan, -3.25]])
 
 
 @pytest.mark.parametrize(
@@ -35,4 +35,4 @@ def test_degrees_come_in_the_order_of_the_populations(tmp_path, text):
     ],
 )
 def test_other_units_give_no_map(tmp_path, text):
-    assert coordinates(tmp_path, text) is None
+    assert degrees(tmp_path, text) is None

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from baypass_core.config.run import Config
+from baypass_core.errors import InputError
 from baypass_core.inputs import paralogues
 from baypass_core.pipeline.previewing import preview
 from baypass_core.store import Store
@@ -67,8 +68,18 @@ def test_paralogues_are_dropped_unless_asked(folder, fish):
     file = folder.vcf(names, [f"{i} A {call}" for i, call in enumerate(calls, 1)])
     result = folder.imported(file, **settings)
     assert (result.row.tolist(), result.dropped) == ([3, 4], {"paralogue": 2})
-    assert "keep_paralogues" in filtering(Store(folder.store), result.study).caution
+    for text in (
+        filtering(Store(folder.store), result.study).caution,
+        preview(Config(genotypes=file, **settings)),
+    ):
+        assert "Against 2 kept SNPs, 2 were dropped for having too many heterozygotes" in text
+        assert "keep_paralogues" in text
     assert folder.imported(file, **settings, filters={"keep_paralogues": True}).dropped == {}
+
+
+def test_a_study_of_one_clone_is_told_why_nothing_is_left(folder, fish):
+    with pytest.raises(InputError, match=r"no SNP is left.* In clones.*keep_paralogues"):
+        folder.imported(folder.plink(fish[0], np.ones((5, 40), int)), **fish[1])
 
 
 @pytest.mark.parametrize(

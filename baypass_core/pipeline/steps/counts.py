@@ -2,7 +2,7 @@
 
 from baypass_core.config.run import Config
 from baypass_core.inputs import importing
-from baypass_core.inputs.blocks import tally_in_words
+from baypass_core.inputs.blocks import dropping_cautions, tally_in_words
 from baypass_core.inputs.study import read_study
 from baypass_core.pipeline.progress import Meter, say
 from baypass_core.pipeline.task import Task
@@ -24,3 +24,7 @@ def run(task: Task) -> None:
     store = Store(task.folder.root / "counts.zarr")
     dropped = tally_in_words(store.attrs["dropped"])
     say(f"Imported {store.snps:,} SNPs" + (f"; dropped {dropped}" if dropped else ""))
+    for line in filter(
+        None, [store.attrs["reader_notes"], *dropping_cautions(store.attrs["dropped"], store.snps)]
+    ):
+        say(line)
