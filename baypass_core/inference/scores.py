@@ -7,6 +7,7 @@ each counted while its frequency is within (0, 1).
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import block_diag
 
 from baypass_core.inference.observations import Observations
 from baypass_core.inference.packing import row_products
@@ -17,14 +18,22 @@ from baypass_core.model.parameters import slices
 def _information(
     data: Observations, omega: NDArray[np.float64], directions: NDArray[np.float64], posterior: Posterior
 ) -> NDArray[np.float64]:
-    """(SNPs, K, K) for `directions` (K, J) or (SNPs, K, J)."""
-    root_sizes = np.sqrt(data.effective_sizes * posterior.means["inside"])
+    """(SNPs, K, K) for `directions` (K, J) or (SNPs, K, J).
+
+    With V⁻¹ = LL′, the Cholesky factor of [[V⁻¹, C′], [C, ∞]] holds C L′⁻¹ below L, so no solve is needed.
+    """
+    populations, size = len(omega), len(omega) + 1 + directions.shape[-2]
+    noise = 1 / (data.effective_sizes * posterior.means["inside"]).clip(min=1e-30)
     directions = np.broadcast_to(directions, (len(data), *directions.shape[-2:]))
     information = np.empty((*directions.shape[:2], directions.shape[1]))
-    for part in slices(len(data), max(2**20 // omega.size, 1)):
-        roots = root_sizes[part, :, None]
-        weighted = np.concatenate([roots, roots * directions[part].mT], axis=2)
-        products = weighted.mT @ np.linalg.solve(np.eye(len(omega)) + roots * omega * roots.mT, weighted)
+    shared, own = block_diag(omega, 1e100 * np.eye(size - populations)), np.arange(populations)
+    shared[populations, :populations] = 1
+    for part in slices(len(data), max(2**17 // shared.size, 1)):
+        bordered = np.tile(shared, (len(noise[part]), 1, 1))  # only the lower triangle is read
+        bordered[:, own, own] += noise[part]
+        bordered[:, populations + 1 :, :populations] = directions[part]
+        whitened = np.linalg.cholesky(bordered)[:, populations:, :populations]
+        products = whitened @ whitened.mT
         with_pi = products[:, 1:, :1] * products[:, :1, 1:] / (products[:, :1, :1] + 1e-12)
         information[part] = products[:, 1:, 1:] - with_pi
     return information

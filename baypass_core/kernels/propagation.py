@@ -20,7 +20,7 @@ SHARPEST_SITE = 1000.0
 
 
 class Sites(NamedTuple):
-    """J rows each, but for `factor`. Variances are in units of s²."""
+    """The sites of all populations: J rows each, but for `factor`. Variances are in units of s²."""
 
     first: Rows  # the counts
     second: Rows
@@ -28,7 +28,7 @@ class Sites(NamedTuple):
     location: Rows  # N times the site's mean
     variance: Rows  # the diagonal of (Λ + N)⁻¹
     cavity: Rows  # the cavity's variance
-    residual: Rows
+    residual: Rows  # this and `step` are room to work in, with one row to spare
     step: Rows
     factor: Rows  # Cholesky's, of Λ + N: its rows up to the diagonal, which holds the reciprocal
 
@@ -43,9 +43,10 @@ class Point(NamedTuple):
     gradient: Rows  # Λd
 
 
+@inlined
 def site_rows(populations: int) -> int:
-    """The rows that `Sites` takes beside the counts."""
-    return 6 * populations + populations * (populations + 1) // 2
+    """The rows that `Sites` takes beside the counts. The factor has room for a row that pairs its last."""
+    return 6 * populations + 2 + ((populations + 1) * (populations + 2) >> 1)
 
 
 @inlined
@@ -58,8 +59,8 @@ def sites_at(counts: Rows, scratch: Rows, j: int) -> Sites:
         after(scratch, 2 * j),
         after(scratch, 3 * j),
         after(scratch, 4 * j),
-        after(scratch, 5 * j),
-        after(scratch, 6 * j),
+        after(scratch, 5 * j + 1),
+        after(scratch, 6 * j + 2),
     )
 
 
@@ -74,25 +75,50 @@ def factor_row(sites: Sites, j: int) -> Rows:
 
 
 @subroutine
+def substitute(sites: Sites, upper: Rows, lower: Rows, start: int, stop: int) -> None:
+    """Forward substitution with rows `start` to `stop` of the factor, for two vectors that begin at `start`.
+
+    It takes two rows at a time, so that each value that is loaded serves twice. Memory bounds its speed.
+    """
+    for k in range(0, stop - start, 2):
+        row = after(factor_row(sites, start + k), start)
+        following = after(factor_row(sites, start + k + 1), start)
+        a, b, c, d = upper[k], lower[k], upper[k + 1], lower[k + 1]
+        for i in range(k):
+            a, c = a - upper[i] * row[i], c - upper[i] * following[i]
+            b, d = b - lower[i] * row[i], d - lower[i] * following[i]
+        a, b = a * row[k], b * row[k]
+        upper[k], upper[k + 1] = a, (c - a * following[k]) * following[k + 1]
+        lower[k], lower[k + 1] = b, (d - b * following[k]) * following[k + 1]
+
+
+@subroutine
 def factorise(precision: NDArray[np.float32], sites: Sites) -> Floats:
     """Bring `factor`, `variance` and `cavity` up to date with `size`.
 
     Returns the part of the log evidence that depends on neither π nor β: that of the determinants.
     """
-    populations, column = len(precision), sites.step
-    for j in range(populations):
-        row = factor_row(sites, j)
-        for k in range(j):
-            earlier = factor_row(sites, k)
-            row[k] = (precision[j, k] - dot(row, earlier, k)) * earlier[k]
-        row[j] = 1.0 / sqrt(maximum(precision[j, j] + sites.size[j] - dot(row, row, j), 1e-6))
+    populations = len(precision)
+    for j in range(0, populations, 2):
+        upper, lower, partner = factor_row(sites, j), factor_row(sites, j + 1), min(j + 1, populations - 1)
+        # An odd last row is paired with one that has zeros beside its diagonal.
+        is_real = np.float32(partner - j)
+        for k in range(j + 1):
+            upper[k], lower[k] = precision[j, k], precision[partner, k] * is_real
+        substitute(sites, upper, lower, 0, j)
+        upper[j] = 1.0 / sqrt(maximum(precision[j, j] + sites.size[j] - dot(upper, upper, j), 1e-6))
+        lower[j] = (lower[j] - dot(lower, upper, j)) * upper[j]
+        pivot = precision[partner, partner] + sites.size[partner] - dot(lower, lower, j + 1)
+        lower[j + 1] = 1.0 / sqrt(maximum(pivot, 1e-6))
 
-    total = full(sites.size[0], 0.0)
+    # The variances are the squared lengths of the columns of the factor's inverse.
+    total, upper, lower = full(sites.size[0], 0.0), sites.residual, sites.step
     for j in range(populations):
-        column[0] = factor_row(sites, j)[j]
-        for k in range(1, populations - j):
-            row = after(factor_row(sites, j + k), j)
-            column[k] = -dot(row, column, k) * row[k]
+        if j % 2 == 0:
+            for k in range(populations + 1 - j):
+                upper[k], lower[k] = k == 0, k == 1
+            substitute(sites, upper, lower, j, populations)
+        column = after(lower, 1) if j % 2 else upper
         sites.variance[j] = variance = dot(column, column, populations - j)
         sites.cavity[j] = variance / maximum(1.0 - sites.size[j] * variance, 0.1 / SHARPEST_SITE)
         total += 0.5 * log(column[0] * column[0] * sites.cavity[j] / variance)

@@ -1,9 +1,11 @@
 """Approximate Bayes factors, by quadrature over π and β of the evidence in propagation.py.
 
-For each π of a grid the sites are fitted at β = 0. Given π the log evidence is concave in β. It is followed
-outwards from zero in a few steps, each of which gives its value and slope. A cubic joins the steps, and a
-parabola continues the last. The sites either keep their precisions, so that one factorisation serves every
-covariate, or are fitted anew at each step.
+Given π the log evidence is concave in β. It is followed outwards from zero in a few steps, each of which
+gives its value and slope. A cubic joins the steps, and a parabola continues the last.
+
+The sites are fitted at β = 0 and the middle of the grid of π. Fitting them again costs J³, but moving them
+while they keep their precisions only J², and the evidence is stationary in those precisions. So the caller
+says how often they are fitted again.
 """
 
 from typing import NamedTuple
@@ -14,13 +16,10 @@ from scipy.special import roots_sh_legendre
 
 from baypass_core.kernels.arithmetic import clip, dot, exp, magnitude, maximum, minimum
 from baypass_core.kernels.compiler import inlined, subroutine
-from baypass_core.kernels.frequency import informative_size
 from baypass_core.kernels.lanes import Floats, Rows, after, full, look_up, rows, sqrt, where
 from baypass_core.kernels.propagation import (
-    SHARPEST_SITE,
     Point,
     Sites,
-    factorise,
     log_evidence,
     posterior_mean,
     refit_sites,
@@ -29,6 +28,7 @@ from baypass_core.kernels.propagation import (
     solve,
 )
 
+FIRST_FITS = 2
 STEP_SDS = 2.0
 TAIL_DROP = 5.0  # nats: where the parabola ends
 # Gauss and Legendre's rule on [0, 1]. It fails on a segment that is more than about this many SDs long.
@@ -42,13 +42,14 @@ INTEGRALS = 7
 
 class Screen(NamedTuple):
     precision: NDArray[np.float32]  # Λ
+    drift: NDArray[np.float32]  # the diagonal of Ω
     covariates: NDArray[np.float32]  # KJ of z
     low: np.float32  # the ends of β's prior, on either side of zero
     high: np.float32
     rising_steps: int  # of β, on the side to which the evidence rises
     falling_steps: int
-    rounds: int  # of fitting the sites at each π
-    refits: int  # the same at each step of β
+    pi_refits: int  # of the sites, at each π
+    beta_refits: int  # the same at each step of β
 
 
 class Knot(NamedTuple):
@@ -60,8 +61,8 @@ class Knot(NamedTuple):
     unsettled: Floats  # how far the sites were from a fixed point
 
 
-def screen_rows(populations: int, refits: int) -> int:
-    return 11 * populations + site_rows(populations) * (2 if refits else 1)
+def screen_rows(populations: int, beta_refits: int) -> int:
+    return 11 * populations + site_rows(populations) * (2 if beta_refits else 1)
 
 
 @inlined
@@ -104,7 +105,7 @@ def integrate_effect(
     pair, scale, width = 2 * populations, 1.0 / (pi * (1.0 - pi)), screen.high - screen.low
     # Each holds d and then Λd: their derivatives at β = 0 and over the last step, and their last two values.
     response, trend, last, trial = work, after(work, pair), after(work, 2 * pair), after(work, 3 * pair)
-    moved = sites_at(sites.first, after(work, 4 * pair), populations) if screen.refits else sites
+    moved = sites_at(sites.first, after(work, 4 * pair), populations) if screen.beta_refits else sites
     for j in range(populations):
         response[j] = -sites.size[j] * z[j]
     solve(sites, populations, response)
@@ -133,7 +134,7 @@ def integrate_effect(
                     trial[j] = last[j] + length * trend[j]
                 point = Point(pi, sign * (knot.distance + length), z, trial, after(trial, populations))
                 change = zero
-                for _ in range(screen.refits):
+                for _ in range(screen.beta_refits):
                     change = refit_sites(screen.precision, moved, point) - determinants
                 value, gain = log_evidence(moved, populations, point)
                 for j in range(pair):
@@ -168,27 +169,30 @@ def screen_at(
     place: tuple[int, ...],
     scratch_place: tuple[int, ...],
 ) -> None:
-    """`counts` holds J first and J second counts, `grid` values of π, and `tested` where each z starts.
+    """Integrate the evidence over β for one block of SNPs, at each π of their `grid`.
 
-    `result` is zeroed. For each π it gets the log evidence at β = 0, the sites' distance from a fixed point
-    there, and every tested covariate's `INTEGRALS`.
+    `counts` holds J first and J second counts, and `tested` where each z starts. `result` is zeroed. For each
+    π it gets the log evidence at β = 0, the sites' distance from a fixed point there, and every tested
+    covariate's `INTEGRALS`.
     """
     populations, z = len(screen.precision), rows(scratch, scratch_place)
     deviation, gradient = after(z, populations), after(z, 2 * populations)
     sites = sites_at(rows(counts, place), after(z, 3 * populations), populations)
-    work = after(sites.factor, populations * (populations + 1) >> 1)
+    work = after(sites.size, site_rows(populations))
+    middle = rows(grid, place)[grid.shape[1] >> 1]
+    determinants = zero = full(middle, 0.0)
+    # Before there are sites, a population's cavity is its prior.
     for j in range(populations):
-        first, second = sites.first[j], sites.second[j]
-        sites.size[j] = minimum(informative_size(first, second), SHARPEST_SITE)
-        sites.location[j], z[j] = sites.size[j] * first / (first + second + 1e-6), 0.0
-    determinants = factorise(screen.precision, sites)
+        sites.cavity[j], z[j], deviation[j], gradient[j] = screen.drift[j], zero, zero, zero
+    for _ in range(FIRST_FITS):
+        determinants = refit_sites(screen.precision, sites, Point(middle, zero, z, deviation, gradient))
 
     for node in range(grid.shape[1]):
         pi, out = rows(grid, place)[node], after(rows(result, place), node * result.shape[1] // grid.shape[1])
-        null = Point(pi, full(pi, 0.0), z, deviation, gradient)
-        # Each π starts from the sites of the one before. The first has none, and so gets two more rounds.
+        null = Point(pi, zero, z, deviation, gradient)
         posterior_mean(sites, populations, null)
-        for _ in range(screen.rounds + (0 if node else 2)):
+        log_evidence(sites, populations, null)  # for its move of the sites
+        for _ in range(screen.pi_refits):
             determinants = refit_sites(screen.precision, sites, null)
         origin, gain = log_evidence(sites, populations, null)
         out[0], out[1] = origin + determinants, magnitude(gain)

@@ -6,11 +6,13 @@ import pytest
 from scipy import stats
 
 from baypass_core import scan, simulate
+from baypass_core.inference import screen
 from baypass_core.inference.aux import inclusion
 from baypass_core.inference.bayes_factors import Ladder
 from baypass_core.inference.packing import pack, unpack
 from baypass_core.kernels.cell_evidence import cell_evidence
 from baypass_core.kernels.lanes import rows
+from baypass_core.kernels.propagation import factorise, site_rows, sites_at
 from baypass_core.model.sample_sizes import counts_like_reads
 from tests.sampler.reference import chains_only, rms
 
@@ -27,6 +29,26 @@ DESIGNS = {
 def evidence_in_lanes(values):
     cell = rows(values, (0,))
     cell[0], cell[1] = cell_evidence(cell[0], cell[1], cell[2], cell[3])
+
+
+@numba.njit
+def factorise_in_lanes(precision, scratch):
+    start = rows(scratch, (0,))
+    start[0] = factorise(precision, sites_at(start, start, len(precision)))
+
+
+@pytest.mark.parametrize("populations", [1, 2, 7, 40])
+def test_the_factorisation_against_a_plain_inverse(populations):
+    random = np.random.default_rng(populations)
+    root, sizes = random.normal(size=(populations, 2 * populations)), random.uniform(0, 50, (32, populations))
+    precision = root @ root.T + np.eye(populations)
+    scratch = pack(np.hstack([sizes, np.full((32, site_rows(populations) - populations), np.nan)]))
+    factorise_in_lanes(precision.astype(np.float32), scratch)
+    found, whole = unpack(scratch, 32), precision + sizes[:, None] * np.eye(populations)
+    variances = np.diagonal(np.linalg.inv(whole), axis1=1, axis2=2)
+    determinants = -(np.linalg.slogdet(whole)[1] + np.log1p(-sizes * variances).sum(axis=1)) / 2
+    assert found[:, 2 * populations : 3 * populations] == pytest.approx(variances, rel=1e-5)
+    assert found[:, 0] == pytest.approx(determinants, abs=1e-4)
 
 
 @pytest.mark.parametrize("counts", [(0, 0), (0, 1), (2, 0), (1, 1), (0, 30), (1, 29), (40, 3), (300, 700)])
@@ -89,17 +111,26 @@ def test_against_chains(name):
     assert abs(rate.mean - exact_rate.mean) < 0.3 * exact_rate.sd
 
 
-def test_the_cheaper_steps_for_many_populations_against_the_usual_ones(monkeypatch):
-    random, places = np.random.default_rng(5), np.linspace(0, 1, 100)
-    omega = 0.15 * np.eye(100) + 0.1 * np.exp(-5 * np.abs(np.subtract.outer(places, places)))
-    model = {"omega": omega, "pi_prior": (0.6, 0.9), "covariates": [places + random.normal(0, 0.5, 100)]}
-    counts = simulate(128, **model, depths=2, beta=np.linspace(0, 0.15, 128)[:, None], seed=random).counts
+@pytest.mark.parametrize(("populations", "depths", "drift"), [(101, 2, 0.15), (12, 60, 0.01)])
+def test_sites_that_keep_their_precisions_against_those_refitted_at_every_step(
+    monkeypatch, populations, depths, drift
+):
+    random, places = np.random.default_rng(5), np.linspace(0, 1, populations)
+    omega = drift * np.eye(populations) + 0.1 * np.exp(-5 * np.abs(np.subtract.outer(places, places)))
+    z = places + random.normal(0, 0.5, populations)
+    model = {"omega": omega, "pi_prior": (0.6, 0.9), "covariates": [z]}
+    counts = simulate(
+        128, **model, depths=depths, beta=np.linspace(0, 0.15, 128)[:, None], seed=random
+    ).counts
     found = scan(counts, **model)
-    monkeypatch.setattr("baypass_core.inference.screen.MANY_POPULATIONS", 101)
-    usual = scan(counts, **model)
-    assert 0.2 < (usual.bf_db > 10).mean() < 0.8
-    assert 0.01 < rms(found.bf_db - usual.bf_db) < 0.33
-    assert rms((found.bf_db - usual.bf_db) / np.hypot(found.bf_mcse, usual.bf_mcse)) < 1.4
+    for name in ("FOR_COMMON", "FOR_RARE", "LONGER"):
+        monkeypatch.setattr(screen, name, screen.REFITTED[0])
+    monkeypatch.setattr(screen, "HIGH_DB", np.inf)
+    refitted = scan(counts, **model)
+    assert 0.2 < (refitted.bf_db > 10).mean() < 0.8
+    # An error of 0.1 dB adds under 5% to one at the limit of 0.33.
+    assert 0.002 < rms(found.bf_db - refitted.bf_db) < 0.1
+    assert rms((found.bf_db - refitted.bf_db) / found.bf_mcse) < 1
 
 
 def test_few_pairs_need_chains_unless_more_effort_is_asked_for(monkeypatch):
