@@ -61,7 +61,7 @@ def by_chains(design: dict[str, Any], wanted: NDArray[np.bool_]) -> NDArray[np.f
     data, z = observe(design["counts"][snps], design["pool_sizes"]), design["covariates"]
     sampler = start(data, design["omega"], design["pi_prior"], seed=2)
     sampler.run((Stream.CORE,), WARM_UP, DRAWS, ())
-    found[:, wanted] = Ladder(sampler, z, BETA_RANGE, effort=1).climb(wanted[snps])[:2]
+    found[:, wanted] = Ladder(sampler, z, BETA_RANGE, effort=1).estimate(wanted[snps])[:2]
     return found
 
 

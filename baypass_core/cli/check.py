@@ -11,6 +11,6 @@ def check(
 ) -> None:
     """Show how the inputs are understood, without running anything."""
     from baypass_core.config.reading import load_config
-    from baypass_core.pipeline.previewing import preview
+    from baypass_core.pipeline.preview import preview
 
     print(preview(load_config(config)))

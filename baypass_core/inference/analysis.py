@@ -116,7 +116,7 @@ class Analysis:
         return results
 
     def _contrasts(self, data: Observations, of_all: Posterior) -> NDArray[np.float64]:
-        """Populations coded 0 take no part, so the others get a chain and an Ω of their own."""
+        """The scores (SNPs, contrasts). If some populations are coded 0, the others get their own chain."""
         scores = np.empty((len(data), len(self.contrasts)))
         for present, chosen in _by_populations(self.contrasts != 0):
             own, omega = data.take(populations=present), self.omega[np.ix_(present, present)]
@@ -125,7 +125,7 @@ class Analysis:
         return scores
 
     def _one_at_a_time(self, data: Observations, of_all: Posterior, warm: Sampler) -> Arrays:
-        """Each covariate is tested on the populations that have it, with their rows and columns of Ω."""
+        """Each covariate's Bayes factors, from the populations that have it and their part of Ω."""
         found = np.empty((len(BayesFactors._fields), len(data), len(self.covariates)))
         for present, chosen in _by_populations(~np.isnan(self.covariates)):
             posterior, _, chains = (of_all, None, warm) if present.all() else self._core(data, present)
@@ -161,7 +161,7 @@ class Analysis:
         z = self.covariates[:, present]
         if self.joint_inclusion is not None:
             every = np.ones((len(data), len(z)), bool)
-            joint = Ladder(warm, z, self.beta_range, self.effort, logit(self.joint_inclusion)).climb(every)
+            joint = Ladder(warm, z, self.beta_range, self.effort, logit(self.joint_inclusion)).estimate(every)
             results |= {f"joint_{name}": each.reshape(every.shape) for name, each in joint._asdict().items()}
         if self.std:
             omega = self.omega[np.ix_(present, present)]

@@ -51,7 +51,7 @@ SUMS = SPAN.names[3:]  # type: ignore[index]
 
 
 class BayesFactors(NamedTuple):
-    """Each is (SNPs, covariates), or flat if only some of those pairs are meant."""
+    """Bayes factors and effects, each (SNPs, covariates), or flat if only some of those pairs are meant."""
 
     bf_db: NDArray[np.float64]
     bf_mcse: NDArray[np.float64]
@@ -82,7 +82,10 @@ def _estimates(spans: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.flo
 
 @dataclass(frozen=True)
 class Ladder:
-    """`sampler` holds warm core chains. With `log_odds`, other covariates may act beside the tested one."""
+    """The bridge sampler of a batch of SNPs, whose warm core chains are in `sampler`.
+
+    With `log_odds`, other covariates may act beside the tested one.
+    """
 
     sampler: Sampler
     covariates: NDArray[np.float64]
@@ -101,7 +104,7 @@ class Ladder:
         count = len(self.covariates)
         return (np.arange(count)[:, None] + np.arange(1 if self.log_odds is None else count)) % count
 
-    def climb(self, wanted: NDArray[np.bool_]) -> BayesFactors:
+    def estimate(self, wanted: NDArray[np.bool_]) -> BayesFactors:
         """The results of the tests that are `wanted` (SNPs, covariates), as flat arrays in that order."""
         tests = np.flatnonzero(wanted)
         spans = _spans(tests, 0.0, 1.0)

@@ -21,7 +21,7 @@ from baypass_core.model.formulas import log_binomial
 
 
 class Latent(NamedTuple):
-    """All but `weights` are (SNPs, populations, 2 or 3)."""
+    """The latent counts' starting values and tables. All but `weights` are (SNPs, populations, 2 or 3)."""
 
     weights: NDArray[np.float32]
     counts: NDArray[Any]
@@ -88,7 +88,7 @@ def _pools(reads: NDArray[np.integer], sizes: NDArray[np.int64]) -> Latent:
 
 
 def _likelihoods(counts: NDArray[np.integer], likelihoods: NDArray[np.float32]) -> Latent:
-    """Here k₁ is the sample's count itself: k₁ + k₀ = n, and only the first table varies."""
+    """The tables for genotype likelihoods. k₁ is the sample's own count, so only the first table varies."""
     size, copies = counts.sum(axis=2), np.arange(likelihoods.shape[2])
     cells = likelihoods + log_binomial(size[..., None], np.minimum(copies, size[..., None]))
     cells = np.nan_to_num(cells, nan=0.0).clip(min=IMPOSSIBLE)

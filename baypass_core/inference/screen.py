@@ -72,7 +72,7 @@ def screened(data: Observations, core: Posterior, ladder: Ladder, effort: float)
         cell_error = POOL_ERROR if data.pool_sizes.any() else CELL_ERROR
         error[:] = np.sqrt(error**2 + cell_error * bf_db.clip(min=0))
     uncertain = ~(error < error_target(bf_db + error, effort))
-    found[:, uncertain] = ladder.climb(uncertain)
+    found[:, uncertain] = ladder.estimate(uncertain)
     return BayesFactors(*found)
 
 

@@ -61,8 +61,9 @@ def bridge_at(
     place: tuple[int, ...],
     scratch_place: tuple[int, ...],
 ) -> None:
-    """`slopes` is `Record.slopes` of the narrow models' blocks and then the wide ones', and is overwritten.
+    """Solve the bridge equation for one block of pairs of chains.
 
+    `slopes` is `Record.slopes` of the narrow models' blocks and then the wide ones', and is overwritten.
     `ranges` holds the ends of both priors. `result` gets the log ratio, its squared standard error, and the
     overlap, which is at most ½. `scratch` has BATCHES rows.
     """

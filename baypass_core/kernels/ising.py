@@ -13,7 +13,7 @@ from baypass_core.kernels.compiler import compiled, inlined
 
 
 @inlined
-def passed_on(odds: float, agreement: float) -> float:
+def neighbour_factor(odds: float, agreement: float) -> float:
     """The factor on a SNP's odds from a neighbour whose own side gives it `odds`."""
     return (1.0 + agreement * odds) / (agreement + odds)
 
@@ -34,7 +34,7 @@ def forward(
     for i in range(len(factors)):
         left[i] = odds * factors[i] * message
         product *= left[i] + (agreement if linked[i] else 1.0)
-        message = passed_on(left[i], agreement) if linked[i] else 1.0
+        message = neighbour_factor(left[i], agreement) if linked[i] else 1.0
         if not 1e-100 < product < 1e100:
             product, total = 1.0, total + math.log(product)
     return total + math.log(product)
@@ -53,7 +53,7 @@ def backward(
     """Add `weight` times each SNP's probabilities of δ = 0 and δ = 1 to the two rows of `shares`."""
     right = 0.0
     for i in range(len(factors) - 1, -1, -1):
-        message = passed_on(right, agreement) if linked[i] else 1.0
+        message = neighbour_factor(right, agreement) if linked[i] else 1.0
         right = odds * factors[i] * message
         out = weight / (1.0 + left[i] * message)
         shares[0, i] += out

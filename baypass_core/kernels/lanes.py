@@ -1,6 +1,6 @@
 """Vector types for numba: several numbers, one in each lane, that compiled code treats as one.
 
-Every operation on `Floats`, `Words` and `Flags` becomes one LLVM vector instruction, so the code is
+Every operation on `Floats`, `Flags` and uint32 words becomes one LLVM vector instruction, so the code is
 vectorised by construction on any CPU. The scan has one SNP per lane, and its updates are written as if for
 one SNP. With a width of one, the same source is the scalar code of a GPU thread. The protein sampler has one
 amino acid per lane.
@@ -22,7 +22,6 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 32
 
 Floats: TypeAlias = Any  # float32 in each lane; Python numbers mix in without widening it
-Words: TypeAlias = Any  # uint32 in each lane
 Flags: TypeAlias = Any  # a truth value in each lane
 Rows: TypeAlias = Any
 Scalar: TypeAlias = Any  # one number for all lanes

@@ -88,7 +88,7 @@ def count_copies(model: Model, chain: Chains, copies: Rows, share: Scalar) -> No
 
 
 @inlined
-def note_typical(model: Model, chain: Chains, work: Work, share: Scalar) -> None:
+def add_warm_up_means(model: Model, chain: Chains, work: Work, share: Scalar) -> None:
     """Running means of Λd, π and XtX, about which the control variates are built."""
     populations, typical, pi = len(model.totals), work.rest, chain.pi[0]
     xtx = work.deviation[0] * work.gradient[0]
@@ -146,7 +146,7 @@ def sample_at(
         if not warming:
             keep_draw(model, plan, chain, work, record, place, number - plan.warm_up)
         elif summarised:
-            note_typical(model, chain, work, np.float32(2.0 / (number + 2)))
+            add_warm_up_means(model, chain, work, np.float32(2.0 / (number + 2)))
     if summarised:
         summary, residuals = rows(record.summary, place), after(work.rest, populations + 2)
         mean, summary[5] = controlled_mean(after(residuals, BATCHES), plan.draws, residuals)

@@ -17,7 +17,7 @@ def step_of(stage: str) -> Any:
 
 
 def chunk_fingerprint(task: Task) -> str:
-    """The estimates count by value, as a fit that is repeated on another type of CPU has other digits."""
+    """A digest of the stage and of the estimates, whose digits can differ between types of CPU."""
     estimates = task.open("fit").read(["omega", "pi_prior", "held_out_patterns", "group_omega"])
     if "joint_inclusion" in task.recipe["after"]:
         estimates |= task.open("joint_inclusion").read(["inclusion"])

@@ -83,7 +83,7 @@ class Meter:
             self.advance(part.stop - part.start)
 
     def note(self, text: str) -> None:
-        """For work whose end is not known."""
+        """Show a line of text in place of a share, for work whose end is not known."""
         self._update(note=text)
 
     @contextmanager

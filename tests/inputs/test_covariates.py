@@ -15,7 +15,7 @@ from baypass_core.errors import InputError
 from baypass_core.inputs.checking import checked_study
 from baypass_core.inputs.covariates import loadings_table
 from baypass_core.inputs.future import read_scenarios
-from baypass_core.pipeline.previewing import preview
+from baypass_core.pipeline.preview import preview
 from tests.inputs.files import lines
 
 RNG = np.random.default_rng(1)

@@ -8,7 +8,7 @@ import pytest
 from baypass_core.config.run import Config
 from baypass_core.errors import InputError
 from baypass_core.inputs import paralogues
-from baypass_core.pipeline.previewing import preview
+from baypass_core.pipeline.preview import preview
 from baypass_core.store import Store
 from baypass_core.summary.cautions import filtering
 from tests.inputs.files import lines

@@ -14,7 +14,7 @@ from baypass_core.errors import InputError
 from baypass_core.inputs.counts import read_all
 from baypass_core.inputs.omega import read_omega_file
 from baypass_core.inputs.study import read_study
-from baypass_core.pipeline import simulating
+from baypass_core.pipeline import simulation
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +35,7 @@ def run(line):
 
 
 def test_the_truth_lines_up_with_the_counts_across_blocks(monkeypatch):
-    monkeypatch.setattr(simulating, "BLOCK_CELLS", 1000)
+    monkeypatch.setattr(simulation, "BLOCK_CELLS", 1000)
     study, counts, truth = run(
         "--snps 700 --depth 1000000 --fst 1e-6 --associated 0.5 --beta-range 0.02 0.02"
     )

@@ -134,9 +134,9 @@ def test_sites_that_keep_their_precisions_against_those_refitted_at_every_step(
 
 
 def test_few_pairs_need_chains_unless_more_effort_is_asked_for(monkeypatch):
-    shares, climb = [], Ladder.climb
+    shares, estimate = [], Ladder.estimate
     monkeypatch.setattr(
-        Ladder, "climb", lambda self, wanted: shares.append(wanted.mean()) or climb(self, wanted)
+        Ladder, "estimate", lambda self, wanted: shares.append(wanted.mean()) or estimate(self, wanted)
     )
     design = simulated("rare alleles", 200)
     usual, hasty, careful = (scan(**design, bf_effort=effort, threads=1) for effort in (1, 1 / 3, 16))

@@ -15,7 +15,7 @@ _DRAFT = re.compile(rf"\..+\.[0-9a-f]{{12}}{PARTIAL_SUFFIX}")
 
 
 def run(task: Task) -> None:
-    """Only now is earlier work deleted, so that a failed change of settings loses no chunk."""
+    """Delete earlier work, only now so that a failed change of settings loses no chunk."""
     folder = task.folder
     for name, stage in STAGES.items():
         if name not in task.plan["recipes"] and not stage.in_pieces:
