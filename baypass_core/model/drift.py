@@ -6,29 +6,24 @@ And Ω is a compromise: young rare alleles differ more than it says and common o
 errors shrink it for both. So it is scaled to the common alleles, but for rare ones it is never scaled down.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import RegularGridInterpolator
-from scipy.special import betaincinv, expit, logit, ndtr
+from scipy.special import betainc, betaincinv, expit, logit, ndtr
 
 from baypass_core.model.parameters import PI_BOUND
 
 # Minor allele frequencies.
 RARE, COMMON = 0.02, 0.1
-# The table of Beta quantiles: logit Fst, logit of the rarer allele's π, and the normal score.
-AXES = np.linspace(-7, 2, 19), np.linspace(logit(PI_BOUND), 0, 47), np.linspace(-8, 8, 65)
-# Each population's own table has so many values of π that the nearest will do.
-OWN_PI = np.linspace(logit(PI_BOUND), 0, 400)
-
-
-@cache
-def _beta_quantiles() -> NDArray[np.float64]:
-    fst, pi, score = np.ix_(*AXES)
-    size = np.exp(-fst)  # (1 − F) / F
-    return betaincinv(size * expit(pi), size * expit(-pi), ndtr(score))
+# The law is tabled at these normal scores, and at values of π that are about 6% apart.
+SCORES = np.linspace(-8, 8, 65)
+PI_EDGES = expit(np.linspace(1, -1, 321) * logit(PI_BOUND))
+PI = (PI_EDGES[:-1] + PI_EDGES[1:]) / 2
+# The Beta's quantiles are slow to find, so they are interpolated in logit Fst and the rarer allele's logit π.
+AXES = np.linspace(-7, 2, 19), np.linspace(logit(PI_BOUND), 0, 47)
 
 
 class Drift(NamedTuple):
@@ -37,35 +32,28 @@ class Drift(NamedTuple):
     skew: float = 0.0  # the Beta's share of the blend
     scale: float = 1.0  # of Ω
 
-    def frequencies(self, pi: NDArray, x: NDArray, omega: NDArray) -> NDArray[np.float64]:
-        """(SNPs, J), from π (SNPs,) and x ~ N(0, Ω)."""
-        pi, variances = pi[:, None], np.diag(omega)
-        normal = np.clip(pi + np.sqrt(pi * (1 - pi) * self.scale_at(np.minimum(pi, 1 - pi))) * x, 0, 1)
-        if not self.skew:
-            return normal
-        table, is_flipped, scores = _own_quantiles(self, tuple(variances)), pi > 0.5, len(AXES[2])
-        row = np.rint(_place(-np.abs(logit(pi)), OWN_PI)).astype(np.intp)
-        column = _place(x * np.where(is_flipped, -1, 1) / np.sqrt(variances), AXES[2])
-        below = (row + np.arange(len(omega)) * len(OWN_PI)) * scores + column.astype(np.intp)
-        rarer = table.take(below)
-        rarer += (table.take(below + 1) - rarer) * (column % 1)
-        return normal + self.skew * (np.abs(is_flipped - rarer) - normal)
-
-    def scale_at(self, maf: NDArray) -> NDArray[np.float64]:
-        return np.interp(maf, [RARE, COMMON], [max(self.scale, 1), self.scale])
+    def quantiles(self, variances: NDArray) -> NDArray[np.float32]:
+        """The frequencies (J, PI, SCORES) of populations with these diagonal entries of Ω."""
+        pi = PI[PI < 0.5]
+        sd = np.sqrt(np.outer(variances, np.interp(pi, [RARE, COMMON], [max(self.scale, 1), self.scale])))
+        rarer = np.clip(pi[:, None] + (np.sqrt(pi * (1 - pi)) * sd)[..., None] * SCORES, 0, 1)
+        if self.skew:
+            points = np.broadcast_arrays(logit(_fst(sd)).clip(*AXES[0][[0, -1]]), logit(pi))
+            rarer += self.skew * (_beta_quantiles()(tuple(points)) - rarer)
+        return np.concatenate([rarer, 1 - rarer[:, ::-1, ::-1]], axis=1, dtype=np.float32).clip(0, 1)
 
 
-@lru_cache(maxsize=1)
-def _own_quantiles(drift: Drift, variances: tuple[float, ...]) -> NDArray[np.float32]:
-    """The Beta quantiles (J, OWN_PI, normal scores) of populations with these variances."""
-    fst = logit(_fst(np.sqrt(np.outer(variances, drift.scale_at(expit(OWN_PI))))))
-    points = np.broadcast_arrays(fst.clip(*AXES[0][[0, -1]]), OWN_PI)
-    return RegularGridInterpolator(AXES[:2], _beta_quantiles())(tuple(points)).astype(np.float32)
+def pi_rows(pi_prior: NDArray, levels: NDArray) -> NDArray[np.intp]:
+    """The indices of `PI` at these quantiles of a Beta law."""
+    below = betainc(*pi_prior, PI_EDGES)
+    return np.searchsorted(below[1:-1], below[0] + levels * (below[-1] - below[0]))
 
 
-def _place(values: NDArray, grid: NDArray) -> NDArray[np.float64]:
-    """The fractional indices of values in an even grid, short of its last point."""
-    return ((values - grid[0]) / (grid[1] - grid[0])).clip(0, len(grid) - 1.001)
+@cache
+def _beta_quantiles() -> RegularGridInterpolator:
+    fst, pi, score = np.ix_(*AXES, SCORES)
+    size = np.exp(-fst)  # (1 − F) / F
+    return RegularGridInterpolator(AXES, betaincinv(size * expit(pi), size * expit(-pi), ndtr(score)))
 
 
 def _fst(sd: NDArray) -> NDArray[np.float64]:

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import null_space
 
-from baypass_core.model.drift import COMMON, RARE, Drift
+from baypass_core.model.drift import COMMON, RARE, Drift, pi_rows
 from baypass_core.model.sample_sizes import sampling_variance, worth_of_a_read
-from baypass_core.model.simulate import draw_pi
-from baypass_core.summary.binomial import sampled_counts
+from baypass_core.summary.null_counts import both_counts, first_counts
 from baypass_core.summary.strata import describe
 
 SIMULATED_CELLS, LEAST_SIMULATED, ROUNDS = 1_000_000, 10_000, 6
@@ -56,9 +55,11 @@ def fitted_drift(
     A departure within the data's own standard error is not followed.
     """
     shape = max(SIMULATED_CELLS // len(omega), LEAST_SIMULATED), len(omega)
-    depths, rng = np.resize(counts.sum(axis=2), shape), np.random.default_rng(0)
-    pi, x = draw_pi(len(depths), pi_prior, rng), rng.standard_normal(shape) @ np.linalg.cholesky(omega).T
-    pooling, sampling = rng.standard_normal((2, *shape))
+    depths, variances = np.resize(counts.sum(axis=2), shape), np.diag(omega)
+    sizes = np.zeros(len(omega), int) if pool_sizes is None else pool_sizes
+    rng = np.random.default_rng(0)
+    rows, normals = pi_rows(pi_prior, rng.random((len(depths), 1))), rng.standard_normal((3, *shape))
+    normals[0] = normals[0] @ np.linalg.cholesky(omega).T / np.sqrt(variances)
     # As in XtX, a direction counts by the share of its variance that is drift.
     across = null_space(np.vstack([np.ones(len(omega)), patterns]))
     total = across.T @ (omega + np.diag(sampling_variance(depths.mean(axis=0), pool_sizes))) @ across
@@ -66,8 +67,8 @@ def fitted_drift(
     form = precision @ omega @ precision
 
     def simulated(drift: Drift) -> Measures:
-        counts = sampled_counts(drift.frequencies(pi, x, omega), depths, pool_sizes, pooling, sampling)
-        return Measures.of(counts, pool_sizes, form)
+        firsts = first_counts(drift.quantiles(variances), rows, normals, depths, sizes)[:, 0]
+        return Measures.of(both_counts(firsts, depths), pool_sizes, form)
 
     real, drift = Measures.of(counts, pool_sizes, form), Drift()
     current = simulated(drift)

@@ -10,7 +10,7 @@ Counts cost far less to draw than to scan. So many are drawn, and `subsampling` 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,21 +18,22 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag, helmert
 from scipy.optimize import brentq
 
-from baypass_core.model.drift import Drift
+from baypass_core.model.drift import PI, Drift, pi_rows
 from baypass_core.model.formulas import centred_precision
-from baypass_core.model.parameters import PI_BOUND
 from baypass_core.model.sample_sizes import sampling_variance, worth_of_a_read
-from baypass_core.summary.binomial import sampled_counts
-from baypass_core.summary.subsampling import subsample
+from baypass_core.summary.null_counts import both_counts, first_counts
+from baypass_core.summary.subsampling import scanning_chances, subsample
 
-# Kullback-Leibler distances of each test's laws from the model's, which is about −ln p where they land.
-REACHES = (0.0, 3.0, 9.0, 20.0)
+# Kullback-Leibler divergences of each test's laws from the model's, which is about −ln p where they land.
+DIVERGENCES = (0.0, 3.0, 9.0, 20.0)
 # Along one axis. Wider SNPs would lie where the tail is known anyway, and their Bayes factors cost the most.
 MOST_VARIANCE = 12
 # The share of the SNPs that is wide in one population alone.
 PRIVATE = 0.25
-DRAWN_PER_SCANNED = 20
-MOST_ROUNDS = 100
+# So many vectors u are drawn for each SNP that is scanned, or fewer if the tests are hundreds.
+DRAWN_PER_SCANNED, MOST_STATISTICS = 12, 2**24
+# Each u serves this many SNPs with different π. They mostly fall in different classes, so little is lost.
+COPIES = 5
 
 
 class Form(NamedTuple):
@@ -41,13 +42,13 @@ class Form(NamedTuple):
     axes: NDArray[np.float64]
     weights: NDArray[np.float64]
 
-    def variances(self, reach: float) -> NDArray[np.float64]:
-        """Along the axes, of the standard normal law times exp(θ × the form), with θ set by `reach`."""
+    def variances(self, divergence: float) -> NDArray[np.float64]:
+        """Along the axes, of the standard normal law times exp(θ × the form), at a given KL `divergence`."""
 
         def at(theta: float) -> NDArray:
             return 1 / (1 - theta * self.weights / self.weights.max())
 
-        theta = brentq(lambda t: (at(t) - 1 - np.log(at(t))).sum() / 2 - reach, 0, 1 - 1e-9)
+        theta = brentq(lambda t: (at(t) - 1 - np.log(at(t))).sum() / 2 - divergence, 0, 1 - 1e-9)
         return at(theta).clip(max=MOST_VARIANCE)
 
 
@@ -95,7 +96,7 @@ class NullModel:
     @cached_property
     def _variances(self) -> NDArray[np.float64]:
         """(laws, axes). In the last J laws one population stands out, as with a private allele."""
-        excess = (np.array([form.variances(reach) for reach in REACHES]) - 1 for form in self._forms)
+        excess = (np.array([form.variances(each) for each in DIVERGENCES]) - 1 for form in self._forms)
         return 1 + block_diag(*excess, (MOST_VARIANCE - 1) * np.eye(len(self.omega)))
 
     @cached_property
@@ -104,68 +105,79 @@ class NullModel:
         shares = np.append(max(len(self.directions), 1), np.ones(len(self.directions)))
         return shares / shares.sum()
 
-    def draw(self, depths: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
-        """Counts (SNPs, J, 2) with these depths, and their weights, which lack a constant factor."""
+    @cached_property
+    def _quantiles(self) -> NDArray[np.float32]:
+        return self.drift.quantiles(np.diag(self.omega))
+
+    def _normals(self, snps: int, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+        """The normal numbers (3, SNPs, J) of `first_counts` from the mixture of laws, and their weights."""
         root = np.linalg.cholesky(self.omega)
         to_u = self._whitening @ np.hstack([root, np.diag(np.sqrt(self._noise))])  # its rows are orthonormal
         shares = np.append(
-            (1 - PRIVATE) * self._shares.repeat(len(REACHES)) / len(REACHES),
+            (1 - PRIVATE) * self._shares.repeat(len(DIVERGENCES)) / len(DIVERGENCES),
             np.full(len(root), PRIVATE / len(root)),
         )
         stretches = np.sqrt(self._variances) - 1
-        normals = rng.standard_normal((len(depths), to_u.shape[1]))
+        normals = rng.standard_normal((snps, to_u.shape[1]))
         u = normals @ to_u.T
-        step = (u @ self._axes.T * stretches[rng.choice(len(shares), len(u), p=shares)]) @ self._axes
+        step = (u @ self._axes.T * stretches[rng.choice(len(shares), snps, p=shares)]) @ self._axes
         squares = np.square((u + step) @ self._axes.T)
         log_ratios = (squares @ (1 - 1 / self._variances.T) - np.log(self._variances).sum(axis=1)) / 2
         weights = 1 / (np.exp(log_ratios.clip(max=300)) @ shares)
 
         drifting, sampling = np.hsplit(normals + step @ to_u, 2)
-        # Common alleles have the longest tails and are seldom the majority, so they are favoured.
-        pi = rng.beta(self.pi_prior[0] + 0.5, self.pi_prior[1] + 0.5, len(u) + 100)
-        pi = np.resize(pi[np.minimum(pi, 1 - pi) > PI_BOUND], len(u))
-        weights /= np.sqrt(pi * (1 - pi))
-        frequencies = self.drift.frequencies(pi, drifting @ root.T, self.omega)
         pooling = sampling
         if self.pool_sizes.any():
             # A pool is sampled twice. Its one number is split between the two by their variances.
             share = (self.pool_sizes > 0) / (self.pool_sizes * self._noise).clip(min=1)
             own, other, spare = np.sqrt(share), np.sqrt(1 - share), rng.standard_normal(sampling.shape)
             pooling, sampling = own * sampling + other * spare, other * sampling - own * spare
-        return sampled_counts(frequencies, depths, self.pool_sizes, pooling, sampling), weights
+        return np.array([drifting @ root.T / np.sqrt(np.diag(self.omega)), pooling, sampling]), weights
 
-    def guesses(self, counts: NDArray) -> tuple[NDArray, NDArray]:
-        """Each SNP's minor allele frequency, and its tests' forms (SNPs, tests), from the counts alone."""
-        depths = (counts[..., 0] + counts[..., 1]).astype(np.float32)
-        sizes = depths * worth_of_a_read(depths, self.pool_sizes).astype(np.float32)
-        frequencies = counts[..., 0].astype(np.float32) / depths.clip(min=1)
-        pi = (np.vecdot(sizes, frequencies) / sizes.sum(axis=1).clip(min=1)).clip(1e-6, 1 - 1e-6)[:, None]
-        # The plain scale suits rare alleles, and the angular one those that are nearly fixed in places.
-        x = (frequencies - pi) / np.sqrt(4 * pi * (1 - pi)) + np.arcsin(np.sqrt(frequencies))
-        x -= np.arcsin(np.sqrt(pi))
-        drift = np.diag(self.omega)
-        x *= np.sqrt(sizes / (1 + sizes * np.float32(drift)) * np.float32(drift + self._noise))
-        squares = np.square(x @ (self._axes[: -len(drift)] @ self._whitening).T)
-        forms = squares @ block_diag(*(form.weights for form in self._forms)).T
-        # Where an allele is fixed, α* lies some way beyond the bound, which adds to XtX.
-        is_fixed = (depths > 0) & (frequencies % 1 == 0)
-        forms[:, 0] += 2 * is_fixed @ (1 - np.square(self._whitening).sum(axis=0) * self._noise)
-        return np.minimum(pi, 1 - pi)[:, 0], forms
+    def draw(self, depths: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
+        """The first allele's counts (SNPs, COPIES, J), and their weights, which lack a constant factor."""
+        normals, weights = self._normals(len(depths), rng)
+        # Common alleles have the longest tails and are seldom the majority, so they are favoured.
+        rows = pi_rows(self.pi_prior + 0.5, (np.arange(COPIES) + rng.random((len(depths), COPIES))) / COPIES)
+        firsts = first_counts(self._quantiles, rows, normals, depths, self.pool_sizes)
+        return firsts, weights[:, None] / np.sqrt(PI * (1 - PI))[rows]
+
+    def approximate_statistics(self, firsts: NDArray, depths: NDArray) -> tuple[NDArray, NDArray]:
+        """The minor allele frequencies of the SNPs of `draw`, and their tests' forms (tests, SNPs)."""
+        single, size = partial(np.asarray, dtype=np.float32), len(self.omega)
+        sizes = single(depths * worth_of_a_read(depths, self.pool_sizes))[:, None]
+        frequencies = single(firsts) / single(depths.clip(min=1))[:, None]
+        pi = (np.vecdot(sizes, frequencies) / sizes.sum(axis=2).clip(min=1)).clip(1e-6, 1 - 1e-6)[..., None]
+        # The share of a population's own deviation that is drift, at its usual depth and in each cell.
+        usual = 1 - np.square(self._whitening).sum(axis=0) * self._noise
+        shares = sizes / (sizes + single((1 / usual - 1) / self._noise))
+        # The plain scale suits deep samples of common alleles, and the angular one the others.
+        x = (frequencies - pi) / np.sqrt(4 * pi * (1 - pi)) + _angle(frequencies) - _angle(pi)
+        x *= shares / single(usual)
+        squares = np.square(single(self._axes[:-size] @ self._whitening) @ x.reshape(-1, size).T)
+        forms = single(block_diag(*(form.weights for form in self._forms))) @ squares
+        # XtX adds the posterior variance. Counts remove their share of it, unless the allele is fixed.
+        forms[0] += size - np.vecdot(single((frequencies > 0) & (frequencies < 1)), shares).ravel()
+        return np.minimum(pi, 1 - pi).ravel(), forms
 
     def sample(
         self, depths: NDArray, keeps: Callable[[NDArray], NDArray[np.bool_]], rng: np.random.Generator
     ) -> tuple[NDArray, NDArray]:
-        """As many weighted SNPs as `depths` has rows, of those that the filters would keep.
+        """As many weighted SNPs (SNPs, J, 2) as `depths` has rows, of those that the filters would keep."""
+        rounds = np.clip(MOST_STATISTICS // (COPIES * len(depths) * len(self._shares)), 1, DRAWN_PER_SCANNED)
+        firsts, weights = zip(*(self.draw(depths, rng) for _ in range(rounds)), strict=True)
+        described = (self.approximate_statistics(each, depths) for each in firsts)
+        maf, statistics = map(np.hstack, zip(*described, strict=True))
+        drawn, shares = np.reshape(firsts, (len(maf), -1)), np.ravel(weights) / np.sum(weights)
 
-        If the filters keep next to none, others make up the number.
-        """
-        batches, found = list[tuple[NDArray, ...]](), 0
-        while found < DRAWN_PER_SCANNED * len(depths) and len(batches) < MOST_ROUNDS:
-            counts, weights = self.draw(depths, rng)
-            kept = keeps(counts)
-            found += kept.sum()
-            kept |= len(batches) == MOST_ROUNDS - 1 and found < len(depths)
-            batches.append((counts[kept], weights[kept], *self.guesses(counts[kept])))
-        counts, weights, maf, guesses = map(np.concatenate, zip(*batches, strict=True))
-        chosen, weights = subsample(len(depths), weights, maf, guesses, self._shares, rng)
-        return counts[chosen], weights
+        def counts(snps: NDArray) -> NDArray:
+            return both_counts(drawn[snps], depths[snps // COPIES % len(depths)])
+
+        chances = scanning_chances(shares, maf, statistics, self._shares)
+        chosen, factors = subsample(len(depths), chances, lambda snps: keeps(counts(snps)), rng)
+        return counts(chosen), len(depths) * shares[chosen] * factors
+
+
+def _angle(frequency: NDArray) -> NDArray:
+    """Close to arcsin √frequency − π / 4, at a tenth of the cost."""
+    return (np.sqrt(frequency) - np.sqrt(1 - frequency)) * 0.75

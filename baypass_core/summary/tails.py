@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from baypass_core.summary.discoveries import SMALLEST_P
 
-# A tail is trusted where the null SNPs in it are worth this many of equal weight: an error of a third.
-LEAST_EFFECTIVE = 9
+# A tail is trusted where the null SNPs in it are worth this many of equal weight: an error of 40%.
+LEAST_EFFECTIVE = 6
 CHI_SQUARE_SLOPE = 0.5
 
 

@@ -9,15 +9,15 @@ from scipy import stats
 from baypass_core import store
 from baypass_core.genome_scan.null_snps import null_block, null_snps
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
-from baypass_core.model.drift import Drift
+from baypass_core.model.drift import PI, SCORES, Drift
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.simulate import simulate
-from baypass_core.summary.binomial import binomial_quantiles
 from baypass_core.summary.calibration import NULL_PER_CLASS
 from baypass_core.summary.departures import fitted_drift
 from baypass_core.summary.null import NullModel
+from baypass_core.summary.null_counts import binomial_quantile
 from baypass_core.summary.strata import Strata, describe, even_cuts, matching_weights
-from baypass_core.summary.subsampling import subsample
+from baypass_core.summary.subsampling import scanning_chances, subsample
 
 OMEGA = 0.08 * np.eye(6) + 0.02
 COVARIATE = np.array([1.0, -2, 0.5, 2, -1, -0.5])
@@ -156,11 +156,11 @@ def test_weighted_null_snps_follow_the_model_into_its_tail(statistic):
 
 def test_null_snps_reach_the_tail_of_private_alleles():
     """Under Balding-Nichols drift, one of 12 populations has 22 copies in 40 about 7 times in a million."""
-    pi = 0.01
-    prior = 1e6 * np.array([pi, 1 - pi])
+    pi = PI[np.searchsorted(PI, 0.01)]
+    prior = 1e9 * np.array([pi, 1 - pi])
     model = NullModel(0.05 * np.eye(12), prior, Drift(skew=1), np.zeros(12, int), np.full(12, 40), [])
-    counts, weights = model.draw(np.full((200_000, 12), 40), np.random.default_rng(12))
-    terms = weights / weights.mean() * (counts[..., 0].max(axis=1) >= 22)
+    firsts, weights = model.draw(np.full((200_000, 12), 40), np.random.default_rng(12))
+    terms = (weights / weights.mean() * (firsts.max(axis=2) >= 22)).mean(axis=1)
     truth = 12 * stats.betabinom(40, 19 * pi, 19 * (1 - pi)).sf(21)
     error = terms.std() / np.sqrt(len(terms))
     assert error < 0.1 * truth
@@ -171,8 +171,9 @@ def test_null_snps_reach_the_tail_of_private_alleles():
 def test_binomial_quantiles_are_scipys(trials):
     rng = np.random.default_rng(10)
     normals, chances = 1.4 * rng.standard_normal(5_000), np.append(rng.beta(0.3, 0.3, 4_998), [0, 1])
-    expected = stats.binom.ppf(stats.norm.cdf(normals), trials, chances)
-    assert np.array_equal(binomial_quantiles(normals, trials, chances), expected)
+    levels = stats.norm.cdf(normals)
+    found = [binomial_quantile(level, trials, chance) for level, chance in zip(levels, chances, strict=True)]
+    assert np.array_equal(found, stats.binom.ppf(levels, trials, chances))
 
 
 @pytest.mark.parametrize(("noise", "most_error"), [(0.2, 0.25), (100, np.inf)])
@@ -180,24 +181,32 @@ def test_a_subsample_is_unbiased_whatever_the_guess_and_precise_if_it_is_good(no
     """1,000 of 20,000 normal values, of which 20 lie in the tail: a plain subsample would hold one."""
     rng = np.random.default_rng(11)
     values, maf = rng.standard_normal(20_000), rng.uniform(0.1, 0.5, 20_000)
-    guesses, is_tail = (values + noise * rng.standard_normal(20_000))[:, None], values > np.sort(values)[-21]
+    guesses, is_tail = values + noise * rng.standard_normal(20_000), values > np.sort(values)[-21]
+    chances = scanning_chances(np.full(20_000, 1 / 20_000), maf, (guesses - guesses.min())[None], np.ones(1))
     ratios = []
     for _ in range(100):
-        chosen, weights = subsample(1_000, np.ones(20_000), maf, guesses, np.ones(1), rng)
-        ratios.append(np.mean(weights * is_tail[chosen]) / 0.001)
+        chosen, factors = subsample(1_000, chances, lambda snps: np.ones(len(snps), bool), rng)
+        ratios.append(factors @ is_tail[chosen] / 20)
     assert np.mean(ratios) == pytest.approx(1, abs=4 * np.std(ratios) / 10)
     assert np.std(ratios) < most_error
 
 
+def test_a_subsample_holds_only_eligible_snps_and_stands_for_all_of_them():
+    rng = np.random.default_rng(13)
+    chances, is_eligible = rng.uniform(0.5, 1.5, 20_000), rng.random(20_000) < 0.1
+    totals = []
+    for _ in range(100):
+        chosen, factors = subsample(200, chances, is_eligible.take, rng)
+        assert is_eligible[chosen].sum() == 200
+        totals.append(factors.sum())
+    assert np.mean(totals) == pytest.approx(is_eligible.sum(), abs=4 * np.std(totals) / 10)
+
+
 def test_fully_skewed_drift_is_balding_and_nicholss():
-    rng, omega = np.random.default_rng(7), 0.05 * np.eye(2)
-    for pi in (0.03, 0.4, 0.9):
-        x = np.sqrt(0.05) * rng.standard_normal((20_000, 2))
-        drawn = Drift(skew=1).frequencies(np.full(20_000, pi), x, omega)[:, 0]
-        levels = [0.25, 0.5, 0.9, 0.99]
-        assert stats.beta(19 * pi, 19 * (1 - pi)).cdf(np.quantile(drawn, levels)) == pytest.approx(
-            levels, abs=0.015
-        )
+    quantiles, levels = Drift(skew=1).quantiles(np.array([0.05]))[0], [0.25, 0.5, 0.9, 0.99]
+    for row in np.searchsorted(PI, [0.03, 0.4, 0.9]):
+        found = np.interp(stats.norm.ppf(levels), SCORES, quantiles[row])
+        assert stats.beta(19 * PI[row], 19 * (1 - PI[row])).cdf(found) == pytest.approx(levels, abs=0.015)
 
 
 @pytest.mark.parametrize("truth", [Drift(), Drift(1, 1), Drift(0.5, 0.6), Drift(0, 3)])
@@ -205,7 +214,11 @@ def test_the_departures_of_drift_are_recovered(truth):
     """The estimates stop one standard error short of the truth."""
     rng, omega = np.random.default_rng(8), 0.05 * np.eye(12)
     pi = rng.beta(0.7, 0.7, 20_000).clip(1e-4, 1 - 1e-4)
-    first = rng.binomial(40, truth.frequencies(pi, np.sqrt(0.05) * rng.standard_normal((20_000, 12)), omega))
+    variance = 0.05 * np.interp(np.minimum(pi, 1 - pi), [0.02, 0.1], [max(truth.scale, 1), truth.scale])
+    z, size = rng.standard_normal((12, 20_000)), 1 / variance - 1
+    normal = np.clip(pi + np.sqrt(variance * pi * (1 - pi)) * z, 0, 1)
+    beta = stats.beta.ppf(stats.norm.cdf(z), size * pi, size * (1 - pi)) if truth.skew else 0
+    first = rng.binomial(40, (1 - truth.skew) * normal + truth.skew * beta).T
     found = fitted_drift(np.stack([first, 40 - first], axis=2), None, omega, np.full(2, 0.7), omega[:0])
     assert found.skew == pytest.approx(truth.skew, abs=0.2)
     assert found.scale == pytest.approx(truth.scale, rel=0.06)
