@@ -135,11 +135,14 @@ def _block(sites: pl.DataFrame, doses: NDArray[np.int8], source: Source) -> Bloc
         block.positions[index] += offset * (block.positions[index] > 0)
         block.reasons[index] = Reason.NOT_A_SNP if reason else Reason.KEPT
     individuals.count_doses(block, doses, source)
-    if block.reasons.any():
+    if not np.diff(block.positions).all():
         used = doses[:, source.columns_of(~source.is_pool)]
-        for snp, indel in overlaps(block, np.ones(len(sites), np.int64)):
-            is_carried = block.reasons[indel] == Reason.NOT_A_SNP and used[indel].max() > 0
-            # Splitting a record calls the indel's carriers REF at the SNP.
-            if is_carried and (used[snp] + used[indel]).max() <= 2:
+        for snp, other in overlaps(block, np.ones(len(sites), np.int64)):
+            # Splitting a record calls the carriers of its other ALTs REF. An indel may be a site of its own.
+            if block.reasons[other] == Reason.NOT_A_SNP:
+                is_split = (used[snp] + used[other]).max() <= 2
+            else:
+                is_split = len({*block.alleles[snp], *block.alleles[other]}) == 3
+            if is_split and used[other].max() > 0:
                 block.reasons[snp] = Reason.MULTI_ALLELIC
     return block

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from python_calamine import CalamineError
-from xopen import xopen
+from xopen import isal_zlib, xopen, zlib_ng
 
 from baypass_core.errors import InputError
 
@@ -21,6 +21,8 @@ BATCH_CHARACTERS = 3 * 2**20
 MAX_LINE = 10**6
 NOT_UTF8 = "the file is not UTF-8 text; save it as UTF-8"
 
+# xopen takes the fastest of these libraries that the platform has.
+GZIP_ERRORS = [library.error for library in (zlib, isal_zlib, zlib_ng) if library]
 BGZF_START = bytes.fromhex("1f8b0804"), b"BC"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
@@ -43,7 +45,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(NOT_UTF8, path) from error
     except EOFError as error:
         raise InputError("the file is truncated: its compressed data stop short", path) from error
-    except (OSError, zlib.error, CalamineError, csv.Error) as error:
+    except (OSError, *GZIP_ERRORS, CalamineError, csv.Error) as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", path) from error
 
 

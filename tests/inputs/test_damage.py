@@ -1,5 +1,6 @@
 """Files that were copied only in part."""
 
+import gzip
 import shutil
 import subprocess
 from pathlib import Path
@@ -70,3 +71,10 @@ def test_a_bgzipped_vcf_cut_at_the_end_of_a_line_and_a_block_is_refused(folder):
     file.write_bytes(packed.stdout[: -len(BGZF_END)])
     with pytest.raises(InputError, match="truncated: bgzip's end marker is missing"):
         folder.imported(file, CASE / "populations.tsv", **settings)
+
+
+def test_data_that_gzip_cannot_decode_are_refused(folder):
+    file = folder.path / "counts.txt.gz"
+    file.write_bytes(gzip.compress(b"1 2 3 4\n")[:10] + b"\xff" * 50)
+    with pytest.raises(InputError, match="cannot be read"):
+        folder.imported(file, folder.table("ab"))

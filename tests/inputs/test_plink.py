@@ -81,3 +81,10 @@ def test_a_fam_that_lacks_a_line_is_refused_though_the_size_fits(folder):
     folder.write("calls.fam", (folder.path / "calls.fam").read_text().partition("\n")[2])
     with pytest.raises(InputError, match="genotypes of more samples than the 39"):
         folder.imported(folder.path / "calls.bed", folder.table("ab"))
+
+
+def test_a_rare_third_allele_counts_though_its_own_record_is_too_rare(folder):
+    bed = folder.plink("abcd", [[2, 1, 1, 0], [1, 2, 2, 2], [2, 1, 2, 0]])
+    folder.write("calls.bim", "1 a 0 5 G A\n1 b 0 5 T A\n1 c 0 9 T A\n")
+    result = folder.imported(bed, folder.table("abcd"), filters={"min_count": 2})
+    assert (result.variant_id.tolist(), result.dropped) == (["c"], {"multi_allelic": 2})
