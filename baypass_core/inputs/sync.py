@@ -75,7 +75,7 @@ def _split_sites(lines: list[str], separator: str) -> pl.DataFrame:
     if separator == " ":
         texts = texts.str.replace_all(r"\s+", "\t")
     parts = texts.str.splitn("\t", 4).struct.rename_fields(["contig", "position", "base", "pools"])
-    return parts.struct.unnest()
+    return parts.struct.unnest().with_columns(pl.col("contig", "base").str.strip_chars())
 
 
 def _parse_plain(pools: pl.Series, columns: int) -> NDArray[np.int32] | None:

@@ -311,6 +311,13 @@ def test_rows_of_counts_may_share_a_position_if_they_differ(folder):
     assert (result.row.tolist(), result.contig_id.tolist()) == ([1, 2], ["a:b"])
 
 
+def test_padding_makes_no_contig_of_its_own_in_a_sync_file(folder):
+    pools = "20:30:0:0:0:0\t9:9:0:0:0:0\n"
+    sync = folder.write("c.sync", f"chr1\t1\tA\t{pools}chr1 \t2\t A\t{pools}")
+    result = folder.imported(sync, folder.table("ab", 40))
+    assert (result.contig_id.tolist(), result.variant_allele.tolist()) == (["chr1"], [["A", "T"]] * 2)
+
+
 def test_a_tab_in_a_sync_contig_is_refused(folder):
     file = folder.write("x.sync", '"c\td"\t1\tA\t9:9:0:0:0:0\t9:9:0:0:0:0\n')
     with pytest.raises(InputError, match=r"line 1: the contig.* has a tab"):
