@@ -106,7 +106,9 @@ class Writer:
             waiting = self._waiting.setdefault(name, [])
             waiting.append(values)
             size = self._arrays[name].chunks[0] if name in self._arrays else chunk_snps(values.shape)
-            if (count := sum(map(len, waiting))) >= size:
+            count = sum(map(len, waiting))
+            # A write costs as much as a narrow chunk does, so those go several at a time.
+            if count >= size * (1 if values.ndim > 1 else 4):
                 self._flush(name, count - count % size)
 
     def written(self, name: str) -> "StoredArray":
@@ -124,7 +126,7 @@ class Writer:
         pieces = self._waiting[name]
         values = stacked(pieces) if len(pieces) > 1 else pieces[0]
         ready = values[:count]
-        self._waiting[name] = [values[len(ready) :].copy()]
+        self._waiting[name] = [values[len(ready) :]]
         if (array := self._arrays.get(name)) is None:
             self.write({name: ready})
         elif len(ready):

@@ -151,7 +151,7 @@ def _parse_plain(lines: list[str], header: Header) -> NDArray[np.int32] | None:
     with suppress(ValueError):
         counts = np.loadtxt(lines, np.int32, comments=None, delimiter=delimiter, quotechar='"', ndmin=2)
         is_whole = counts.shape == (len(lines), 2 * header.columns)
-        if is_whole and 0 <= counts.min() <= counts.max() <= MAX_COUNT:
+        if is_whole and counts.view(np.uint32).max() <= MAX_COUNT:  # which a negative count fails too
             return counts
     return None
 

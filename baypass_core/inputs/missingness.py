@@ -29,7 +29,7 @@ class Missingness:
         """A population of individuals counts each of them, and any other counts once."""
         kept = block.reasons == Reason.KEPT
         sites, chosen = int(kept.sum()), slice(None) if kept.all() else kept
-        empty = sites - np.count_nonzero(filters.depths(block.counts[chosen]), axis=0)
+        empty = np.einsum("sp->p", (filters.depths(block.counts)[chosen] == 0).view(np.int8), dtype=np.int32)
         populations = {name: [int(n), sites] for name, n in zip(source.populations, empty, strict=True)}
         samples: dict[str, list[int]] = {}
         if block.is_called is not None:
