@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.inference.diagnostics import rhat_and_ess
-from baypass_core.inference.fit_chain import ADAPTING_SWEEPS, CHAINS, Chain, Priors, RanAway, Stretch
+from baypass_core.inference.fit_chain import ADAPTING_SWEEPS, CHAINS, Chain, DegenerateOmega, Priors, Stretch
 from baypass_core.inference.hyperparameters import Moments
 from baypass_core.inference.observations import Observations, observe
 from baypass_core.inference.packing import unpack
@@ -91,7 +91,7 @@ def fit(
             try:
                 results |= _converge(chains, pool, names, max_sweeps, least_ess, keep_draws, progress)
                 attrs |= {"sweeps": chains[0].sweeps, "chains": CHAINS}
-            except RanAway:
+            except DegenerateOmega:
                 if priors.structured or structured is not None:
                     raise
                 priors = replace(priors, structured=True)
@@ -137,6 +137,7 @@ def _converge(
 ) -> dict[str, Any]:
     """Run ever longer stretches, dropping the first quarter or so, until the rest has converged."""
     kept: list[list[Stretch]] = []
+    slowest: list[NDArray[np.intp]] = []
     sweeps, dropped, state, began = 0, 0, "too few to judge", time.monotonic()
 
     def report(needed: float) -> None:
@@ -155,14 +156,21 @@ def _converge(
             continue
 
         draws = np.concatenate([[each.trace for each in stretch] for stretch in kept], axis=1)
-        rhat, ess = rhat_and_ess(draws)
-        counted = ~chains[0].known_well_enough(draws, ess) if sweeps > 2 * FIRST_CHECK else True
-        worst, slowest = np.argmax(rhat * counted), np.argmin(np.where(counted, ess, np.inf))
-        state = f"R-hat up to {rhat[worst]:.3f} ({names[worst]}), "
-        state += f"ESS down to {ess[slowest]:.0f} ({names[slowest]})"
-        # The ESS grows in step with the chains, and R-hat's excess over 1 shrinks so.
-        report(sweeps * max(least_ess / ess[slowest], (rhat[worst] - 1) / (MAX_RHAT - 1)))
-        if rhat[worst] < MAX_RHAT and ess[slowest] >= least_ess:
+        negligible = chains[0].negligible_errors(draws.mean(axis=(0, 1))) * (sweeps > 2 * FIRST_CHECK)
+        # The slowest value of the last check usually fails again, and then the others need no look.
+        everything = np.arange(len(names))
+        for values in (*(slowest if sweeps < max_sweeps else ()), everything):
+            rhat, ess = rhat_and_ess(draws[..., values])
+            counted = draws[..., values].std(axis=(0, 1)) / np.sqrt(ess) >= negligible[values]
+            # The ESS grows in step with the chains, and R-hat's excess over 1 shrinks so.
+            needed = sweeps * counted * np.array([(rhat - 1) / (MAX_RHAT - 1), least_ess / ess])
+            if needed.max() > sweeps:
+                break
+        slowest, (worst, least) = [values[[needed.max(axis=0).argmax()]]], needed.argmax(axis=1)
+        state = f"R-hat up to {rhat[worst]:.3f} ({names[values[worst]]}), "
+        state += f"ESS down to {ess[least]:.0f} ({names[values[least]]})"
+        report(needed.max())
+        if needed.max() <= sweeps:
             stretches = [each for stretch in kept for each in stretch]
             return {"rhat": rhat, "ess": ess} | _moments(stretches, CHAINS * (sweeps - dropped))
     raise ConvergenceError(

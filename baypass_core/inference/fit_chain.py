@@ -30,7 +30,7 @@ MAIN_AXES = 3
 NEGLIGIBLE = 0.01
 
 
-class RanAway(ConvergenceError):
+class DegenerateOmega(ConvergenceError):
     """The SNPs are too few to hold a free Ω in its proper mode."""
 
 
@@ -80,10 +80,11 @@ class Chain:
         sampler = start(data, self.form.omega, self.shapes, seed)
         self.model, self.state = sampler.model, sampler.packed(Stream.FIT, number)
         self.first_variance = np.mean(sampler.chains.pi * (1 - sampler.chains.pi))
+        self.is_small = np.quantile(data.effective_sizes, 0.25, axis=0) <= 2
         height = score_rows(data.populations)
         self.scratch = zeros((1, work_rows(data.populations, 0) + height, LANES))
         self.terms = zeros((height, len(self.state.pi), LANES))
-        self.speeds = zeros((data.populations + PI_FIELDS, len(self.state.pi), LANES))
+        self.shifts = zeros((data.populations + PI_FIELDS, len(self.state.pi), LANES))
 
     @property
     def pi(self) -> NDArray[np.float32]:
@@ -107,24 +108,37 @@ class Chain:
         rate = np.float32(3 / (self.sweeps + 8) if warming else 0)
         # SNPs that stay behind need independent proposals to catch up with Ω.
         scatter = SCATTER if self.follows else np.float32(1)
-        sweep_once(self.model, self.state, self.scratch, self.terms, self.speeds, self.sweeps, scatter, rate)
+        sweep_once(
+            self.model,
+            self.state,
+            self.scratch,
+            self.terms,
+            self.shifts,
+            self.is_small,
+            self.sweeps,
+            scatter,
+            rate,
+        )
         self.sweeps += 1
         if self.priors.pi_prior is None:
             self.shapes = draw_pi_prior(self.shapes, self.pi, self.random)
         if self.priors.omega is None:
-            rows, speeds = (array.reshape(len(array), -1) for array in (self.terms, self.speeds))
+            rows, shifts = (array.reshape(len(array), -1) for array in (self.terms, self.shifts))
             terms = ScoreTerms(rows[:, : self.snps], len(self.form.omega))
+            precision = self.form.precision
             if adapting:
-                self.form.adapt(terms)
+                self.regression = terms.regression(precision)
+            coefficients = terms.coefficients(precision, self.regression)
+            if adapting:
+                self.form.adapt(terms, coefficients)
             # Ω gathers pace during the warm-up, while the SNPs' own chains settle.
-            precision, pace = self.form.precision, min(self.sweeps / ADAPTING_SWEEPS, 1) ** 2
-            change = self.form.step(terms, pace, self.random)
+            pace = min(self.sweeps / ADAPTING_SWEEPS, 1) ** 2
+            change = self.form.step(terms.score(precision, coefficients), pace, self.random)
             if self.follows and self.form.omega.max() > TOTAL_DRIFT:
                 # No count holds such a population, so its α* and Ω could carry each other off for ever.
-                self.follows, speeds[:] = False, 0
+                self.follows, shifts[:] = False, 0
             if self.follows:
-                per_x = terms.speeds(precision, self.form.regression, change)
-                np.matmul(per_x, rows[: len(change)], out=speeds)
+                np.matmul((-coefficients.T @ change).astype(np.float32), rows[: len(change)], out=shifts)
 
     def check_not_collapsed(self) -> None:
         """With few SNPs per population a free Ω has a second mode: every π at a bound, and Ω huge."""
@@ -134,7 +148,7 @@ class Chain:
             and size > 10
             and np.mean(self.pi * (1 - self.pi)) < self.first_variance / 3
         ):
-            raise RanAway(
+            raise DegenerateOmega(
                 f"Ω ran away to a diagonal of {size:.0f}: {self.snps:,} SNPs are too few for "
                 f"{len(self.form.omega)} populations. Use more SNPs, or give pi_prior or omega"
             )
@@ -148,18 +162,16 @@ class Chain:
             values += list(np.diag(self.form.omega) / excess)
         return values
 
-    def known_well_enough(self, draws: NDArray[np.float64], ess: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Which monitored values (chains, sweeps, values) need no more sweeps, whatever their R-hat.
+    def negligible_errors(self, means: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For each monitored value, a Monte Carlo error that is small enough, whatever its R-hat.
 
         Where the data have more structure than its factors, a structured Ω has several modes that are nearly
         the same matrix. Chains do not pass between them, and need not.
         """
-        is_known, size = np.zeros(len(ess), bool), len(self.noise)
+        errors, size = np.zeros(len(means)), len(self.noise)
         if self.priors.structured:
-            variances = draws[..., -size:]
-            errors = variances.std(axis=(0, 1)) / np.sqrt(ess[-size:])
-            is_known[-size:] = errors < NEGLIGIBLE * (variances.mean(axis=(0, 1)) + self.noise)
-        return is_known
+            errors[-size:] = NEGLIGIBLE * (means[-size:] + self.noise)
+        return errors
 
     def advance(self, sweeps: int, keep_draws: bool) -> Stretch:
         trace, omegas = [], []

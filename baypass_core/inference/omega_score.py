@@ -35,6 +35,10 @@ class ScoreTerms:
         return self.rows[self.populations : 2 * self.populations + PI_FIELDS]
 
     @property
+    def _x_and_controls(self) -> NDArray[np.float32]:
+        return self.rows[: 2 * self.populations + PI_FIELDS]
+
+    @property
     def weights(self) -> NDArray[np.float32]:
         return self.rows[2 * self.populations + PI_FIELDS :][: self.populations]
 
@@ -53,7 +57,9 @@ class ScoreTerms:
         weights = np.diag(self.moves) / self.snps
         sizes = np.diag(precision) * (1 / weights - 1)
         shares = np.linalg.solve(precision + np.diag(sizes), precision).T
-        return np.pad(-shares / weights, ((0, 0), (0, PI_FIELDS))), shares @ sizes / (shares @ sizes).sum()
+        return np.hstack([-shares / weights, np.zeros((len(shares), PI_FIELDS))]), shares @ sizes / (
+            shares @ sizes
+        ).sum()
 
     def regression(self, precision: Matrix) -> Regression:
         controls, (gaussian, spread) = self.controls.astype(np.float64), self._gaussian(precision)
@@ -63,33 +69,33 @@ class ScoreTerms:
         totals = correction.sum(axis=0)
         return Regression(correction - np.outer(spread, totals), gaussian.sum(axis=0) + totals)
 
-    def _coefficients(self, precision: Matrix, regression: Regression) -> Matrix:
+    def coefficients(self, precision: Matrix, regression: Regression) -> Matrix:
         """C (J, controls), carried over from the Ω of the regression. Any C leaves the score unbiased."""
         gaussian, spread = self._gaussian(precision)
         coefficients = gaussian + regression.correction
         return coefficients + np.outer(spread, regression.totals - coefficients.sum(axis=0))
 
-    def residuals(self, precision: Matrix, regression: Regression) -> Matrix:
+    def residuals(self, precision: Matrix, coefficients: Matrix) -> Matrix:
         """t = Λx − CS (J, SNPs). Where the counts say little, t is small, and so is the score's noise."""
-        return precision @ self.x - self._coefficients(precision, regression) @ self.controls
+        return np.hstack([precision, -coefficients], dtype=np.float32) @ self._x_and_controls
 
-    def diagonal_variance(self, precision: Matrix, regression: Regression, residuals: Matrix) -> Matrix:
+    def diagonal_variance(self, precision: Matrix, coefficients: Matrix, residuals: Matrix) -> Matrix:
         """(J,): the variance of the diagonal of `score` × Λ, from how its terms differ between the SNPs."""
-        own = np.diag(self._coefficients(precision, regression)) * np.diag(precision)
+        own = np.diag(coefficients) * np.diag(precision)
         terms = residuals * (precision @ self.x) - own[:, None] * self.weights
         return self.snps * terms.var(axis=1)
 
-    def score(self, precision: Matrix, regression: Regression) -> Matrix:
-        """An unbiased estimate of Σ E[Λxx′ − I], which is 2 (∂ log likelihood / ∂Ω) Ω."""
-        plain = precision @ (self.x @ self.x.T) - self.snps * np.eye(self.populations)
-        return plain - self._coefficients(precision, regression) @ (self.controls @ self.x.T + self.moves)
+    def score(self, precision: Matrix, coefficients: Matrix) -> Matrix:
+        """An unbiased estimate of Σ E[Λxx′ − I], which is 2 (∂ log likelihood / ∂Ω) Ω.
 
-    def speeds(self, precision: Matrix, regression: Regression, change: Matrix) -> Matrix:
-        """(controls, J): times x, how far a SNP goes along each field as Ω takes the step `change`.
-
-        The controlled score is the slope of the joint density along just this move.
+        It is the joint density's slope if a step E of Ω moves each SNP by −C′Ex along the fields.
         """
-        return (-self._coefficients(precision, regression).T @ change).astype(np.float32)
+        squares, products = np.split(self._x_and_controls @ self.x.T, [self.populations])
+        return (
+            precision @ squares
+            - self.snps * np.eye(self.populations)
+            - coefficients @ (products + self.moves)
+        )
 
 
 def shrunk(products: Matrix, snps: int) -> Matrix:

@@ -5,6 +5,7 @@ do. These steps follow the controlled score g instead. With H its variance, θ +
 leaves a normal law of precision H unchanged; at h = 1 and without controls, that is the Gibbs draw.
 
 Each form's `step` returns the E for which the new Ω is (I + E) Ω (I + E)′, so that the SNPs can follow.
+Its `pace` grows to 1 during the warm-up.
 """
 
 from typing import Any
@@ -21,6 +22,8 @@ STEP_SD = 0.1
 MEMORY = 300
 # In SDs. A score further out comes from a stray SNP or from latent variables that lag behind Ω.
 LARGEST_SCORE = 4
+# The h of a free Ω. Over-relaxing lengthens the steps, and this leaves room for H to be a third too small.
+RELAXATION = 1.25
 
 
 def langevin_step(score: Matrix, information: Any, pace: Any, random: np.random.Generator) -> Matrix:
@@ -47,11 +50,10 @@ class FreeOmega:
         self.root, self.whitening = root, np.linalg.inv(root)
         self.omega, self.precision = root @ root.T, self.whitening.T @ self.whitening
 
-    def adapt(self, terms: ScoreTerms) -> None:
+    def adapt(self, terms: ScoreTerms, coefficients: Matrix) -> None:
         """Turn R so that the entries of the score are about uncorrelated, and measure their variances."""
-        self.regression = terms.regression(self.precision)
-        t = terms.residuals(self.precision, self.regression)
-        self.products = t @ t.T
+        t = terms.residuals(self.precision, coefficients)
+        self.products, self.snps = t @ t.T, terms.snps
         # The best known axes come first, which puts the less noisy half of the score below its diagonal.
         # The direction in which π moves x is the least well known by far, and gets the last axis to itself.
         with_pi = self.whitening.sum(axis=1, keepdims=True)
@@ -69,21 +71,21 @@ class FreeOmega:
         """(J, 1): what the variance of each row of the score follows, as R moves."""
         return (self.root * (self.products @ self.root)).sum(axis=0)[:, None]
 
-    def step(self, terms: ScoreTerms, pace: float, random: np.random.Generator) -> Matrix:
+    def step(self, score: Matrix, pace: float, random: np.random.Generator) -> Matrix:
         size, identity = len(self.root), np.eye(len(self.root))
-        score = self.root.T @ terms.score(self.precision, self.regression) @ self.whitening.T
+        score = self.root.T @ score @ self.whitening.T
         # The prior's density is taken over the measure that such steps leave unchanged.
         score += self.rho * (self.whitening @ self.whitening.T - identity)
         score += np.diag(size - 1 - 2.0 * np.arange(size))
         # Outlying SNPs add to the score's variance, but cannot make it steeper than known frequencies would.
-        variance = np.minimum(self.relative_variance * self._row_scales(), terms.snps * (1 + identity))
+        variance = np.minimum(self.relative_variance * self._row_scales(), self.snps * (1 + identity))
         information = self.excess[:, None] * (variance + self.prior_curvature)
         if pace == 1:
             # With the right H, g² / H averages 1. More means that the steps overshoot, and shortens them.
             entries = np.arange(1, size + 1)
             surplus = np.tril(np.square(score) / information).clip(max=LARGEST_SCORE**2).sum(axis=1) - entries
             self.excess = np.maximum(self.excess * (1 + surplus / (entries + MEMORY)), 1)
-        step = np.tril(relative_step(score, information, pace, random))
+        step = np.tril(relative_step(score, information, RELAXATION * pace, random))
         np.fill_diagonal(step, np.exp(np.diag(step)))
         root = self.root @ step
         change = root @ self.whitening - identity
@@ -109,10 +111,9 @@ class FactorOmega:
         inner = np.eye(loadings.shape[1]) + loadings.T @ scaled
         self.precision = np.diag(1 / variances) - scaled @ np.linalg.solve(inner, scaled.T)
 
-    def adapt(self, terms: ScoreTerms) -> None:
-        self.regression = terms.regression(self.precision)
-        t = terms.residuals(self.precision, self.regression)
-        variance = self.variances**2 * terms.diagonal_variance(self.precision, self.regression, t)
+    def adapt(self, terms: ScoreTerms, coefficients: Matrix) -> None:
+        t = terms.residuals(self.precision, coefficients)
+        variance = self.variances**2 * terms.diagonal_variance(self.precision, coefficients, t)
         self.information = variance.clip(max=2 * terms.snps) + 2 * (self.rho or 0) / self.variances
         # The score of W has about the variance Σtt′ ⊗ W′ΛW, and twice that within the span of W.
         spanned = self.precision @ self.loadings
@@ -122,8 +123,8 @@ class FactorOmega:
         covariance -= np.outer(*[covariance.sum(axis=1)] * 2) / covariance.sum()
         self.across_populations = _root(covariance)
 
-    def step(self, terms: ScoreTerms, pace: float, random: np.random.Generator) -> Matrix:
-        score = terms.score(self.precision, self.regression) @ self.precision
+    def step(self, score: Matrix, pace: float, random: np.random.Generator) -> Matrix:
+        score = score @ self.precision
         left = self.across_populations
         right = _root(np.linalg.inv(self.loadings.T @ self.precision @ self.loadings))
         slope = left.T @ (score @ self.loadings - self.loadings) @ right

@@ -67,7 +67,8 @@ def sweep_once(
     chains: Chains,
     scratch: NDArray[np.float32],
     terms: NDArray[np.float32],
-    speeds: NDArray[np.float32],
+    shifts: NDArray[np.float32],
+    is_small: NDArray[np.bool_],
     number: int,
     scatter: np.float32,
     rate: np.float32,
@@ -78,9 +79,9 @@ def sweep_once(
     """
     for block in range(len(chains.pi)):
         chain, work = chains_at(chains, (block,)), work_at(model, scratch, (0,))
-        follow_omega(chain, terms, speeds, block)
+        follow_omega(chain, terms, shifts, block)
         prepare(model, chain, work)
         sweep(model, chain, work, number, scatter, rate)
-        fill_score_terms(model, chain, work, work.rest)
+        fill_score_terms(model, chain, work, is_small, work.rest)
         for row in range(len(terms)):
             rows(terms, (row,))[block] = work.rest[row]

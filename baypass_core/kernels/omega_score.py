@@ -69,8 +69,11 @@ def exact_control(
 
 
 @inlined
-def fill_score_terms(model: Model, chain: Chains, work: Work, terms: Rows) -> None:
-    """Rows: J of x; J + PI_FIELDS controls; J of w; J of m, then each π field's κ, for δx = κm."""
+def fill_score_terms(model: Model, chain: Chains, work: Work, is_small: NDArray, terms: Rows) -> None:
+    """Rows: J of x; J + PI_FIELDS controls; J of w; J of m, then each π field's κ, for δx = κm.
+
+    `is_small` marks the populations that often have two chromosomes or fewer.
+    """
     populations, pi = len(model.totals), chain.pi[0]
     controls = after(terms, populations)
     weights = after(controls, populations + PI_FIELDS)
@@ -84,9 +87,14 @@ def fill_score_terms(model: Model, chain: Chains, work: Work, terms: Rows) -> No
         x = chain.frequency[j]
         weight, score = damped_score(x, gradient, chain.first[j], chain.second[j], sd)
         holding = 1.0 + work.deviation[j] * lean
-        is_exact, own_weight, own_score = exact_control(x, gradient, chain.first[j], chain.second[j], sd)
-        terms[j], controls[j] = work.deviation[j] * scale * s, where(is_exact, own_score, score) * s
-        weights[j], moves[j] = where(is_exact, own_weight, weight), (weight - 1.0) * holding
+        terms[j], controls[j] = work.deviation[j] * scale * s, score * s
+        weights[j], moves[j] = weight, (weight - 1.0) * holding
+        if is_small[j]:
+            is_exact, own_weight, own_score = exact_control(x, gradient, chain.first[j], chain.second[j], sd)
+            controls[j], weights[j] = (
+                where(is_exact, own_score, score) * s,
+                where(is_exact, own_weight, weight),
+            )
         xtx += work.deviation[j] * gradient
         total += gradient + score * holding + weight * lean
 
@@ -102,21 +110,21 @@ def fill_score_terms(model: Model, chain: Chains, work: Work, terms: Rows) -> No
 
 
 @inlined
-def follow_omega(chain: Chains, terms: NDArray, speeds: NDArray, block: int) -> None:
-    """Move a block's π and α* along the fields of its last `terms`, by `speeds` (controls, blocks, LANES).
+def follow_omega(chain: Chains, terms: NDArray, shifts: NDArray, block: int) -> None:
+    """Move a block's π and α* along the fields of its last `terms`, by `shifts` (controls, blocks, LANES).
 
     Left behind by a step of Ω, they would seem to have drifted too far, and bias the next step.
     """
-    populations, pi = len(speeds) - PI_FIELDS, chain.pi[0]
+    populations, pi = len(shifts) - PI_FIELDS, chain.pi[0]
     s, shift = sqrt(pi * (1.0 - pi)), full(pi, 0.0)
     for k in range(1, PI_FIELDS + 1):
-        shift += s * rows(speeds, (len(speeds) - k,))[block] * rows(terms, (len(terms) - k,))[block]
+        shift += s * rows(shifts, (len(shifts) - k,))[block] * rows(terms, (len(terms) - k,))[block]
     shift = where(within_bounds(pi + 2.0 * shift), shift, 0.0)
     chain.pi[0] = pi + shift
     lean = (0.5 - pi) / s
     for j in range(populations):
         weight = clip(rows(terms, (2 * populations + PI_FIELDS + j,))[block], 0.0, 1.0)
-        own = s * rows(speeds, (j,))[block] + (1.0 + rows(terms, (j,))[block] * lean) * shift
+        own = s * rows(shifts, (j,))[block] + (1.0 + rows(terms, (j,))[block] * lean) * shift
         new = chain.frequency[j] + weight * own
         is_possible = ((new > 0.0) | (chain.first[j] == 0.0)) & ((new < 1.0) | (chain.second[j] == 0.0))
         chain.frequency[j] = where(is_possible, new, chain.frequency[j])

@@ -110,11 +110,11 @@ def test_the_controlled_score_is_the_plain_one_with_less_noise(depth, most_noise
     chain = Chain(data, Priors(omega, np.full(2, 0.8), 1, False), 1, 0)
     chain.advance(60, keep_draws=False)
     terms, precision = ScoreTerms(chain.terms.reshape(len(chain.terms), -1)[:, :500], 4), np.linalg.inv(omega)
-    regression, plain, controlled = terms.regression(precision), [], []
+    coefficients, plain, controlled = terms.coefficients(precision, terms.regression(precision)), [], []
     for _ in range(400):
         chain.step()
         plain.append(precision @ terms.x @ terms.x.T - 500 * np.eye(4))
-        controlled.append(ScoreTerms(terms.rows, 4).score(precision, regression))
+        controlled.append(ScoreTerms(terms.rows, 4).score(precision, coefficients))
     error = np.std(plain, axis=0) / np.sqrt(400)
     assert (np.abs(np.mean(plain, axis=0) - np.mean(controlled, axis=0)) < 5 * error).all()
     assert np.var(controlled, axis=0).mean() < most_noise * np.var(plain, axis=0).mean()
@@ -139,7 +139,8 @@ def test_only_a_structured_omega_may_stop_with_chains_that_differ_and_only_by_li
     draws = 0.1 + np.tile(np.arange(4.0)[:, None, None] * [0.004, 0.004, 0.04], (1, 10, 1))
     for structured, expected in (True, [False, True, False]), (False, [False] * 3):
         chain = Chain(data, Priors(None, np.ones(2), 1, False, structured), 1, 0)
-        assert chain.known_well_enough(draws, np.full(3, 4.0)).tolist() == expected
+        errors = draws.std(axis=(0, 1)) / np.sqrt(4)
+        assert (errors < chain.negligible_errors(draws.mean(axis=(0, 1)))).tolist() == expected
 
 
 @pytest.mark.parametrize("fault", ["fixed", "hardly any data"])
