@@ -151,8 +151,8 @@ class NullModel:
         # The share of a population's own deviation that is drift, at its usual depth and in each cell.
         usual = 1 - np.square(self._whitening).sum(axis=0) * self._noise
         shares = sizes / (sizes + single((1 / usual - 1) / self._noise))
-        # The plain scale suits deep samples of common alleles, and the angular one the others.
-        x = (frequencies - pi) / np.sqrt(4 * pi * (1 - pi)) + _angle(frequencies) - _angle(pi)
+        # The model's scale is the plain one, and the likelihood's the angular one.
+        x = frequencies - pi + _angle(frequencies) - _angle(pi)
         x *= shares / single(usual)
         squares = np.square(single(self._axes[:-size] @ self._whitening) @ x.reshape(-1, size).T)
         forms = single(block_diag(*(form.weights for form in self._forms))) @ squares

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
 
 from baypass_core.summary.discoveries import SMALLEST_P
 
-# A tail is trusted where the null SNPs in it are worth this many of equal weight: an error of 40%.
-LEAST_EFFECTIVE = 6
+# A tail is trusted where the null SNPs in it are worth this many of equal weight: an error of a third.
+LEAST_EFFECTIVE = 9
 CHI_SQUARE_SLOPE = 0.5
 
 
@@ -24,17 +25,19 @@ class NullCurve(NamedTuple):
     def of(cls, evidence: NDArray, weights: NDArray, steepest: float = np.inf) -> "NullCurve":
         values, which = np.unique(evidence, return_inverse=True)
         tails, squares = (np.cumsum(np.bincount(which, weights**power)[::-1])[::-1] for power in (1, 2))
-        raw, trusted = np.log(tails / tails[0] + 1e-300), np.square(tails) > LEAST_EFFECTIVE * squares
-        trusted[0] = True
-        # The slope of the trusted part's second half is taken to hold for as far again.
-        half, last = -raw[trusted][-1] / 2, values[trusted][-1]
-        length = last - np.interp(half, -raw[trusted], values[trusted])
-        slope = half / length if length else CHI_SQUARE_SLOPE
-        far_slope, knots = min(slope, steepest), np.union1d(values, last + length)
-        smooth = cls(np.append(values[trusted], last + length), np.append(raw[trusted], -3 * half), far_slope)
-        # A tail that rests on few null SNPs is usually too thin, so where they make it thicker they count.
-        thick = cls(values, np.maximum.accumulate(np.where(values > last, raw + slope * values, -1e300)), 0)
-        return cls(knots, np.maximum(smooth.log_p(knots), thick.log_p(knots) - slope * knots), far_slope)
+        effective = np.square(tails) / (squares + 1e-300)
+        trusted = (effective > LEAST_EFFECTIVE) | (values == values[0])
+        values, logs = values[trusted], -np.log(tails[trusted] / tails[0])
+        if not logs[-1]:
+            return cls(values[:1], logs[:1], min(CHI_SQUARE_SLOPE, steepest))
+        # The evidence is about linear in −ln p. That line leaves out the bulk, and holds half as far again.
+        grid = np.linspace(0.2, 1) * logs[-1]
+        quantiles, sizes = (np.interp(grid, logs, each) for each in (values, effective[trusted]))
+        line = Polynomial.fit(grid, quantiles, 1, w=np.sqrt(sizes))
+        slope, far = 1 / line.deriv()(0), 1.5 * logs[-1]
+        # Where the last trusted point has a heavier tail than the line, it is believed.
+        end = max(line(far), values[-1] + (far - logs[-1]) / slope)
+        return cls(np.append(values, end), -np.append(logs, far), min(slope, steepest))
 
     def log_p(self, evidence: NDArray) -> NDArray[np.float64]:
         beyond = np.maximum(evidence - self.values[-1], 0)
