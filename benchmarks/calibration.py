@@ -146,13 +146,16 @@ def seeds(data: str) -> Iterator[list[str]]:
         "Data",
         "Tests",
         "Median log₁₀ p of the best 20",
-        "Its SD between seeds",
-        "The statistic's own share",
+        "Its SD between seeds: median",
+        "Root mean square",
+        "With one null",
     ]
     for name in ("sunflower", "hgdp", "littorina"):
         study = Reference(Path(data, name))
         covariates, counts = study.covariates.to_numpy().T.astype(float), study.counts
-        trials = [run_trial(counts, covariates, pool_sizes=study.pool_sizes, seed=seed) for seed in (1, 2, 3)]
+        trials = [
+            run_trial(counts, covariates, pool_sizes=study.pool_sizes, seed=seed) for seed in range(1, 6)
+        ]
         scans, held = [trial.calibrated() for trial in trials], calibrate(trials[0].observed, trials[0].null)
         # With one null for all seeds, only the Monte Carlo error of Ω and of the statistic is left.
         own = [held.significance(trial.observed) for trial in trials]
@@ -160,8 +163,9 @@ def seeds(data: str) -> Iterator[list[str]]:
         for test in tests:
             logs, own_logs = (np.log10([test.p(scan) for scan in each]) for each in (scans, own))
             best = np.argsort(logs.mean(axis=0))[:20]
-            spreads = (np.sqrt(each[:, best].var(axis=0, ddof=1).mean()) for each in (logs, own_logs))
-            rows.append([np.median(logs[:, best]), *spreads])
+            variances = logs[:, best].var(axis=0, ddof=1)
+            spreads = np.median(variances), variances.mean(), own_logs[:, best].var(axis=0, ddof=1).mean()
+            rows.append([np.median(logs[:, best]), *np.sqrt(spreads)])
         yield [name, " / ".join(test.kind for test in tests), *map(by_test, np.transpose(rows))]
 
 
