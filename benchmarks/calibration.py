@@ -158,7 +158,7 @@ def seeds(data: str) -> Iterator[list[str]]:
         ]
         scans, held = [trial.calibrated() for trial in trials], calibrate(trials[0].observed, trials[0].null)
         # With one null for all seeds, only the Monte Carlo error of Ω and of the statistic is left.
-        own = [held.significance(trial.observed) for trial in trials]
+        own = [held.p_values(trial.observed) for trial in trials]
         tests, rows = [test for test in statistics_in(scans[0]) if test.kind != "pattern"], []
         for test in tests:
             logs, own_logs = (np.log10([test.p(scan) for scan in each]) for each in (scans, own))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
+from scipy.stats import false_discovery_control
 
 from baypass_core import store
 from baypass_core.config.run import Config
@@ -30,7 +31,12 @@ class Trial(NamedTuple):
 
     def calibrated(self) -> dict[str, NDArray]:
         calibration = calibrate(self.observed, self.null, self.rescale_null)
-        return self.observed | calibration.significance(self.observed)
+        return self.observed | with_q_values(calibration.p_values(self.observed))
+
+
+def with_q_values(p_values: dict[str, NDArray]) -> dict[str, NDArray]:
+    """The arrays xtx_p, bf_p and so on of a whole scan, with xtx_q, bf_q and so on."""
+    return p_values | {f"{name[:-1]}q": false_discovery_control(p) for name, p in p_values.items()}
 
 
 def run_trial(

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from baypass_core.genome_scan.arguments import Settings
 from baypass_core.genome_scan.views import Subset
 from baypass_core.model.arrays import Arrays
-from baypass_core.store import Store, StoreError, Writer, is_per_snp
+from baypass_core.model.parameters import slices
+from baypass_core.store import Store, StoreError, Writer, chunk_snps, is_per_snp
 from baypass_core.summary.calibration import Calibration, calibrate
 from baypass_core.summary.discoveries import QValues
 from baypass_core.summary.frequencies import Frequencies
@@ -16,6 +17,7 @@ from baypass_core.summary.fst import pairwise_differences, pairwise_fst, snp_fst
 from baypass_core.summary.genome import genome_order
 from baypass_core.summary.groups import GROUP_ARRAYS, group_numbers
 from baypass_core.summary.standardised import genome_scale, scaled
+from baypass_core.summary.statistics import NEEDED
 
 FROM_COUNTS = ("row", "variant_contig", "variant_position", "variant_allele", "variant_id")
 FROM_FIT = ("omega", "pi_prior", "patterns", "inclusion", "inclusion_sd", "variant_group", *GROUP_ARRAYS)
@@ -54,11 +56,11 @@ def write_scan(
     start = 0
     for block in observed.blocks(filter(is_per_snp, observed)):
         size = len(block["standardised"])
-        significance = _significance(block, numbers[start : start + size], calibrations)
-        writer.append(block | significance | scaled(block["standardised"], scale, settings["contrasts"]))
+        p_values = _p_values(block, numbers[start : start + size], calibrations)
+        writer.append(block | p_values | scaled(block["standardised"], scale, settings["contrasts"]))
         start += size
         progress(size)
-    for name in significance if len(calibrations) > 1 else ():
+    for name in p_values:
         _write_q_values(writer, name.removesuffix("_p"))
     if settings["aux"] and "pip" not in observed:
         _write_inclusion(writer, observed, counts, settings["inclusion_prior"], settings["ising"])
@@ -72,28 +74,25 @@ def _write_fst(writer: Writer, counts: Store, fitted: Store) -> None:
     writer.write({"pairwise_fst": pairwise_fst(differences)})
 
 
-def _significance(block: Arrays, numbers: NDArray, calibrations: list[Calibration]) -> Arrays:
-    """Each SNP's p-values from its own group's null, and its q-values too if there is only one group."""
-    if len(calibrations) == 1:
-        return calibrations[0].significance(block)
+def _p_values(block: Arrays, numbers: NDArray, calibrations: list[Calibration]) -> Arrays:
+    """Each SNP's p-values, from its own group's null."""
     found: Arrays = {}
     for number in np.unique(numbers):
         own = numbers == number
-        arrays = calibrations[number].significance({name: values[own] for name, values in block.items()})
+        arrays = calibrations[number].p_values({name: block[name][own] for name in NEEDED if name in block})
         for name, values in arrays.items():
-            if name.endswith("_p"):
-                found.setdefault(name, np.empty((len(own), *values.shape[1:])))[own] = values
+            found.setdefault(name, np.empty((len(own), *values.shape[1:])))[own] = values
     return found
 
 
 def _write_q_values(writer: Writer, kind: str) -> None:
-    """Over the SNPs of all groups together, one test at a time."""
+    """Over the SNPs of all groups together. Only one test's p-values are held at a time."""
     stored = writer.written(f"{kind}_p")
-    if len(stored.shape) == 1:
-        writer.write({f"{kind}_q": QValues.fit(p := stored[:]).of(p)})
-        return
-    for column in range(stored.shape[1]):
-        writer.write_column(f"{kind}_q", column, QValues.fit(p := stored[:, column]).of(p), stored.shape[1])
+    tests = {column: QValues.fit(stored[:, *column]) for column in np.ndindex(stored.shape[1:])}
+    for part in slices(len(stored), chunk_snps(stored.shape)):
+        p = stored[part]
+        q = [steps.of(p[:, *column]) for column, steps in tests.items()]
+        writer.append({f"{kind}_q": np.column_stack(q).reshape(p.shape)})
 
 
 def _write_inclusion(

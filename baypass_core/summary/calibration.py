@@ -1,4 +1,4 @@
-"""Upper-tail p-values and q-values of a scan's statistics, from their values at null SNPs."""
+"""Upper-tail p-values of a scan's statistics, from their values at null SNPs."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,15 +8,13 @@ from numpy.typing import NDArray
 
 from baypass_core.model.arrays import ArraySource
 from baypass_core.model.drift import COMMON
-from baypass_core.model.parameters import slices
-from baypass_core.summary.discoveries import QValues, simes
+from baypass_core.summary.discoveries import simes
 from baypass_core.summary.genomic_control import controlled, inflation, matched, matched_quantiles
-from baypass_core.summary.statistics import KINDS, NEEDED, Statistic, statistics_in
+from baypass_core.summary.statistics import KINDS, Statistic, statistics_in
 from baypass_core.summary.strata import Strata, matching_weights
 from baypass_core.summary.tails import NullCurve, fit_curves
 
 NULL_PER_CLASS = 800
-P_VALUES_AT_ONCE = 2**24
 
 
 class Calibrated(NamedTuple):
@@ -37,36 +35,26 @@ class Calibrated(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibration:
-    """All that it takes to give any block of the scan its p- and q-values."""
+    """All that it takes to give any block of the scan its p-values."""
 
     strata: Strata
     null_snps: int
     tests: dict[Statistic, Calibrated]
-    # For each column of each array of p-values.
-    q_values: dict[str, list[QValues]]
 
     def p_values(self, block: ArraySource) -> dict[str, NDArray[np.float64]]:
-        """(SNPs, tests) for each kind of test, and (SNPs, 1) for `covariates` and `overall`.
+        """The arrays xtx_p, bf_p and so on, for a block that holds those in NEEDED.
 
-        Each kind counts once in `overall`, however many covariates or contrasts it has.
+        Each kind counts once in `overall_p`, however many covariates or contrasts it has.
         """
         members, columns = _members(self.strata, block), dict[str, list[NDArray]]()
         for statistic, calibrated in self.tests.items():
             columns.setdefault(statistic.kind, []).append(calibrated.p(statistic.evidence(block), members))
         p = {kind: np.stack(values, axis=1) for kind, values in columns.items()}
         together = {kind: simes(values) for kind, values in p.items()}
+        arrays = {f"{kind}_p": values if KINDS[kind].labels else values[:, 0] for kind, values in p.items()}
         if len(columns.get("bf", ())) > 1:
-            p["covariates"] = together["bf"]
-        return p | {"overall": simes(np.hstack(list(together.values())))}
-
-    def significance(self, block: ArraySource) -> dict[str, NDArray[np.float64]]:
-        """The arrays xtx_p, xtx_q, bf_p and so on, for a block that holds those in NEEDED."""
-        arrays: dict[str, NDArray[np.float64]] = {}
-        for kind, p in self.p_values(block).items():
-            q = np.stack([each.of(own) for each, own in zip(self.q_values[kind], p.T, strict=True)], axis=1)
-            columns = slice(None) if kind in KINDS and KINDS[kind].labels else 0
-            arrays |= {f"{kind}_p": p[:, columns], f"{kind}_q": q[:, columns]}
-        return arrays
+            arrays["covariates_p"] = together["bf"]
+        return arrays | {"overall_p": simes(np.column_stack(list(together.values())))}
 
     def summary(self) -> dict[str, Any]:
         """For the record and the report."""
@@ -91,29 +79,19 @@ def calibrate(observed: ArraySource, null: ArraySource, rescale: bool = True) ->
         matching_weights(maf[real], null_maf[own], weights[own])
         for real, own in zip(members, null_members, strict=True)
     ]
-    calibration = Calibration(strata, len(weights), {}, {})
+    tests = {}
     for statistic in statistics_in(observed):
         real, simulated = statistic.evidence(observed), statistic.evidence(null)
         is_chi_square = KINDS[statistic.kind].chi_square is not None
         classes = [(simulated[own], each) for own, each in zip(null_members, null_weights, strict=True)]
         test = Calibrated(fit_curves(classes, is_chi_square))
-        p = test.p(real, members)
         if rescale:
+            p = test.p(real, members)
             # XtX needs no genomic control, since the null's drift was scaled to it.
             factor = inflation(p[maf >= COMMON], np.sum(null_maf >= COMMON)) if is_chi_square else 1.0
-            p = controlled(p, factor)
-            test = Calibrated(test.curves, factor, quantiles := matched_quantiles(p, members))
-            p = matched(p, quantiles, members)
-        calibration.tests[statistic] = test
-        calibration.q_values.setdefault(statistic.kind, []).append(QValues.fit(p))
-
-    names = [name for name in NEEDED if name in observed]
-    parts = slices(len(maf), P_VALUES_AT_ONCE // len(calibration.tests))
-    blocks = (calibration.p_values({name: observed[name][part] for name in names}) for part in parts)
-    combined = [{name: p for name, p in block.items() if name not in KINDS} for block in blocks]
-    for name in combined[0]:
-        calibration.q_values[name] = [QValues.fit(np.concatenate([block[name][:, 0] for block in combined]))]
-    return calibration
+            test = Calibrated(test.curves, factor, matched_quantiles(controlled(p, factor), members))
+        tests[statistic] = test
+    return Calibration(strata, len(weights), tests)
 
 
 def _members(strata: Strata, arrays: ArraySource) -> list[NDArray[np.intp]]:

@@ -9,11 +9,11 @@ SMALLEST_P = np.finfo(np.float64).tiny
 
 
 def simes(p: NDArray) -> NDArray[np.float64]:
-    """Simes's p-value (SNPs, 1) for each row of tests.
+    """Simes's p-value for each row of tests.
 
     It holds for tests that are independent or positively dependent, and copies of one test cost nothing.
     """
-    return (np.sort(p, axis=1) * p.shape[1] / np.arange(1, p.shape[1] + 1)).min(axis=1, keepdims=True)
+    return (np.sort(p, axis=1) * p.shape[1] / np.arange(1, p.shape[1] + 1)).min(axis=1)
 
 
 class QValues(NamedTuple):

@@ -9,6 +9,7 @@ from baypass_core.inputs.study import read_study
 from baypass_core.pipeline.steps.findings import write_findings
 from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.findings import Findings
+from benchmarks.trials import with_q_values
 
 SNPS = 1_200
 PLANTED = list(range(300, 312))
@@ -53,7 +54,9 @@ def write_drawn_findings(folder, arrays, contigs, unplaced=0, **settings):
     with store.create(folder / "scan.zarr", attrs) as writer:
         index, axes = np.arange(snps), rng.normal(0, 0.1, (populations, 3))
         writer.write(
-            arrays | calibration.significance(arrays) | ({"covariate_id": headings} if headings else {})
+            arrays
+            | with_q_values(calibration.p_values(arrays))
+            | ({"covariate_id": headings} if headings else {})
         )
         writer.write({"row": index + 1, "variant_id": [f"rs{i}" for i in index], "pi_prior": [1, 1]})
         if contigs:

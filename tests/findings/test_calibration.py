@@ -11,6 +11,7 @@ from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.discoveries import QValues, simes
 from baypass_core.summary.strata import FREQUENCY_CUTS
 from baypass_core.summary.tails import NullCurve
+from benchmarks.trials import with_q_values
 
 
 def scale_of(maf, depth):
@@ -32,7 +33,7 @@ def draw(snps, rng, inflation=1.0, covariates=0):
 
 
 def significance(observed, null, rescale=True):
-    return calibrate(observed, null, rescale).significance(observed)
+    return with_q_values(calibrate(observed, null, rescale).p_values(observed))
 
 
 def test_p_values_are_uniform_overall_and_in_the_extreme_fifths():
@@ -101,7 +102,7 @@ def test_a_contrast_counts_in_both_directions():
     observed = draw(2_000, rng)
     calibration = calibrate(observed, draw(10_000, rng))
     flipped = observed | {"contrast": -observed["contrast"]}
-    assert np.array_equal(*(calibration.significance(x)["contrast_p"] for x in (observed, flipped)))
+    assert np.array_equal(*(calibration.p_values(x)["contrast_p"] for x in (observed, flipped)))
 
 
 def test_rescaling_removes_the_false_discoveries_of_an_inflated_test():
@@ -187,8 +188,8 @@ def test_blocks_get_the_digits_of_the_whole():
     rng = np.random.default_rng(8)
     observed = draw(3_000, rng, inflation=1.5, covariates=2)
     calibration = calibrate(observed, draw(10_000, rng, covariates=2))
-    whole = calibration.significance(observed)
-    part = calibration.significance({name: values[17:20] for name, values in observed.items()})
+    whole = calibration.p_values(observed)
+    part = calibration.p_values({name: values[17:20] for name, values in observed.items()})
     assert all(np.array_equal(part[name], whole[name][17:20]) for name in whole)
 
 
