@@ -17,7 +17,8 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
 LANES = 32
 
@@ -115,20 +116,36 @@ def _lanewise(emit: Callable[..., Any], operands: tuple[Any, ...], result: Any =
     return returned(*operands), lower
 
 
+def _operator(function: Any, kinds: list[tuple[Any, ...]], definition: Callable[..., Any]) -> None:
+    """Give an operator the signature and the code of `definition`, for these kinds of operand.
+
+    With `overload` every use would be a call to a function of its own, and take far longer to compile.
+    """
+
+    @infer_global(function)
+    class Template(AbstractTemplate):
+        def generic(self, operands: tuple[Any, ...], _: Any) -> Any:
+            fits = any(len(each) == len(operands) and all(map(isinstance, operands, each)) for each in kinds)
+            found = fits and definition(*operands)
+            return found[0] if found else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return definition(*signature.args)[1](context, builder, signature, values)
+
+    for each in kinds:
+        lower_builtin(function, *each)(lower)
+
+
 def _binary(operators: list[Any], on_floats: Any = None, on_words: Any = None, result: Any = None) -> None:
-    @intrinsic
-    def instruction(_: Any, left: Any, right: Any) -> Any:
+    def definition(left: Any, right: Any) -> Any:
         kind = left if isinstance(left, LanesType) else right
         emit = on_floats if isinstance(kind.element, types.Float) else on_words
         return emit and _lanewise(lambda builder, _, a, b: emit(builder, a, b), (left, right), result)
 
-    def select(left: Any, right: Any) -> Any:
-        if isinstance(left, LanesType) or isinstance(right, LanesType):
-            return lambda left, right: instruction(left, right)
-        return None
-
     for each in operators:
-        overload(each, strict=False)(select)
+        _operator(
+            each, [(LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)], definition
+        )
 
 
 def _comparison(function: Any, symbol: str) -> None:
@@ -253,18 +270,16 @@ def _write(builder: Any, address: Any, kind: LanesType, value: Any) -> None:
     builder.store(value, builder.bitcast(address, kind.llvm.as_pointer()), align=kind.element.bitwidth // 8)
 
 
-@intrinsic
-def _load_row(_: Any, start: Any, index: Any) -> Any:
+def _load_row(start: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _read(builder, _address(builder, *values), start.row)
 
     return start.row(start, types.intp), lower
 
 
-@intrinsic
-def _store_row(_: Any, start: Any, index: Any, value: Any) -> Any:
+def _store_row(start: Any, index: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        row = _in_every_lane(context, builder, values[2], value, start.row)
+        row = _in_every_lane(context, builder, values[2], signature.args[2], start.row)
         _write(builder, _address(builder, *values[:2]), start.row, row)
         return context.get_dummy_value()
 
@@ -313,8 +328,7 @@ def total(_: Any, x: Any) -> Any:
     return x.element(x), lower
 
 
-@intrinsic
-def _lane(_: Any, x: Any, index: Any) -> Any:
+def _lane(x: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         copy = cgutils.alloca_once_value(builder, values[0])
         return builder.load(builder.gep(builder.bitcast(copy, ELEMENTS[x.element].as_pointer()), values[1:]))
@@ -322,15 +336,6 @@ def _lane(_: Any, x: Any, index: Any) -> Any:
     return x.element(x, types.intp), lower
 
 
-@overload(operator.getitem, strict=False)
-def _getitem(x: Any, index: Any) -> Any:
-    if isinstance(x, RowsType):
-        return lambda x, index: _load_row(x, index)
-    return (lambda x, index: _lane(x, index)) if isinstance(x, LanesType) else None
-
-
-@overload(operator.setitem, strict=False)
-def _setitem(start: Any, index: Any, value: Any) -> Any:
-    return (
-        (lambda start, index, value: _store_row(start, index, value)) if isinstance(start, RowsType) else None
-    )
+_operator(operator.getitem, [(RowsType, types.Integer)], _load_row)
+_operator(operator.getitem, [(LanesType, types.Integer)], _lane)
+_operator(operator.setitem, [(RowsType, types.Integer, types.Type)], _store_row)
