@@ -9,11 +9,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TaskID, TextColumn
+from rich.table import Column
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from baypass_core.pipeline.progress import SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_READINGS, WATCHED, Reading
@@ -50,11 +52,12 @@ class Terminal:
         self._console = Console(file=sys.stdout if settings.dryrun else sys.stderr, soft_wrap=True)
         columns = (
             "{task.description}",
-            BarColumn(),
-            TimeElapsedColumn(),
-            TextColumn("{task.fields[state]}", markup=False),
+            BarColumn(bar_width=20),
+            "{task.fields[elapsed]}",
+            # Only this column may wrap, so that a long line does not squeeze out the bar.
+            TextColumn("{task.fields[state]}", markup=False, table_column=Column(ratio=1)),
         )
-        self._bars = Progress(*columns, console=self._console, transient=True)
+        self._bars = Progress(*columns, console=self._console, transient=True, expand=True)
         self._bar_of: dict[str, TaskID] = {}
         self._running: dict[int, Job] = {}
         self._readings: dict[Path, Reading] = {}
@@ -154,11 +157,14 @@ class Terminal:
             for title in set(self._bar_of) - titles:
                 self._bars.remove_task(self._bar_of.pop(title))
             for one in current:
+                # A step's bar comes and goes with its jobs, so the bar's own clock would start again.
+                elapsed = timedelta(seconds=max(int(time.time() - one.since), 0))
+                fields: dict[str, Any] = {"elapsed": elapsed, "state": one.state}
                 if one.title not in self._bar_of:
                     self._bar_of[one.title] = self._bars.add_task(
-                        one.title, total=one.total or None, state=""
+                        one.title, total=one.total or None, **fields
                     )
-                self._bars.update(self._bar_of[one.title], completed=one.done, state=one.state)
+                self._bars.update(self._bar_of[one.title], completed=one.done, **fields)
         elif time.time() - self._last_line > SECONDS_BETWEEN_LINES:
             for one in current:
                 self._say(f"{one.title}: {one.state or 'under way'}")

@@ -45,6 +45,27 @@ def test_a_log_gets_lines_that_sum_the_jobs(tmp_path, monkeypatch, capsys):
         watcher.close()
 
 
+def test_a_long_note_leaves_room_for_the_title_and_the_bar(tmp_path, monkeypatch, capsys):
+    for name, value in {
+        progress.WATCHED: "",
+        "TTY_COMPATIBLE": "1",
+        "TERM": "xterm",
+        "COLUMNS": "80",
+    }.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(Meter, "log", tmp_path / "fit.log")
+    watcher = terminal.Terminal(SimpleNamespace(quiet=None, dryrun=False, verbose=False), str)
+    watcher.tell(
+        SimpleNamespace(event=LogEvent.JOB_INFO, jobid=0, rule_name="fit", log=[Meter.log], local=True)
+    )
+    with Meter("First pass") as meter:
+        meter.note("about 9 s left" + ", and more" * 10)
+    try:
+        wait_for(lambda: re.search(r"First pass .*━.* about 9 s left", capsys.readouterr().err), 30)
+    finally:
+        watcher.close()
+
+
 def test_a_job_that_nobody_watches_tells_its_own_share(monkeypatch, capsys):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", -1)
     Meter("Scanning", 200, own=50).advance(10)
