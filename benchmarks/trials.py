@@ -13,7 +13,8 @@ from scipy.stats import false_discovery_control
 from baypass_core import store
 from baypass_core.config.run import Config
 from baypass_core.genome_scan.first_pass import write_fit
-from baypass_core.genome_scan.null_scan import null_totals, scan_null
+from baypass_core.genome_scan.null_scan import scan_null
+from baypass_core.genome_scan.null_size import null_totals
 from baypass_core.genome_scan.real_scan import scan_real
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.parameters import FIT_SNPS

@@ -19,7 +19,8 @@ from baypass_core.genome_scan.arguments import batches
 from baypass_core.genome_scan.first_pass import write_fit
 from baypass_core.genome_scan.inclusion_rates import inclusion_rates
 from baypass_core.genome_scan.merging import write_scan
-from baypass_core.genome_scan.null_scan import null_totals, scan_null
+from baypass_core.genome_scan.null_scan import scan_null
+from baypass_core.genome_scan.null_size import null_totals
 from baypass_core.genome_scan.real_scan import scan_real
 from baypass_core.genome_scan.settings import settings_of
 from baypass_core.genome_scan.views import Joined

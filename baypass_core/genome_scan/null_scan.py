@@ -5,18 +5,14 @@ from typing import Any
 import numpy as np
 
 from baypass_core.genome_scan.arguments import Settings, arguments, estimates, of_group
-from baypass_core.genome_scan.null_snps import null_block, null_snps
+from baypass_core.genome_scan.null_size import null_totals
+from baypass_core.genome_scan.null_snps import null_block
 from baypass_core.genome_scan.real_scan import TESTS, scanned
 from baypass_core.genome_scan.views import counts_by_group
 from baypass_core.model.arrays import Arrays
 from baypass_core.model.drift import Drift
 from baypass_core.store import Store
 from baypass_core.summary.statistics import NEEDED
-
-
-def null_totals(counts: Store, fitted: Store, settings: Settings) -> list[int]:
-    """The number of null SNPs of each group."""
-    return [settings["null_snps"] or null_snps(group.snps) for group in counts_by_group(counts, fitted)]
 
 
 def scan_null(counts: Store, fitted: Store, settings: Settings, snps: slice, **options: Any) -> Arrays:

@@ -1,12 +1,14 @@
-"""A run's null SNPs: how many there are, and any block of them, to scan like a block of real ones."""
+"""Any block of a run's null SNPs, to scan like a block of real ones."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.genome_scan.null_size import GROUP_SNPS
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.drift import Drift
 from baypass_core.model.parameters import even_picks, spread
@@ -14,20 +16,11 @@ from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.store import Store
 from baypass_core.summary.null import NullModel
 from baypass_core.summary.statistics import KINDS
+from baypass_core.threads import thread_count
 
-LEAST_NULL, LARGE_NULL = 20_000, 60_000
-
-# Null SNPs are drawn in groups of a fixed size, so that the chunks' limits cannot change them.
-GROUP_SNPS = 1_000
 GROUPS_PER_READ = 8
 # Above any real row, so that no null SNP shares a real one's random numbers.
 FIRST_NULL_ROW = 2**40
-
-
-def null_snps(snps: int) -> int:
-    """As many as the real SNPs, within limits: 6% of a million, and 2% of ten million."""
-    most = LARGE_NULL * math.sqrt(max(snps / 1e6, 1))
-    return int(round(min(max(snps, LEAST_NULL), most), -3))
 
 
 def null_block(
@@ -40,6 +33,7 @@ def null_block(
     pi_prior: NDArray,
     drift: Drift,
     seed: int,
+    threads: int | None = 1,
     **tests: Any,
 ) -> dict[str, NDArray]:
     """`row`, `call_AD` and `null_weight` of the null SNPs from `start` up to `stop`, of `total`.
@@ -54,10 +48,12 @@ def null_block(
     usual = _depths(counts, spread(counts.snps, GROUP_SNPS)).mean(axis=0)
     model = NullModel(np.asarray(omega), np.asarray(pi_prior), drift, pool_sizes, usual, directions)
     keeps = partial(keeps_alleles, pool_sizes=pool_sizes, rules=AlleleRules(**counts.attrs["allele_rules"]))
-    groups = (
-        model.sample(depths[at : at + GROUP_SNPS], keeps, np.random.default_rng([seed, first + at]))
-        for at in range(0, len(indices), GROUP_SNPS)
-    )
+
+    def group(at: int) -> tuple[NDArray, NDArray]:
+        return model.sample(depths[at : at + GROUP_SNPS], keeps, np.random.default_rng([seed, first + at]))
+
+    with ThreadPoolExecutor(thread_count(threads)) as pool:
+        groups = pool.map(group, range(0, len(indices), GROUP_SNPS))
     drawn, weights = (
         np.concatenate(parts)[start - first : stop - first] for parts in zip(*groups, strict=True)
     )

@@ -2,6 +2,7 @@
 
 import atexit
 import copy
+import gc
 import hashlib
 import inspect
 import os
@@ -27,15 +28,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
-def cache_folder(package: Path) -> str:
-    """A folder named after the CPU, and the sources of the package and of all that it imports.
+def cache_folder(module: Path) -> str:
+    """A folder named after the CPU, and the sources of the module and of all that it imports.
 
     numba itself misses edits to a callee or a constant in another file, and can mix up nodes that share a
     home folder.
     """
     target = numba.__version__, numba.config.CPU_NAME, numba.config.CPU_FEATURES
     digest = hashlib.sha256(repr((target, binding.get_host_cpu_features().flatten())).encode())
-    digest.update(repr(source_checksums(package.glob("*.py"))).encode())
+    digest.update(repr(source_checksums([module])).encode())
     folder = Path(
         os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("baypass-scan"), digest.hexdigest()[:20]
     )
@@ -58,7 +59,7 @@ def cache_folder(package: Path) -> str:
 def compiled(function: Function) -> Function:
     """Compile an entry point: cached on disk, and free to run in several threads."""
     previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = cache_folder(Path(inspect.getfile(function)).parent)
+    numba.config.CACHE_DIR = cache_folder(Path(inspect.getfile(function)))
     try:
         return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function)
     finally:
@@ -66,14 +67,20 @@ def compiled(function: Function) -> Function:
 
 
 class _Announcer(event.Listener):
+    """It also pauses the collection of garbage, which would take 7% of the time to compile."""
+
     def __init__(self, say: Callable[[str], object]) -> None:
-        self._say_once = cache(say)
+        self._say_once, self._depth = cache(say), 0
 
     def on_start(self, _: event.Event) -> None:
         self._say_once("Compiling the sampler for this CPU. Later runs will not need to.")
+        self._depth += 1
+        gc.disable()
 
     def on_end(self, _: event.Event) -> None:
-        pass
+        self._depth -= 1
+        if not self._depth:
+            gc.enable()
 
 
 def announcing_compilation(say: Callable[[str], object]) -> AbstractContextManager[object]:

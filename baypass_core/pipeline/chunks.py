@@ -1,19 +1,13 @@
 """Scanning one chunk: the function that local jobs, SLURM jobs and Dask tasks all call."""
 
 from collections.abc import Callable
-from importlib import import_module
-from typing import Any
 
 from baypass_core import store
 from baypass_core.genome_scan.arguments import batches
 from baypass_core.outdir.folder import Chunk, Folder, fingerprint
+from baypass_core.pipeline.steps import step_module
 from baypass_core.pipeline.task import Task
 from baypass_core.store import Store, StoreError
-
-
-def step_of(stage: str) -> Any:
-    """The module of `scan` or `null`. It has `total(task)`, and `results(task, snps, **options)`."""
-    return import_module(f"baypass_core.pipeline.steps.{stage}")
 
 
 def chunk_fingerprint(task: Task) -> str:
@@ -28,7 +22,7 @@ def compute(
     folder: Folder, chunk: Chunk, threads: int, progress: Callable[[int], None] | None = None
 ) -> None:
     """Scan a chunk and publish it."""
-    task, step = Task(folder, chunk.stage, threads), step_of(chunk.stage)
+    task, step = Task(folder, chunk.stage, threads), step_module(chunk.stage)
     if chunk_fingerprint(task) != chunk.fingerprint:
         raise StoreError(f"chunk {chunk.name} was planned with other settings")
     with store.create(folder.chunk_path(chunk.name), {"chunk": chunk.name}) as writer:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from baypass_core.genome_scan.null_snps import null_snps
+from baypass_core.genome_scan.null_size import null_snps
 from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.discoveries import QValues, simes
 from baypass_core.summary.strata import FREQUENCY_CUTS

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from baypass_core import store
-from baypass_core.genome_scan.null_snps import null_block, null_snps
+from baypass_core.genome_scan.null_size import null_snps
+from baypass_core.genome_scan.null_snps import null_block
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.drift import PI, SCORES, Drift
 from baypass_core.model.sample_sizes import equivalent_counts

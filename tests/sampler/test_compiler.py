@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -16,6 +17,7 @@ def test_compiling_is_announced_once_and_running_is_not():
         with announcing_compilation(said.append):
             assert halve(double(3)) == 3
     assert len(said) == 1
+    assert gc.isenabled()
 
 
 def test_the_cache_is_named_after_the_constants_that_kernels_import(monkeypatch, tmp_path):
@@ -25,7 +27,7 @@ def test_the_cache_is_named_after_the_constants_that_kernels_import(monkeypatch,
         monkeypatch.setattr(
             sources, "checksum", lambda path, to=edited: checksum(path) + "!" * path.match(to)
         )
-        folders.append(cache_folder.__wrapped__(sources.PACKAGE / "kernels"))
+        folders.append(cache_folder.__wrapped__(sources.PACKAGE / "kernels/cpu.py"))
     assert folders[0] == folders[1] != folders[2]
 
 

@@ -1,7 +1,5 @@
 """Compiling the scan's kernels while the import and the first pass run, so that the scan need not wait."""
 
-import gc
-
 import numpy as np
 
 from baypass_core.inference.scan import scan
@@ -13,7 +11,6 @@ from baypass_core.pipeline.task import Task
 def run(task: Task) -> None:
     settings = task.plan["recipes"].get("scan", task.plan["recipes"]["null"])["settings"]
     options = {"covariates": settings["covariates"] and [[1, 2, 4]], "extras": settings.get("extras", ())}
-    gc.disable()  # It would take 7% of the time, and this process ends once it has compiled.
     with announcing_compilation(say):
         # In pools, so steep a cline needs the screen and then the chains.
         counts = [[[10, 90], [40, 60], [90, 10]]]

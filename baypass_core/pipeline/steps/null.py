@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from baypass_core.genome_scan.null_scan import null_totals, scan_null
+from baypass_core.genome_scan.null_scan import scan_null
 from baypass_core.model.arrays import Arrays
 from baypass_core.pipeline.task import Task
-
-
-def total(task: Task) -> int:
-    return sum(null_totals(task.open("counts"), task.open("fit"), task.settings))
 
 
 def results(task: Task, snps: slice, **options: Any) -> Arrays:

@@ -7,10 +7,6 @@ from baypass_core.model.arrays import Arrays
 from baypass_core.pipeline.task import Task
 
 
-def total(task: Task) -> int:
-    return task.open("counts").snps
-
-
 def results(task: Task, snps: Any, **options: Any) -> Arrays:
     if "joint_inclusion" in task.recipe["after"]:
         options["joint_inclusion"] = task.open("joint_inclusion")["inclusion"][:]

@@ -1,27 +1,32 @@
 """Dividing the SNPs into chunks, by how many the import kept and how long a few of them take to scan."""
 
+import math
 import time
 
 from baypass_core.errors import InputError
 from baypass_core.genome_scan.arguments import batches
+from baypass_core.genome_scan.null_size import GROUP_SNPS, null_totals
 from baypass_core.model.parameters import spread
 from baypass_core.outdir.folder import Chunk, write_json
 from baypass_core.pipeline import sizing
-from baypass_core.pipeline.chunks import chunk_fingerprint, step_of
+from baypass_core.pipeline.chunks import chunk_fingerprint
 from baypass_core.pipeline.progress import duration, say
+from baypass_core.pipeline.steps import step_module
 from baypass_core.pipeline.task import Task
 
-# Below this, a guess at the CPU time may be ten times too low and still give one short chunk.
-UNTIMED_SECONDS = 30
+# Timing takes a few seconds, so a stage that is guessed to take less CPU time than this goes untimed.
+UNTIMED_SECONDS = 10
 # A timed batch is meant to take this long. With fewer SNPs, most vector lanes would be idle.
 TIMED_SECONDS, LEAST_TIMED_SNPS = 2, 128
+# What a job takes to load its libraries and kernels.
+START_SECONDS = 2
 
 
 def run(task: Task) -> None:
     folder, chunks, left, seconds_each = task.folder, [], [], {}
     for stage in filter(task.recipe["after"].__contains__, ("scan", "null")):
         scan = Task(folder, stage)
-        total, digest = step_of(stage).total(scan), chunk_fingerprint(scan)
+        total, digest = _total(scan), chunk_fingerprint(scan)
         found = [Chunk.named(path.stem) for path in folder.work.glob(f"chunks/{stage}-{digest}-*.zarr")]
         gaps, finished = _gaps(found, total)
         chunks += finished
@@ -37,8 +42,14 @@ def run(task: Task) -> None:
     write_json(folder.split_path, {"fingerprint": task.fingerprint, "chunks": names} | timing)
     if left:
         real, null = task.open("counts").snps, sum(one.snps for one in chunks + left if one.stage == "null")
-        cost = "" if task.plan["workload"]["gpu"] else f", roughly {duration(sum(seconds))} of CPU time"
+        cost = f", roughly {duration(sum(seconds) + START_SECONDS * len(left))} of CPU time"
+        cost = "" if task.plan["workload"]["gpu"] else cost
         say(f"{real:,} SNPs and {null:,} null SNPs: {len(left)} of {len(names)} chunks to scan{cost}")
+
+
+def _total(task: Task) -> int:
+    counts = task.open("counts")
+    return counts.snps if task.name == "scan" else sum(null_totals(counts, task.open("fit"), task.settings))
 
 
 def _gaps(found: list[Chunk], total: int) -> tuple[list[range], list[Chunk]]:
@@ -67,18 +78,21 @@ def _seconds_each(task: Task, total: int) -> float:
     work = sizing.Workload(**task.plan["workload"])
     if work.gpu:
         return work.populations / sizing.GPU_CELLS_PER_SECOND
-    guess = work.chain_seconds * (work.tests + work.further_models)
+    guess = work.chain_seconds * (1 + (work.covariates + work.contrasts) / 4 + work.further_models)
     if total * guess < UNTIMED_SECONDS:
         return guess
 
     def timed(snps: int) -> float:
         start = time.process_time()
-        step_of(task.name).results(task, spread(total, snps) if task.name == "scan" else slice(0, snps))
+        step_module(task.name).results(task, spread(total, snps) if task.name == "scan" else slice(0, snps))
         return time.process_time() - start
 
     most = next(batches(task.open("counts"), task.settings, 0, total)).stop
     snps = min(max(round(TIMED_SECONDS / guess), LEAST_TIMED_SNPS), most)
-    # The first call loads the kernels.
-    _, fewer, seconds = map(timed, (1, snps // 4 + 1, snps))
-    # What the further SNPs added, which leaves out what any batch costs. The bound is against noise.
+    timed(1)  # loads the kernels
+    if task.name == "null":  # They are drawn in whole groups, however few are asked for.
+        snps = min(GROUP_SNPS * math.ceil(snps / GROUP_SNPS), total)
+        return timed(snps) / snps
+    # What the further SNPs add, which leaves out reading all over the store. The bound is against noise.
+    fewer, seconds = timed(snps // 4 + 1), timed(snps)
     return max((seconds - fewer) / 0.75, seconds / 2) / snps
