@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.model.arrays import ArraySource
-from baypass_core.model.drift import COMMON
+from baypass_core.model.drift import COMMON, RARE
 from baypass_core.summary.discoveries import simes
 from baypass_core.summary.genomic_control import controlled, inflation, matched, matched_quantiles
 from baypass_core.summary.statistics import KINDS, Statistic, statistics_in
@@ -79,7 +79,7 @@ def calibrate(observed: ArraySource, null: ArraySource, rescale: bool = True) ->
         matching_weights(maf[real], null_maf[own], weights[own])
         for real, own in zip(members, null_members, strict=True)
     ]
-    tests = {}
+    tests, is_rare = {}, np.array([(maf[own] < RARE).all() for own in members])
     for statistic in statistics_in(observed):
         real, simulated = statistic.evidence(observed), statistic.evidence(null)
         is_chi_square = KINDS[statistic.kind].chi_square is not None
@@ -89,7 +89,7 @@ def calibrate(observed: ArraySource, null: ArraySource, rescale: bool = True) ->
             p = test.p(real, members)
             # XtX needs no genomic control, since the null's drift was scaled to it.
             factor = inflation(p[maf >= COMMON], np.sum(null_maf >= COMMON)) if is_chi_square else 1.0
-            test = Calibrated(test.curves, factor, matched_quantiles(controlled(p, factor), members))
+            test = Calibrated(test.curves, factor, matched_quantiles(controlled(p, factor), members, is_rare))
         tests[statistic] = test
     return Calibration(strata, len(weights), tests)
 

@@ -36,27 +36,39 @@ def controlled(p: NDArray, factor: float) -> NDArray[np.float64]:
     return p if factor == 1 else 2 * ndtr(ndtri(p / 2) / np.sqrt(factor))
 
 
-def matched_quantiles(p: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
+def matched_quantiles(p: NDArray, members: list[NDArray], is_rare: NDArray[np.bool_]) -> NDArray[np.float64]:
     """(classes, LEVELS): the ln p that those shares of each class's SNPs reach, leaving out the discoveries.
 
-    A class that the null fits badly has discoveries that vanish once it is matched, so this is done twice.
+    A class that the null fits badly has discoveries that vanish once it is matched, so the two alternate.
     """
-    return _quantiles(p, matched(p, _quantiles(p, p, members), members), members)
+    classes = [np.sort(np.log(p[own])) for own in members]
+    quantiles, before = np.tile(np.log(LEVELS), (len(classes), 1)), None
+    for _ in range(ROUNDS):
+        # No discovery lies beyond a class's quantile at 0.1.
+        heads = [own[: np.searchsorted(own, knots[2])] for own, knots in zip(classes, quantiles, strict=True)]
+        heads = [np.exp(head + _shifts(head, knots)) for head, knots in zip(heads, quantiles, strict=True)]
+        steps = QValues.fit(np.concatenate(heads), len(p))
+        found = [np.count_nonzero(steps.of(head) <= FDR) for head in heads]
+        if found == before:
+            break
+        rest = [own[count:] for own, count in zip(classes, found, strict=True)]
+        quantiles, before = _quantiles(rest, FDR * sum(found) / len(p), is_rare), found
+    return quantiles
 
 
-def _quantiles(p: NDArray, adjusted: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
-    """The same, without the discoveries among the `adjusted` p-values.
+def _quantiles(classes: list[NDArray], cut: float, is_rare: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The same, from each class's ln p without the discoveries, which reach `cut`.
 
-    A class has too few SNPs for the lowest level, so all share it. That one can only make p smaller, since
-    an excess there may be weak signals.
+    A class has too few SNPs for the lowest level, so all share it. That one can only make p smaller, since an
+    excess there may be weak signals. Among rare alleles it is more likely errors, and is removed.
     """
-    is_rest, (lowest, second) = QValues.fit(adjusted).of(adjusted) > FDR, np.log(LEVELS[:2])
-    cut = adjusted.max(where=~is_rest, initial=0)
-    classes = [np.log(p[own[is_rest[own]]]) for own in members]
+    lowest, second = np.log(LEVELS[:2])
     quantiles = np.array([[_quantile(own, level, cut) for level in LEVELS[1:]] for own in classes])
     shifts = quantiles[:, 0] - second
-    pooled = np.concatenate([own - shift for own, shift in zip(classes, shifts, strict=True)])
-    lowests = shifts + np.clip(_quantile(pooled, LEVELS[0], cut), lowest, second)
+    shifted = [own - shift for own, shift in zip(classes, shifts, strict=True)]
+    excess = is_rare * np.minimum([_quantile(own, LEVELS[0], cut) - lowest for own in shifted], 0)
+    pooled = np.concatenate([own - each for own, each in zip(shifted, excess, strict=True)])
+    lowests = shifts + excess + np.clip(_quantile(pooled, LEVELS[0], cut), lowest, second)
     return np.maximum.accumulate(np.column_stack([lowests, quantiles]), axis=1)
 
 
@@ -77,5 +89,9 @@ def matched(p: NDArray, quantiles: NDArray, members: list[NDArray]) -> NDArray[n
     """The p-values with each class's quantiles moved to LEVELS. Below them all, p changes by one factor."""
     shifts = np.empty(len(p))
     for own, knots in zip(members, quantiles, strict=True):
-        shifts[own] = np.interp(np.log(p[own]), [*knots, 0], [*(np.log(LEVELS) - knots), 0])
+        shifts[own] = _shifts(np.log(p[own]), knots)
     return p * np.exp(shifts)
+
+
+def _shifts(log_p: NDArray, quantiles: NDArray) -> NDArray[np.float64]:
+    return np.interp(log_p, [*quantiles, 0], [*(np.log(LEVELS) - quantiles), 0])

@@ -148,6 +148,35 @@ def test_a_class_of_few_values_that_the_null_misjudges_is_matched():
     assert 0.005 < np.mean(significance(observed, null)["contrast_p"][rare] < 0.01) < 0.017
 
 
+def test_discoveries_that_a_far_too_narrow_null_makes_are_all_matched_away():
+    """Each round of matching removes only some of them, as the rest are left out of it."""
+    rng = np.random.default_rng(17)
+    observed, null = draw(100_000, rng), draw(50_000, rng)
+    for arrays, sd in ((observed, 0.6), (null, 0.3)):
+        rare = arrays["sample_maf"] < 0.25
+        arrays["sample_maf"][rare], arrays["effective_depth"][rare] = 0.004, 20
+        arrays["contrast"][rare, 0] = rng.normal(0, sd, rare.sum())
+    rare = observed["sample_maf"] < 0.25
+    assert (significance(observed, null, rescale=False)["contrast_q"] < 0.05).sum() > 1_000
+    rescaled = significance(observed, null)
+    assert (rescaled["contrast_q"] < 0.05).sum() <= 2
+    # The level's 500 SNPs, within four standard errors.
+    assert np.sum(rescaled["contrast_p"][rare] < 0.01) == pytest.approx(500, abs=90)
+
+
+@pytest.mark.parametrize(("maf", "expected"), [(0.004, 50), (0.1, 200)])
+def test_an_excess_short_of_discovery_is_removed_from_rare_alleles_and_kept_in_others(maf, expected):
+    """Of 50,000 SNPs, 150 lie at a p of about 0.0003, and chance puts 50 more below 0.001."""
+    rng = np.random.default_rng(18)
+    observed, null = draw(100_000, rng), draw(50_000, rng)
+    for arrays in (null, observed):
+        own = np.flatnonzero(arrays["sample_maf"] < 0.25)
+        arrays["sample_maf"][own], arrays["effective_depth"][own] = maf, 20
+        arrays["contrast"][own, 0] = rng.standard_normal(len(own))
+    observed["contrast"][own[:150], 0] = rng.normal(3.6, 0.05, 150)
+    assert np.sum(significance(observed, null)["contrast_p"][own] < 0.001) == pytest.approx(expected, abs=28)
+
+
 def test_a_small_inflated_study_is_rescaled_though_each_class_has_few_snps():
     """600 SNPs are 50 a class. Without rescaling, a quarter of the p-values would be below 0.05."""
     rng = np.random.default_rng(11)
