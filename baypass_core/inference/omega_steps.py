@@ -22,7 +22,7 @@ STEP_SD = 0.1
 MEMORY = 300
 # In SDs. A score further out comes from a stray SNP or from latent variables that lag behind Ω.
 LARGEST_SCORE = 4
-# The h of relative steps. Over-relaxing lengthens the steps, and this leaves room for H to be a third too small.
+# The h of relative steps. Over-relaxing lengthens them, and this leaves room for H to be a third too small.
 RELAXATION = 1.25
 
 

@@ -30,7 +30,7 @@ DIVERGENCES = (0.0, 3.0, 9.0, 20.0)
 MOST_VARIANCE = 12
 # The share of the SNPs that is wide in one population alone.
 PRIVATE = 0.25
-# So many vectors u are drawn for each SNP that is scanned, or fewer if the tests and populations are hundreds.
+# So many vectors u are drawn for each SNP that is scanned, or fewer with hundreds of tests or populations.
 DRAWN_PER_SCANNED, MOST_VALUES = 12, 2**23
 # Each u serves this many SNPs with different π. They mostly fall in different classes, so little is lost.
 COPIES = 5
@@ -154,10 +154,15 @@ class NullModel:
         # The model's scale is the plain one, and the likelihood's the angular one.
         x = frequencies - pi + _angle(frequencies) - _angle(pi)
         x *= shares / single(usual)
-        squares = np.square(single(self._axes[:-size] @ self._whitening) @ x.reshape(-1, size).T)
+        axes = single(self._axes[:-size] @ self._whitening)
+        squares = np.square(axes @ x.reshape(-1, size).T)
+        # Where an allele is fixed, the counts say little. So a directional test has less information, and
+        # XtX keeps more of the prior variance.
+        shares = (shares * ((frequencies > 0) & (frequencies < 1))).reshape(-1, size)
+        loadings = np.square(axes[size - 1 :])
+        squares[size - 1 :] /= 0.5 + loadings / np.outer(loadings.sum(axis=1), single(usual)) @ shares.T
         forms = single(block_diag(*(form.weights for form in self._forms))) @ squares
-        # XtX adds the posterior variance. Counts remove their share of it, unless the allele is fixed.
-        forms[0] += size - np.vecdot(single((frequencies > 0) & (frequencies < 1)), shares).ravel()
+        forms[0] += size - shares @ np.ones(size, np.float32)
         return np.minimum(pi, 1 - pi).ravel(), forms
 
     def sample(
