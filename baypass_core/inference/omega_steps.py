@@ -22,7 +22,7 @@ STEP_SD = 0.1
 MEMORY = 300
 # In SDs. A score further out comes from a stray SNP or from latent variables that lag behind Ω.
 LARGEST_SCORE = 4
-# The h of relative steps. Over-relaxing lengthens them, and this leaves room for H to be a third too small.
+# The h of a free Ω, whose H is corrected as it runs. This leaves room for H to be a third too small.
 RELAXATION = 1.25
 
 
@@ -34,7 +34,7 @@ def langevin_step(score: Matrix, information: Any, pace: Any, random: np.random.
 
 def relative_step(score: Matrix, information: Matrix, pace: float, random: np.random.Generator) -> Matrix:
     """A step of relative changes in SDs, slowed where it would be too long for a normal law to describe."""
-    paces = np.minimum(RELAXATION * pace, STEP_SD**2 * information)
+    paces = np.minimum(pace, STEP_SD**2 * information)
     limit = np.maximum(STEP_SD * information / paces, LARGEST_SCORE * np.sqrt(information))
     return langevin_step(score.clip(-limit, limit), information, paces, random)
 
@@ -85,7 +85,7 @@ class FreeOmega:
             entries = np.arange(1, size + 1)
             surplus = np.tril(np.square(score) / information).clip(max=LARGEST_SCORE**2).sum(axis=1) - entries
             self.excess = np.maximum(self.excess * (1 + surplus / (entries + MEMORY)), 1)
-        step = np.tril(relative_step(score, information, pace, random))
+        step = np.tril(relative_step(score, information, RELAXATION * pace, random))
         np.fill_diagonal(step, np.exp(np.diag(step)))
         root = self.root @ step
         change = root @ self.whitening - identity
