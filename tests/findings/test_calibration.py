@@ -39,7 +39,7 @@ def significance(observed, null, rescale=True):
 def test_p_values_are_uniform_overall_and_in_the_extreme_fifths():
     rng = np.random.default_rng(1)
     observed = draw(300_000, rng)
-    result = significance(observed, draw(null_snps(300_000, 12, False), rng))
+    result = significance(observed, draw(null_snps(300_000, 12, 2), rng))
     for subset in (slice(None), observed["sample_maf"] < 0.1, observed["effective_depth"] < 12):
         for p in (result["xtx_p"][subset], result["contrast_p"][subset]):
             # A fifth of the null has 200 values beyond 0.01: 25% is three standard errors.
@@ -229,9 +229,9 @@ def test_q_values_are_those_of_benjamini_and_hochberg(values):
 
 
 def test_the_null_is_at_most_a_fifth_of_a_million_snps():
-    assert null_snps(1_000_000, 12, False) <= 200_000
-    assert [null_snps(snps, 12, True) for snps in (10, 50_000, 10**8)] == [20_000, 50_000, 600_000]
-    assert [null_snps(10, size, False) for size in (12, 90, 1_000)] == [40_000, 20_000, 10_000]
+    assert null_snps(1_000_000, 12, 2) <= 200_000
+    assert [null_snps(snps, 12, 1) for snps in (10, 50_000, 10**8)] == [20_000, 50_000, 600_000]
+    assert [null_snps(10, size, 2) for size in (12, 90, 1_000)] == [40_000, 20_000, 10_000]
 
 
 @pytest.mark.parametrize("correlation", [0, 0.7, 0.999])

@@ -89,7 +89,7 @@ def test_null_snps_have_the_singletons_and_the_shallow_snps_of_the_data(tmp_path
     data = data[keeps_alleles(data, None, AlleleRules())]
     with store.create(tmp_path / "counts.zarr", {"allele_rules": {}}) as writer:
         writer.write({"call_AD": data})
-    block = null(store.Store(tmp_path / "counts.zarr"), null_snps(len(data), 6, True), pi_prior=(0.5, 1))
+    block = null(store.Store(tmp_path / "counts.zarr"), null_snps(len(data), 6, 1), pi_prior=(0.5, 1))
 
     def shares(counts, weights=None):
         totals = counts.sum(axis=1)
