@@ -93,7 +93,8 @@ def test_an_outdir_that_has_lost_its_ledger_is_taken_over(finished, copy):
     studies.configure(copy, baypass_files="none")
     assert studies.run_here()["counts"] == "an earlier version made it"
     assert_my_files_are_kept()
-    assert Path("results/genetic_offset.tsv").read_text() == Path("results/omega.mine.tsv").read_text()
+    assert Path("results/genetic_offset.tsv").read_text() == "mine"
+    assert Path("results/omega.mine.tsv").read_text() == "mine"
     assert [path.read_text() for path in copy.glob("results/changed-*")] == ["my notes"]
     assert {path.name for path in copy.glob("results/baypass/*")} == {"notes.txt", "old"}
     assert studies.digits(copy) == studies.digits(finished)
