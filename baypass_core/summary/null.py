@@ -30,8 +30,8 @@ DIVERGENCES = (0.0, 3.0, 9.0, 20.0)
 MOST_VARIANCE = 12
 # The share of the SNPs that is wide in one population alone.
 PRIVATE = 0.25
-# So many vectors u are drawn for each SNP that is scanned, or fewer with hundreds of tests or populations.
-DRAWN_PER_SCANNED, MOST_VALUES = 12, 2**23
+# The least and most vectors u for each SNP that is scanned. Within that, memory limits them.
+DRAWN_PER_SCANNED, MOST_VALUES = (4, 12), 2**23
 # Each u serves this many SNPs with different π. They mostly fall in different classes, so little is lost.
 COPIES = 5
 
@@ -170,7 +170,7 @@ class NullModel:
     ) -> tuple[NDArray, NDArray]:
         """As many weighted SNPs (SNPs, J, 2) as `depths` has rows, of those that the filters would keep."""
         values = COPIES * len(depths) * (len(self._shares) + len(self.omega))
-        rounds = np.clip(MOST_VALUES // values, 1, DRAWN_PER_SCANNED)
+        rounds = int(np.clip(MOST_VALUES // values, *DRAWN_PER_SCANNED))
         firsts, weights = zip(*(self.draw(depths, rng) for _ in range(rounds)), strict=True)
         described = (self.approximate_statistics(each, depths) for each in firsts)
         maf, statistics = map(np.hstack, zip(*described, strict=True))
