@@ -156,7 +156,9 @@ def _converge(
             continue
 
         draws = np.concatenate([[each.trace for each in stretch] for stretch in kept], axis=1)
-        negligible = chains[0].negligible_errors(draws.mean(axis=(0, 1))) * (sweeps > 2 * FIRST_CHECK)
+        # An error that long chains still have comes from separate modes, and more sweeps will not lower it.
+        allowance = np.sqrt(sweeps / (2 * FIRST_CHECK)) * (sweeps > 2 * FIRST_CHECK)
+        negligible = allowance * chains[0].negligible_errors(draws.mean(axis=(0, 1)))
         # The slowest value of the last check usually fails again, and then the others need no look.
         everything = np.arange(len(names))
         for values in (*(slowest if sweeps < max_sweeps else ()), everything):

@@ -73,7 +73,8 @@ def test_a_free_omega_is_refused_in_the_degenerate_mode_of_few_snps(shared_data)
 @pytest.mark.slow
 def test_500_snps_in_52_populations_rank_like_all_of_them(shared_data):
     data = Reference(shared_data / "hgdp")
-    fitted = fit(data.counts[::4][:500])
+    # Its chains often settle in separate modes, which must not keep them running.
+    fitted = fit(data.counts[::4][:500], max_sweeps=5_000)
     assert 3 <= fitted.factors <= 20
     result = scan(data.counts, omega=fitted.omega, pi_prior=fitted.pi_prior)
     assert np.corrcoef(result.xtx, data.converged("xtx")["xtx"])[0, 1] > 0.7
