@@ -129,7 +129,7 @@ def test_sites_that_keep_their_precisions_against_those_refitted_at_every_step(
     refitted = scan(counts, **model)
     assert 0.2 < (refitted.bf_db > 10).mean() < 0.8
     # An error of 0.1 dB adds under 5% to one at the limit of 0.33.
-    assert 0.002 < rms(found.bf_db - refitted.bf_db) < 0.1
+    assert 0.01 < rms(found.bf_db - refitted.bf_db) < 0.1
     assert rms((found.bf_db - refitted.bf_db) / found.bf_mcse) < 1
 
 
