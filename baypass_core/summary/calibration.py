@@ -81,12 +81,12 @@ def calibrate(observed: ArraySource, null: ArraySource, rescale: bool = True) ->
     ]
     tests, is_rare = {}, np.array([(maf[own] < RARE).all() for own in members])
     for statistic in statistics_in(observed):
-        real, simulated = statistic.evidence(observed), statistic.evidence(null)
+        simulated = statistic.evidence(null)
         is_chi_square = KINDS[statistic.kind].chi_square is not None
         classes = [(simulated[own], each) for own, each in zip(null_members, null_weights, strict=True)]
         test = Calibrated(fit_curves(classes, is_chi_square))
         if rescale:
-            p = test.p(real, members)
+            p = test.p(statistic.evidence(observed), members)
             # XtX needs no genomic control, since the null's drift was scaled to it.
             factor = inflation(p[maf >= COMMON], np.sum(null_maf >= COMMON)) if is_chi_square else 1.0
             test = Calibrated(test.curves, factor, matched_quantiles(controlled(p, factor), members, is_rare))
