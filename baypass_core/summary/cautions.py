@@ -42,7 +42,10 @@ def convergence(fitted: Store) -> Check:
     finding = f"In the first pass, R-hat is at most {rhat:.3f} and effective sample size at least {ess:,.0f}."
     is_sound = rhat <= MAX_RHAT and ess >= MIN_ESS
     if not is_sound and "factors" in fitted.attrs:
-        return Check("Convergence", f"{finding} The chains' factors of Ω differ, by too little to matter.")
+        drift, sd = (np.diag(fitted[name][:]) for name in ("omega", "omega_sd"))
+        error = np.max(sd / np.sqrt(fitted["ess"][-len(drift) :]) / drift)
+        finding += f" The chains' factors of Ω differ, which leaves its diagonal off by up to {error:.1%}."
+        return Check("Convergence", finding)
     return Check("Convergence", finding, "" if is_sound else "The chains do not agree well: raise effort.")
 
 

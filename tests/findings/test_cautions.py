@@ -5,6 +5,7 @@ import pytest
 
 from baypass_core import store
 from baypass_core.summary import cautions, structure
+from baypass_core.summary.cautions import convergence
 from baypass_core.summary.outcomes import Outcome
 from baypass_core.summary.statistics import statistics_in
 
@@ -81,3 +82,11 @@ def test_confounded_covariates_are_named():
     assert caution(rain=across, soil=other) == ""
     assert "Structure masks much of heat, which seems to be absorbed in Ω" in caution(rain=across, heat=clade)
     assert "apart: rain and drought" in caution(rain=across, drought=0.1 * other - across)
+
+
+def test_chains_in_separate_modes_are_reported_with_their_error(tmp_path):
+    """The second variance's error is 0.04 / √25, which is 4% of it."""
+    with store.create(tmp_path / "fit.zarr", {"factors": 1}) as writer:
+        writer.write({"omega": np.diag([0.1, 0.2]), "omega_sd": np.diag([0.01, 0.04])})
+        writer.write({"rhat": [1, 1, 1.1], "ess": [400, 400, 25]})
+    assert "up to 4.0%" in convergence(store.Store(tmp_path / "fit.zarr")).finding
