@@ -6,8 +6,8 @@ from baypass_core.genome_scan.arguments import Settings
 from baypass_core.genome_scan.views import counts_by_group
 from baypass_core.store import Store
 
-# Several covariates or contrasts have to share the null SNPs, so they double the least number.
-LEAST_NULL, LARGE_NULL = 20_000, 60_000
+# The tests share the null SNPs. The least numbers are for no covariate or contrast, for one, and for several.
+LEAST_NULL, LARGE_NULL = (10_000, 20_000, 40_000), 60_000
 # With many populations that number is lowered, so that the null does not dwarf a small study's scan.
 SMALL_NULL_CELLS = 1_800_000
 
@@ -17,7 +17,7 @@ GROUP_SNPS = 1_000
 
 def null_snps(snps: int, populations: int, tests: int) -> int:
     """As many as the real SNPs, within limits. `tests` counts the covariates and contrasts."""
-    least = min(LEAST_NULL * (2 if tests > 1 else 1), max(SMALL_NULL_CELLS / populations, LEAST_NULL / 2))
+    least = min(LEAST_NULL[min(tests, 2)], max(SMALL_NULL_CELLS / populations, LEAST_NULL[0]))
     most = LARGE_NULL * math.sqrt(max(snps / 1e6, 1))
     return int(round(min(max(snps, least), most), -3))
 

@@ -5,7 +5,7 @@ and one for its sampling. Their sum, centred and whitened, is a standard normal 
 close to a quadratic form in u. So u is drawn from a mixture of laws that are wider along those forms, and the
 SNP is weighted by the model's density of u over the mixture's.
 
-Counts cost far less to draw than to scan. So many are drawn, and `subsampling` chooses which to scan.
+Rough counts cost far less than a scan. So many SNPs are drawn, and `subsampling` chooses which to scan.
 """
 
 from collections.abc import Callable
@@ -30,8 +30,8 @@ DIVERGENCES = (0.0, 3.0, 9.0, 20.0)
 MOST_VARIANCE = 12
 # The share of the SNPs that is wide in one population alone.
 PRIVATE = 0.25
-# The least and most vectors u for each SNP that is scanned. Within that, memory limits them.
-DRAWN_PER_SCANNED, MOST_VALUES = (4, 12), 2**23
+# Vectors u for each SNP that is scanned. More gain little, as the forms only approximate the tests.
+DRAWN_PER_SCANNED = 6
 # Each u serves this many SNPs with different π. They mostly fall in different classes, so little is lost.
 COPIES = 5
 
@@ -134,16 +134,15 @@ class NullModel:
             pooling, sampling = own * sampling + other * spare, other * sampling - own * spare
         return np.array([drifting @ root.T / np.sqrt(np.diag(self.omega)), pooling, sampling]), weights
 
-    def draw(self, depths: NDArray, rng: np.random.Generator) -> tuple[NDArray, NDArray]:
-        """The first allele's counts (SNPs, COPIES, J), and their weights, which lack a constant factor."""
-        normals, weights = self._normals(len(depths), rng)
+    def draw(self, snps: int, rng: np.random.Generator) -> tuple[NDArray, NDArray, NDArray]:
+        """The `pi_rows` and `normals` of `first_counts`, and weights (SNPs, COPIES) up to a factor."""
+        normals, weights = self._normals(snps, rng)
         # Common alleles have the longest tails and are seldom the majority, so they are favoured.
-        rows = pi_rows(self.pi_prior + 0.5, (np.arange(COPIES) + rng.random((len(depths), COPIES))) / COPIES)
-        firsts = first_counts(self._quantiles, rows, normals, depths, self.pool_sizes)
-        return firsts, weights[:, None] / np.sqrt(PI * (1 - PI))[rows]
+        rows = pi_rows(self.pi_prior + 0.5, (np.arange(COPIES) + rng.random((snps, COPIES))) / COPIES)
+        return rows, normals, weights[:, None] / np.sqrt(PI * (1 - PI))[rows]
 
     def approximate_statistics(self, firsts: NDArray, depths: NDArray) -> tuple[NDArray, NDArray]:
-        """The minor allele frequencies of the SNPs of `draw`, and their tests' forms (tests, SNPs)."""
+        """The minor allele frequencies of `firsts` (SNPs, copies, J), and the forms (tests, SNPs)."""
         single, size = partial(np.asarray, dtype=np.float32), len(self.omega)
         sizes = single(depths * worth_of_a_read(depths, self.pool_sizes))[:, None]
         frequencies = single(firsts) / single(depths.clip(min=1))[:, None]
@@ -169,15 +168,20 @@ class NullModel:
         self, depths: NDArray, keeps: Callable[[NDArray], NDArray[np.bool_]], rng: np.random.Generator
     ) -> tuple[NDArray, NDArray]:
         """As many weighted SNPs (SNPs, J, 2) as `depths` has rows, of those that the filters would keep."""
-        values = COPIES * len(depths) * (len(self._shares) + len(self.omega))
-        rounds = int(np.clip(MOST_VALUES // values, *DRAWN_PER_SCANNED))
-        firsts, weights = zip(*(self.draw(depths, rng) for _ in range(rounds)), strict=True)
-        described = (self.approximate_statistics(each, depths) for each in firsts)
+        draws = [self.draw(len(depths), rng) for _ in range(DRAWN_PER_SCANNED)]
+        rows, normals, weights = zip(*draws, strict=True)
+        rough = (
+            first_counts(self._quantiles, *drawn[:2], depths, self.pool_sizes, exact=False) for drawn in draws
+        )
+        described = (self.approximate_statistics(firsts, depths) for firsts in rough)
         maf, statistics = map(np.hstack, zip(*described, strict=True))
-        drawn, shares = np.reshape(firsts, (len(maf), -1)), np.ravel(weights) / np.sum(weights)
+        all_rows, all_normals = np.reshape(rows, (-1, 1)), np.hstack(normals)
+        shares = np.ravel(weights) / np.sum(weights)
 
         def counts(snps: NDArray) -> NDArray:
-            return both_counts(drawn[snps], depths[snps // COPIES % len(depths)])
+            drawn = all_rows[snps], all_normals[:, snps // COPIES]
+            own = depths[snps // COPIES % len(depths)]
+            return both_counts(first_counts(self._quantiles, *drawn, own, self.pool_sizes)[:, 0], own)
 
         chances = scanning_chances(shares, maf, statistics, self._shares)
         chosen, factors = subsample(len(depths), chances, lambda snps: keeps(counts(snps)), rng)

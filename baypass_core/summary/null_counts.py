@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
 
 from baypass_core.kernels.compiler import compiled, inlined
 from baypass_core.model.drift import SCORES
@@ -14,21 +13,27 @@ FURTHEST = 7.0
 
 
 def first_counts(
-    quantiles: NDArray[np.float32], pi_rows: NDArray, normals: NDArray, depths: NDArray, pool_sizes: NDArray
+    quantiles: NDArray[np.float32],
+    pi_rows: NDArray,
+    normals: NDArray,
+    depths: NDArray,
+    pool_sizes: NDArray,
+    exact: bool = True,
 ) -> NDArray[np.int32]:
     """The counts (SNPs, copies, J) of the first allele. A SNP's copies differ only in π.
 
     quantiles: of the frequencies, from `Drift.quantiles`. pi_rows (SNPs, copies): indices of `drift.PI`.
     normals (3, SNPs, J): for the frequency, for a pool's chromosomes, and for the sample of `depths`.
+    Unless `exact`, some counts are off by one, and they cost far less.
     """
     columns = ((normals[0] - SCORES[0]) / (SCORES[1] - SCORES[0])).clip(0, len(SCORES) - 1.001)
-    pooling, sampling = (ndtr(each.clip(-FURTHEST, FURTHEST)) for each in normals[1:])
     firsts = np.empty((*pi_rows.shape, len(pool_sizes)), np.int32)
     # One type for each argument, so that the kernel is compiled once.
     pi_rows, depths, pool_sizes = (
         np.array(each, np.int64, order="C") for each in (pi_rows, depths, pool_sizes)
     )
-    _fill(quantiles, pi_rows, columns, pooling, sampling, depths, pool_sizes, firsts)
+    pooling, sampling = np.ascontiguousarray(normals[1:].clip(-FURTHEST, FURTHEST))
+    _fill(quantiles, pi_rows, columns, pooling, sampling, depths, pool_sizes, exact, firsts)
     return firsts
 
 
@@ -46,17 +51,30 @@ def _fill(
     sampling: NDArray,
     depths: NDArray,
     pool_sizes: NDArray,
+    exact: bool,
     firsts: NDArray,
 ) -> None:
     for j, pool in enumerate(pool_sizes):
         for snp in range(len(pi_rows)):
-            column, beyond = int(columns[snp, j]), columns[snp, j] % 1
+            column = int(columns[snp, j])
+            beyond = columns[snp, j] - column
             for copy in range(pi_rows.shape[1]):
                 row = pi_rows[snp, copy]
                 frequency = (1 - beyond) * quantiles[j, row, column] + beyond * quantiles[j, row, column + 1]
                 if pool:
-                    frequency = binomial_quantile(pooling[snp, j], pool, frequency) / pool
-                firsts[snp, copy, j] = binomial_quantile(sampling[snp, j], depths[snp, j], frequency)
+                    frequency = _count(pooling[snp, j], pool, frequency, exact) / pool
+                firsts[snp, copy, j] = _count(sampling[snp, j], depths[snp, j], frequency, exact)
+
+
+@inlined
+def _count(normal: float, n: int, chance: float, exact: bool) -> int:
+    """The binomial quantile at a normal number, or else Cornish and Fisher's approximation of it."""
+    if exact:
+        return binomial_quantile(math.erfc(-normal / math.sqrt(2)) / 2, n, chance)
+    sd = math.sqrt(abs(n * chance * (1 - chance)))
+    # The expansion's skewness does not vanish with the variance, as the true one must.
+    skew = min(sd, 1) * (1 - 2 * chance) * (normal * normal - 1) / 6
+    return min(max(int(n * chance + sd * normal + skew + 0.5), 0), n)
 
 
 @inlined

@@ -231,6 +231,7 @@ def test_q_values_are_those_of_benjamini_and_hochberg(values):
 def test_the_null_is_at_most_a_fifth_of_a_million_snps():
     assert null_snps(1_000_000, 12, 2) <= 200_000
     assert [null_snps(snps, 12, 1) for snps in (10, 50_000, 10**8)] == [20_000, 50_000, 600_000]
+    assert [null_snps(10, 12, tests) for tests in (0, 1, 2, 60)] == [10_000, 20_000, 40_000, 40_000]
     assert [null_snps(10, size, 2) for size in (12, 90, 1_000)] == [40_000, 20_000, 10_000]
 
 

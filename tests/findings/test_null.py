@@ -16,7 +16,7 @@ from baypass_core.model.simulate import simulate
 from baypass_core.summary.calibration import NULL_PER_CLASS
 from baypass_core.summary.departures import fitted_drift
 from baypass_core.summary.null import NullModel
-from baypass_core.summary.null_counts import binomial_quantile
+from baypass_core.summary.null_counts import binomial_quantile, first_counts
 from baypass_core.summary.strata import Strata, describe, even_cuts, matching_weights
 from baypass_core.summary.subsampling import scanning_chances, subsample
 
@@ -160,7 +160,9 @@ def test_null_snps_reach_the_tail_of_private_alleles():
     pi = PI[np.searchsorted(PI, 0.01)]
     prior = 1e9 * np.array([pi, 1 - pi])
     model = NullModel(0.05 * np.eye(12), prior, Drift(skew=1), np.zeros(12, int), np.full(12, 40), [])
-    firsts, weights = model.draw(np.full((200_000, 12), 40), np.random.default_rng(12))
+    *drawn, weights = model.draw(200_000, np.random.default_rng(12))
+    quantiles = model.drift.quantiles(np.diag(model.omega))
+    firsts = first_counts(quantiles, *drawn, np.full((200_000, 12), 40), model.pool_sizes)
     terms = (weights / weights.mean() * (firsts.max(axis=2) >= 22)).mean(axis=1)
     truth = 12 * stats.betabinom(40, 19 * pi, 19 * (1 - pi)).sf(21)
     error = terms.std() / np.sqrt(len(terms))
@@ -175,6 +177,16 @@ def test_binomial_quantiles_are_scipys(trials):
     levels = stats.norm.cdf(normals)
     found = [binomial_quantile(level, trials, chance) for level, chance in zip(levels, chances, strict=True)]
     assert np.array_equal(found, stats.binom.ppf(levels, trials, chances))
+
+
+@pytest.mark.parametrize(("depth", "pool"), [(2, 0), (40, 0), (60, 100)])
+def test_rough_counts_are_mostly_the_exact_ones(depth, pool):
+    rng = np.random.default_rng(14)
+    drawn = rng.integers(len(PI), size=(20_000, 1)), rng.standard_normal((3, 20_000, 1))
+    given = Drift().quantiles(np.array([0.1])), *drawn, np.full((20_000, 1), depth), np.array([pool])
+    errors = np.abs(first_counts(*given, exact=False) - first_counts(*given))
+    assert 0 < np.mean(errors > 0) < 0.05
+    assert np.mean(errors > 1) < 0.005
 
 
 @pytest.mark.parametrize(("noise", "most_error"), [(0.2, 0.25), (100, np.inf)])
