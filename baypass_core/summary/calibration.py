@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.model.arrays import ArraySource
-from baypass_core.model.drift import COMMON, RARE
+from baypass_core.model.drift import COMMON
 from baypass_core.summary.discoveries import simes
 from baypass_core.summary.genomic_control import controlled, inflation, matched, matched_quantiles
+from baypass_core.summary.null_curves import NullCurve, fit_curves
 from baypass_core.summary.statistics import KINDS, Statistic, statistics_in
 from baypass_core.summary.strata import Strata, matching_weights
-from baypass_core.summary.tails import NullCurve, fit_curves
-
-NULL_PER_CLASS = 800
+from baypass_core.summary.tails import Tail
 
 
 class Calibrated(NamedTuple):
@@ -73,18 +72,21 @@ class Calibration:
 def calibrate(observed: ArraySource, null: ArraySource, rescale: bool = True) -> Calibration:
     """Compare the scan with that of the null SNPs, one test at a time."""
     maf, null_maf, weights = observed["sample_maf"][:], null["sample_maf"][:], null["null_weight"][:]
-    strata = Strata.of(observed, null, len(weights) // NULL_PER_CLASS)
+    strata = Strata.of(observed, null)
     members, null_members = _members(strata, observed), _members(strata, null)
     null_weights = [
         matching_weights(maf[real], null_maf[own], weights[own])
         for real, own in zip(members, null_members, strict=True)
     ]
-    tests, is_rare = {}, np.array([(maf[own] < RARE).all() for own in members])
+    measures = np.column_stack([null_maf + 1e-9, 1 + null["effective_depth"][:]])
+    classes = list(zip(null_members, null_weights, strict=True))
+    centres = np.log([np.average(measures[own], axis=0, weights=each) for own, each in classes])
+    tests, is_rare = {}, np.array([(maf[own] < COMMON).all() for own in members])
     for statistic in statistics_in(observed):
         simulated = statistic.evidence(null)
         is_chi_square = KINDS[statistic.kind].chi_square is not None
-        classes = [(simulated[own], each) for own, each in zip(null_members, null_weights, strict=True)]
-        test = Calibrated(fit_curves(classes, is_chi_square))
+        tails = [Tail.of(simulated[own], each) for own, each in classes]
+        test = Calibrated(fit_curves(tails, centres, is_chi_square))
         if rescale:
             p = test.p(statistic.evidence(observed), members)
             # XtX needs no genomic control, since the null's drift was scaled to it.

@@ -59,11 +59,15 @@ def matched_quantiles(p: NDArray, members: list[NDArray], is_rare: NDArray[np.bo
 def _quantiles(classes: list[NDArray], cut: float, is_rare: NDArray[np.bool_]) -> NDArray[np.float64]:
     """The same, from each class's ln p without the discoveries, which reach `cut`.
 
-    A class has too few SNPs for the lowest level, so all share it. That one can only make p smaller, since an
-    excess there may be weak signals. Among rare alleles it is more likely errors, and is removed.
+    An excess of small p-values may be weak signals. So at 0.01 only as much is removed as the class's excess
+    at 0.1 implies, and the lowest level, which all classes share, can only make p smaller. Among rare alleles
+    it is more likely errors or the few values that they can take, and all of it is removed.
     """
     lowest, second = np.log(LEVELS[:2])
     quantiles = np.array([[_quantile(own, level, cut) for level in LEVELS[1:]] for own in classes])
+    # In a null that is too narrow, −ln p is too large by one factor at all levels.
+    implied = np.minimum(2 * quantiles[:, 1], second)
+    quantiles[~is_rare, 0] = np.maximum(quantiles[:, 0], implied)[~is_rare]
     shifts = quantiles[:, 0] - second
     shifted = [own - shift for own, shift in zip(classes, shifts, strict=True)]
     excess = is_rare * np.minimum([_quantile(own, LEVELS[0], cut) - lowest for own in shifted], 0)

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.model.arrays import ArraySource
+from baypass_core.model.drift import COMMON
 from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
 
-# A class of depth spans about this much in its logarithm.
-DEPTH_STEP = 0.25
-# A statistic's null changes with the logarithm of the frequency, so common alleles share wide classes.
-FREQUENCY_CUTS = (0.5 / 1.5 ** np.arange(24, 0, -1)).astype(np.float32)
-LEAST_FREQUENCY_CLASSES, LEAST_NULL = 8, 100
+# A statistic's null changes with the logarithms of frequency and depth. A class spans this factor in each.
+SPAN = 1.5
+FREQUENCY_CUTS = (0.5 / SPAN ** np.arange(24, 0, -1)).astype(np.float32)
+# The fewest null SNPs for any class, for a rare one's share of the real SNPs, and for all classes of a depth.
+LEAST_NULL, NULL_PER_CLASS, NULL_PER_DEPTH = 100, 800, 6_400
 
 
 def describe(
@@ -81,17 +82,20 @@ class Strata(NamedTuple):
     maf_cuts: list[NDArray]
 
     @classmethod
-    def of(cls, observed: ArraySource, null: ArraySource, classes: int) -> "Strata":
-        """At most so many, cut by the real SNPs, except that none is left short of null SNPs."""
+    def of(cls, observed: ArraySource, null: ArraySource) -> "Strata":
+        """Rare alleles are joined where the real SNPs have few, and no class is left short of null SNPs."""
         (maf, null_maf), (depth, null_depth) = (
             (observed[name][:], null[name][:]) for name in ("sample_maf", "effective_depth")
         )
         low, high = np.log1p(np.quantile(depth, [0.05, 0.95]))
-        levels = min(math.ceil((high - low) / DEPTH_STEP), classes // LEAST_FREQUENCY_CLASSES)
+        levels = min(math.ceil((high - low) / math.log(SPAN)), len(null_depth) // NULL_PER_DEPTH)
         depth_cuts, maf_cuts = _filled(even_cuts(depth, levels), null_depth), []
         level, null_level = np.searchsorted(depth_cuts, depth), np.searchsorted(depth_cuts, null_depth)
+        rare, common = np.split(FREQUENCY_CUTS, [FREQUENCY_CUTS.searchsorted(COMMON)])
+        least = len(maf) * NULL_PER_CLASS / len(null_maf)
         for index in range(len(depth_cuts) + 1):
-            cuts = _filled(FREQUENCY_CUTS, maf[level == index], len(maf) / max(classes, 1))
+            own = maf[level == index]
+            cuts = _filled(np.append(_filled(rare, own, least), common), own, 1)
             maf_cuts.append(_filled(cuts, null_maf[null_level == index]))
         return cls(depth_cuts, maf_cuts)
 

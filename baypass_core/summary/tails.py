@@ -1,57 +1,81 @@
-"""The null distribution of a statistic in one class of SNPs, from weighted null SNPs."""
+"""The weighted share of null SNPs that reach each value of a statistic, smoothed across the classes of SNPs.
+
+A class has few null SNPs in any one decade of p. But its quantiles change slowly with p, frequency and depth,
+so those of all classes are smoothed together, by Gaussian process regression.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
-
-from baypass_core.summary.discoveries import SMALLEST_P
+from scipy.spatial.distance import cdist
 
 # A tail is trusted where the null SNPs in it are worth this many of equal weight: an error of a third.
 LEAST_EFFECTIVE = 9
-CHI_SQUARE_SLOPE = 0.5
+# −ln p of the quantiles that are smoothed. A decade apart, their errors are nearly independent.
+LEVELS = np.log(10) * np.arange(1.5, 13)
+# The process's range in the logarithms of frequency, depth and −ln p, and the SD of what is a class's own.
+RANGE, NUGGET = 4.0, 0.02
+# No tail moves by more standard errors than this, so one that is unlike its neighbours keeps its shape.
+MOST_ERRORS = 2
 
 
-class NullCurve(NamedTuple):
-    """ln p as a function of the evidence: the weighted share of null SNPs that reach it."""
+class Tail(NamedTuple):
+    """One class's trusted values in rising order, with −ln p and the effective number of SNPs at each."""
 
     values: NDArray[np.float64]
-    log_tails: NDArray[np.float64]
-    # Of −ln p, beyond the last value.
-    slope: float
+    logs: NDArray[np.float64]
+    effective: NDArray[np.float64]
+    mean: float
 
     @classmethod
-    def of(cls, evidence: NDArray, weights: NDArray, steepest: float = np.inf) -> "NullCurve":
+    def of(cls, evidence: NDArray, weights: NDArray) -> "Tail":
         values, which = np.unique(evidence, return_inverse=True)
         tails, squares = (np.cumsum(np.bincount(which, weights**power)[::-1])[::-1] for power in (1, 2))
         effective = np.square(tails) / (squares + 1e-300)
         trusted = (effective > LEAST_EFFECTIVE) | (values == values[0])
-        values, logs = values[trusted], -np.log(tails[trusted] / tails[0])
-        if not logs[-1]:
-            return cls(values[:1], logs[:1], min(CHI_SQUARE_SLOPE, steepest))
-        # The evidence is about linear in −ln p. That line leaves out the bulk, and holds half as far again.
-        grid = np.linspace(0.2, 1) * logs[-1]
-        quantiles, sizes = (np.interp(grid, logs, each) for each in (values, effective[trusted]))
-        line = Polynomial.fit(grid, quantiles, 1, w=np.sqrt(sizes))
-        slope, far = 1 / line.deriv()(0), 1.5 * logs[-1]
-        # Where the last trusted point has a heavier tail than the line, it is believed.
-        end = max(line(far), values[-1] + (far - logs[-1]) / slope)
-        return cls(np.append(values, end), -np.append(logs, far), min(slope, steepest))
+        logs = -np.log(tails[trusted] / tails[0])
+        return cls(values[trusted], logs, effective[trusted], np.average(evidence, weights=weights))
 
-    def log_p(self, evidence: NDArray) -> NDArray[np.float64]:
-        beyond = np.maximum(evidence - self.values[-1], 0)
-        return np.interp(evidence, self.values, self.log_tails) - self.slope * beyond
+    def rises(self) -> NDArray[np.float64]:
+        """(levels, 3): −ln p, the log of the rise from the mean for each unit of it, and its variance.
 
-    def p(self, evidence: NDArray) -> NDArray[np.float64]:
-        return np.maximum(np.exp(self.log_p(evidence)), SMALLEST_P)
+        That rise hardly changes between the levels of an exponential tail.
+        """
+        excess = np.interp(LEVELS, self.logs, self.values) - self.mean
+        levels, excess = (each[(self.logs[-1] > LEVELS) & (excess > 0)] for each in (LEVELS, excess))
+        slopes = (excess + self.mean - np.interp(levels / 2, self.logs, self.values)) / (levels / 2)
+        variances = np.square(slopes / excess) / np.interp(levels, self.logs, self.effective)
+        return np.column_stack([levels, np.log(excess / levels), variances])
+
+    def moved_to(self, levels: NDArray, log_rises: NDArray) -> "Tail":
+        quantiles = np.maximum.accumulate(self.mean + levels * np.exp(log_rises))
+        room = (self.logs > levels[0]) * MOST_ERRORS / np.sqrt(self.effective)
+        logs = np.interp(self.values, quantiles, levels).clip(self.logs - room, self.logs + room)
+        return self._replace(logs=np.maximum.accumulate(logs))
 
 
-def fit_curves(classes: list[tuple[NDArray, NDArray]], is_chi_square: bool) -> list[NullCurve]:
-    """From each class's evidence and weights. The last class has the deepest and commonest SNPs.
+def smoothed(tails: list[Tail], centres: NDArray) -> list[Tail]:
+    """`centres` (classes, 2) holds the logarithms of each class's usual frequency and depth."""
+    rises = [tail.rises() for tail in tails]
+    points = np.vstack([_points(centre, own[:, 0]) for centre, own in zip(centres, rises, strict=True)])
+    if not len(points):
+        return tails
+    _, observed, variances = np.vstack(rises).T
+    covariance = _matern(points, points) + np.diag(variances + NUGGET**2)
+    loadings = np.linalg.solve(covariance, observed - observed.mean())
+    levels = np.geomspace(LEVELS[0], 1.5 * LEVELS[-1])
+    return [
+        tail.moved_to(levels, observed.mean() + _matern(_points(centre, levels), points) @ loadings)
+        for tail, centre in zip(tails, centres, strict=True)
+    ]
 
-    Rare alleles give a statistic few values and a steep tail, so a pattern of counts that the null happens
-    to lack would seem impossible. So far out, no curve is steeper than that of χ² or of the last class.
-    """
-    steepest = CHI_SQUARE_SLOPE if is_chi_square else NullCurve.of(*classes[-1]).slope
-    return [NullCurve.of(*own, steepest) for own in classes]
+
+def _points(centre: NDArray, levels: NDArray) -> NDArray[np.float64]:
+    return np.column_stack([np.tile(centre, (len(levels), 1)), np.log(levels)])
+
+
+def _matern(some: NDArray, others: NDArray) -> NDArray[np.float64]:
+    """The covariance of a process with two derivatives and a variance of 1."""
+    distances = np.sqrt(5) * cdist(some, others) / RANGE
+    return (1 + distances + distances**2 / 3) * np.exp(-distances)

@@ -9,8 +9,9 @@ from scipy import stats
 from baypass_core.genome_scan.null_size import null_snps
 from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.discoveries import QValues, simes
+from baypass_core.summary.null_curves import NullCurve, fit_curves
 from baypass_core.summary.strata import FREQUENCY_CUTS
-from baypass_core.summary.tails import NullCurve
+from baypass_core.summary.tails import Tail
 from benchmarks.trials import with_q_values
 
 
@@ -59,7 +60,7 @@ def test_weighted_null_snps_give_the_far_tail_of_chi_square(freedom):
     for _ in range(200):
         values = law.rvs(1_500, random_state=rng) * np.resize(factors, 1_500)
         weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
-        errors.append(NullCurve.of(values, weights).log_p(law.isf(levels)) - np.log(levels))
+        errors.append(NullCurve.of(Tail.of(values, weights)).log_p(law.isf(levels)) - np.log(levels))
     # A trusted tail has an error of a third at most.
     assert (np.std(errors, axis=0) < 0.35).all()
     # Beyond that it errs on the safe side, by less than a factor of 2.
@@ -75,7 +76,7 @@ def test_the_tail_is_honest_a_thousand_times_beyond_a_plain_null(freedom):
     grid, thresholds = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000), []
     for values in law.rvs((200, 1_000), random_state=rng) * np.resize(factors, 1_000):
         weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
-        thresholds.append(np.interp(np.log(1e6), -NullCurve.of(values, weights).log_p(grid), grid))
+        thresholds.append(np.interp(np.log(1e6), -NullCurve.of(Tail.of(values, weights)).log_p(grid), grid))
     assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
 
 
@@ -83,8 +84,44 @@ def test_a_tail_that_only_weightless_snps_reach_is_not_believed():
     rng = np.random.default_rng(13)
     values = np.append(rng.chisquare(1, 1_000), np.linspace(12, 20, 50))
     weights = np.append(np.ones(1_000), np.geomspace(1e-12, 1e-60, 50))
-    log_p = NullCurve.of(values, weights, 0.5).log_p(np.array([16.0]))
+    log_p = NullCurve.of(Tail.of(values, weights), 0.5).log_p(np.array([16.0]))
     assert log_p == pytest.approx(stats.chi2(1).logsf(16), abs=1.5)
+
+
+def weighted_tail(law, rng):
+    """From 800 null SNPs, of which half are drawn wide."""
+    factors = [1, 1, 3, 12]
+    values = law.rvs(800, random_state=rng) * np.resize(factors, 800)
+    return Tail.of(
+        values, law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
+    )
+
+
+def test_classes_that_are_smoothed_together_have_less_error_and_no_bias():
+    """Over 50 null samples, in 12 classes whose scales differ fourfold."""
+    rng, levels = np.random.default_rng(19), np.array([1e-2, 1e-3, 1e-4])
+    centres = np.log([(maf, depth) for depth in (20, 30) for maf in np.geomspace(0.05, 0.4, 6)])
+    laws = [stats.chi2(2, scale=np.sqrt(maf) * depth) for maf, depth in np.exp(centres)]
+    errors = np.empty((2, 50, len(laws), len(levels)))
+    for sample in range(50):
+        tails = [weighted_tail(law, rng) for law in laws]
+        for way, curves in enumerate([map(NullCurve.of, tails), fit_curves(tails, centres, True)]):
+            for number, (curve, law) in enumerate(zip(curves, laws, strict=True)):
+                errors[way, sample, number] = curve.log_p(law.isf(levels)) - np.log(levels)
+    alone, together = np.sqrt(np.mean(errors**2, axis=(1, 2)))
+    assert (together < 0.6 * alone).all()
+    # Four standard errors of the mean of 600 unsmoothed tails, and the bias of a logarithm.
+    assert (np.abs(errors[1].mean(axis=(0, 1))) < 4 * alone / np.sqrt(600) + alone**2 / 2).all()
+
+
+def test_a_class_that_is_unlike_its_neighbours_keeps_its_own_tail():
+    rng, centres = np.random.default_rng(20), np.log([(0.2, depth) for depth in np.geomspace(20, 21, 9)])
+    laws = [stats.chi2(2, scale=2 if number == 4 else 1) for number in range(9)]
+    tails = [weighted_tail(law, rng) for law in laws]
+    log_p = fit_curves(tails, centres, True)[4].log_p(laws[4].isf(1e-4))
+    # Its neighbours would say 1e-8. It may move by two standard errors, and be off by three more.
+    error = np.interp(np.log(1e4), tails[4].logs, tails[4].effective) ** -0.5
+    assert log_p == pytest.approx(np.log(1e-4), abs=5 * error)
 
 
 def test_the_best_hits_get_distinct_finite_values():
@@ -191,6 +228,23 @@ def test_rescaling_leaves_true_signals_to_be_found():
     passes = significance(observed, draw(30_000, rng))["xtx_q"] <= 0.05
     assert passes[:1_000].mean() > 0.99
     assert passes[1_000:].sum() <= 0.06 * passes.sum()
+
+
+def test_true_loci_that_fill_a_thirtieth_of_a_class_are_not_matched_away():
+    """The oracle knows the null. As with hitchhikers, most are too weak to be found."""
+    rng = np.random.default_rng(21)
+    observed, null = draw(30_000, rng), draw(50_000, rng)
+    for arrays in (null, observed):
+        arrays["effective_depth"][:] = 20
+        arrays["contrast"][:, 0] = rng.standard_normal(len(arrays["xtx"]))
+    selected = np.flatnonzero(observed["sample_maf"] > 0.34)[:300]
+    observed["contrast"][selected, 0] += 3
+    exact = stats.false_discovery_control(2 * stats.norm.sf(np.abs(observed["contrast"][:, 0])))
+    found, possible = (
+        np.sum(q[selected] <= 0.05) for q in (significance(observed, null)["contrast_q"], exact)
+    )
+    # A p that is off by a quarter, as the null's sampling error allows, changes the number by a fifth.
+    assert found == pytest.approx(possible, rel=0.2)
 
 
 def test_ties_in_the_null_do_not_make_small_p_values():

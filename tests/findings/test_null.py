@@ -13,7 +13,6 @@ from baypass_core.inputs.filters import AlleleRules, keeps_alleles
 from baypass_core.model.drift import PI, SCORES, Drift
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.simulate import simulate
-from baypass_core.summary.calibration import NULL_PER_CLASS
 from baypass_core.summary.departures import fitted_drift
 from baypass_core.summary.null import NullModel
 from baypass_core.summary.null_counts import binomial_quantile, first_counts
@@ -58,7 +57,7 @@ def test_null_snps_have_the_depths_and_missing_cells_of_the_data_and_pass_its_fi
 def matched_weights(real, block, pool_sizes=None):
     """Each null SNP's share of the null, as calibration weighs it in a class and the real SNPs fill those."""
     observed, simulated = describe(real, pool_sizes), describe(block["call_AD"], pool_sizes)
-    strata = Strata.of(observed, simulated, len(block["row"]) // NULL_PER_CLASS)
+    strata = Strata.of(observed, simulated)
     weights = np.empty(len(block["row"]))
     for own, others in zip(
         strata.members(*observed.values()), strata.members(*simulated.values()), strict=True
@@ -293,8 +292,9 @@ def test_every_snp_is_in_one_class_even_beyond_the_range_of_the_null():
         {"sample_maf": rng.uniform(least, 0.4, 30_000), "effective_depth": rng.uniform(10, 20, 30_000)}
         for least in (0, 0.1)
     )
-    strata = Strata.of(real, simulated, 30)
+    strata = Strata.of(real, simulated)
     assert min(map(len, strata.members(*simulated.values()))) >= 100
     members = strata.members(rng.uniform(0, 0.5, 500), rng.uniform(0, 40, 500))
-    assert 9 <= len(members) <= 30
+    # Two of depth, each with the four of frequency that the null has.
+    assert len(members) == 8
     assert sorted(np.concatenate(members)) == list(range(500))
