@@ -38,6 +38,7 @@ class Calibration:
 
     strata: Strata
     null_snps: int
+    populations: int
     tests: dict[Statistic, Calibrated]
 
     def p_values(self, block: ArraySource) -> dict[str, NDArray[np.float64]]:
@@ -46,8 +47,10 @@ class Calibration:
         Each kind counts once in `overall_p`, however many covariates or contrasts it has.
         """
         members, columns = _members(self.strata, block), dict[str, list[NDArray]]()
+        least = _least_p(block, self.populations)
         for statistic, calibrated in self.tests.items():
-            columns.setdefault(statistic.kind, []).append(calibrated.p(statistic.evidence(block), members))
+            own = calibrated.p(statistic.evidence(block), members)
+            columns.setdefault(statistic.kind, []).append(np.maximum(own, least))
         p = {kind: np.stack(values, axis=1) for kind, values in columns.items()}
         together = {kind: simes(values) for kind, values in p.items()}
         arrays = {f"{kind}_p": values if KINDS[kind].labels else values[:, 0] for kind, values in p.items()}
@@ -91,10 +94,20 @@ def calibrate(observed: ArraySource, null: ArraySource, rescale: bool = True) ->
             p = test.p(statistic.evidence(observed), members)
             # XtX needs no genomic control, since the null's drift was scaled to it.
             factor = inflation(p[maf >= COMMON], np.sum(null_maf >= COMMON)) if is_chi_square else 1.0
-            test = Calibrated(test.curves, factor, matched_quantiles(controlled(p, factor), members, is_rare))
+            quantiles = matched_quantiles(controlled(p, factor), members, is_rare, is_chi_square)
+            test = Calibrated(test.curves, factor, quantiles)
         tests[statistic] = test
-    return Calibration(strata, len(weights), tests)
+    return Calibration(strata, len(weights), observed["standardised"].shape[1], tests)
 
 
 def _members(strata: Strata, arrays: ArraySource) -> list[NDArray[np.intp]]:
     return strata.members(arrays["sample_maf"][:], arrays["effective_depth"][:])
+
+
+def _least_p(arrays: ArraySource, populations: int) -> NDArray[np.float64]:
+    """0.0005 for one copy of the rarer allele, and a tenth of that for each further copy.
+
+    A few copies can lie in few ways. If such a SNP stands out more, the null has misjudged its kind.
+    """
+    copies = arrays["sample_maf"][:].astype(np.float64) * arrays["effective_depth"][:] * populations
+    return 0.005 * 0.1 ** copies.clip(max=300)

@@ -36,7 +36,9 @@ def controlled(p: NDArray, factor: float) -> NDArray[np.float64]:
     return p if factor == 1 else 2 * ndtr(ndtri(p / 2) / np.sqrt(factor))
 
 
-def matched_quantiles(p: NDArray, members: list[NDArray], is_rare: NDArray[np.bool_]) -> NDArray[np.float64]:
+def matched_quantiles(
+    p: NDArray, members: list[NDArray], is_rare: NDArray[np.bool_], is_directional: bool
+) -> NDArray[np.float64]:
     """(classes, LEVELS): the ln p that those shares of each class's SNPs reach, leaving out the discoveries.
 
     A class that the null fits badly has discoveries that vanish once it is matched, so the two alternate.
@@ -52,22 +54,26 @@ def matched_quantiles(p: NDArray, members: list[NDArray], is_rare: NDArray[np.bo
         if found == before:
             break
         rest = [own[count:] for own, count in zip(classes, found, strict=True)]
-        quantiles, before = _quantiles(rest, FDR * sum(found) / len(p), is_rare), found
+        quantiles, before = _quantiles(rest, FDR * sum(found) / len(p), is_rare, is_directional), found
     return quantiles
 
 
-def _quantiles(classes: list[NDArray], cut: float, is_rare: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _quantiles(
+    classes: list[NDArray], cut: float, is_rare: NDArray[np.bool_], is_directional: bool
+) -> NDArray[np.float64]:
     """The same, from each class's ln p without the discoveries, which reach `cut`.
 
-    An excess of small p-values may be weak signals. So at 0.01 only as much is removed as the class's excess
-    at 0.1 implies, and the lowest level, which all classes share, can only make p smaller. Among rare alleles
-    it is more likely errors or the few values that they can take, and all of it is removed.
+    An excess of small p-values may be weak signals, so the lowest level, which all classes share, can only
+    make p smaller. For the same reason a directional test loses at 0.01 only what its excess at 0.1 implies;
+    in XtX, drift that varies between loci looks the same. Among rare alleles any excess is more likely
+    errors, or the few values that they can take, and is removed.
     """
     lowest, second = np.log(LEVELS[:2])
     quantiles = np.array([[_quantile(own, level, cut) for level in LEVELS[1:]] for own in classes])
-    # In a null that is too narrow, −ln p is too large by one factor at all levels.
-    implied = np.minimum(2 * quantiles[:, 1], second)
-    quantiles[~is_rare, 0] = np.maximum(quantiles[:, 0], implied)[~is_rare]
+    if is_directional:
+        # In a null that is too narrow, −ln p is too large by one factor at all levels.
+        implied = np.minimum(2 * quantiles[:, 1], second)
+        quantiles[~is_rare, 0] = np.maximum(quantiles[:, 0], implied)[~is_rare]
     shifts = quantiles[:, 0] - second
     shifted = [own - shift for own, shift in zip(classes, shifts, strict=True)]
     excess = is_rare * np.minimum([_quantile(own, LEVELS[0], cut) - lowest for own in shifted], 0)

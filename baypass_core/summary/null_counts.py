@@ -24,7 +24,7 @@ def first_counts(
 
     quantiles: of the frequencies, from `Drift.quantiles`. pi_rows (SNPs, copies): indices of `drift.PI`.
     normals (3, SNPs, J): for the frequency, for a pool's chromosomes, and for the sample of `depths`.
-    Unless `exact`, some counts are off by one, and they cost far less.
+    Unless `exact`, a few in a hundred are a little off, and they cost far less.
     """
     columns = ((normals[0] - SCORES[0]) / (SCORES[1] - SCORES[0])).clip(0, len(SCORES) - 1.001)
     firsts = np.empty((*pi_rows.shape, len(pool_sizes)), np.int32)

@@ -13,11 +13,12 @@ from baypass_core.model.arrays import ArraySource
 from baypass_core.model.drift import COMMON
 from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
 
-# A statistic's null changes with the logarithms of frequency and depth. A class spans this factor in each.
-SPAN = 1.5
-FREQUENCY_CUTS = (0.5 / SPAN ** np.arange(24, 0, -1)).astype(np.float32)
+# A class of depth spans about this much in its logarithm.
+DEPTH_STEP = 0.25
+# A statistic's null changes with the logarithm of the frequency, so common alleles share wide classes.
+FREQUENCY_CUTS = (0.5 / 1.5 ** np.arange(24, 0, -1)).astype(np.float32)
 # The fewest null SNPs for any class, for a rare one's share of the real SNPs, and for all classes of a depth.
-LEAST_NULL, NULL_PER_CLASS, NULL_PER_DEPTH = 100, 800, 6_400
+LEAST_NULL, NULL_PER_CLASS, NULL_PER_DEPTH = 100, 800, 5_000
 
 
 def describe(
@@ -88,10 +89,11 @@ class Strata(NamedTuple):
             (observed[name][:], null[name][:]) for name in ("sample_maf", "effective_depth")
         )
         low, high = np.log1p(np.quantile(depth, [0.05, 0.95]))
-        levels = min(math.ceil((high - low) / math.log(SPAN)), len(null_depth) // NULL_PER_DEPTH)
+        levels = min(math.ceil((high - low) / DEPTH_STEP), len(null_depth) // NULL_PER_DEPTH)
         depth_cuts, maf_cuts = _filled(even_cuts(depth, levels), null_depth), []
         level, null_level = np.searchsorted(depth_cuts, depth), np.searchsorted(depth_cuts, null_depth)
-        rare, common = np.split(FREQUENCY_CUTS, [FREQUENCY_CUTS.searchsorted(COMMON)])
+        # The last cut below COMMON keeps the rare classes apart from the others.
+        rare, common = np.split(FREQUENCY_CUTS, [FREQUENCY_CUTS.searchsorted(COMMON) - 1])
         least = len(maf) * NULL_PER_CLASS / len(null_maf)
         for index in range(len(depth_cuts) + 1):
             own = maf[level == index]

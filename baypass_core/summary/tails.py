@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 # A tail is trusted where the null SNPs in it are worth this many of equal weight: an error of a third.
 LEAST_EFFECTIVE = 9
@@ -37,19 +38,20 @@ class Tail(NamedTuple):
         logs = -np.log(tails[trusted] / tails[0])
         return cls(values[trusted], logs, effective[trusted], np.average(evidence, weights=weights))
 
-    def rises(self) -> NDArray[np.float64]:
-        """(levels, 3): −ln p, the log of the rise from the mean for each unit of it, and its variance.
+    def log_scales(self) -> NDArray[np.float64]:
+        """(levels, 3): −ln p, the log scale of the exponential law with that quantile, and its variance.
 
-        That rise hardly changes between the levels of an exponential tail.
+        The last level is the end of the tail, so that no part is smoothed by extrapolation.
         """
-        excess = np.interp(LEVELS, self.logs, self.values) - self.mean
-        levels, excess = (each[(self.logs[-1] > LEVELS) & (excess > 0)] for each in (LEVELS, excess))
-        slopes = (excess + self.mean - np.interp(levels / 2, self.logs, self.values)) / (levels / 2)
-        variances = np.square(slopes / excess) / np.interp(levels, self.logs, self.effective)
-        return np.column_stack([levels, np.log(excess / levels), variances])
+        levels = np.unique(LEVELS.clip(max=self.logs[-1]))
+        quantiles, halfway = np.interp([levels, levels / 2], self.logs, self.values)
+        usable = (levels >= LEVELS[0]) & (quantiles > self.mean)
+        levels, excess, rise = levels[usable], quantiles[usable] - self.mean, (quantiles - halfway)[usable]
+        variances = np.square(rise / (levels / 2) / excess) / np.interp(levels, self.logs, self.effective)
+        return np.column_stack([levels, np.log(excess / (levels - 1)), variances])
 
-    def moved_to(self, levels: NDArray, log_rises: NDArray) -> "Tail":
-        quantiles = np.maximum.accumulate(self.mean + levels * np.exp(log_rises))
+    def moved_to(self, levels: NDArray, log_scales: NDArray) -> "Tail":
+        quantiles = np.maximum.accumulate(self.mean + (levels - 1) * np.exp(log_scales))
         room = (self.logs > levels[0]) * MOST_ERRORS / np.sqrt(self.effective)
         logs = np.interp(self.values, quantiles, levels).clip(self.logs - room, self.logs + room)
         return self._replace(logs=np.maximum.accumulate(logs))
@@ -57,18 +59,17 @@ class Tail(NamedTuple):
 
 def smoothed(tails: list[Tail], centres: NDArray) -> list[Tail]:
     """`centres` (classes, 2) holds the logarithms of each class's usual frequency and depth."""
-    rises = [tail.rises() for tail in tails]
-    points = np.vstack([_points(centre, own[:, 0]) for centre, own in zip(centres, rises, strict=True)])
+    scales = [tail.log_scales() for tail in tails]
+    points = np.vstack([_points(centre, own[:, 0]) for centre, own in zip(centres, scales, strict=True)])
     if not len(points):
         return tails
-    _, observed, variances = np.vstack(rises).T
+    _, observed, variances = np.vstack(scales).T
     covariance = _matern(points, points) + np.diag(variances + NUGGET**2)
-    loadings = np.linalg.solve(covariance, observed - observed.mean())
     levels = np.geomspace(LEVELS[0], 1.5 * LEVELS[-1])
-    return [
-        tail.moved_to(levels, observed.mean() + _matern(_points(centre, levels), points) @ loadings)
-        for tail, centre in zip(tails, centres, strict=True)
-    ]
+    with threadpool_limits(1):  # the digits must not depend on the cores
+        loadings = np.linalg.solve(covariance, observed - observed.mean())
+        fitted = [observed.mean() + _matern(_points(each, levels), points) @ loadings for each in centres]
+    return [tail.moved_to(levels, own) for tail, own in zip(tails, fitted, strict=True)]
 
 
 def _points(centre: NDArray, levels: NDArray) -> NDArray[np.float64]:

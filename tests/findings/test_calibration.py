@@ -27,6 +27,7 @@ def draw(snps, rng, inflation=1.0, covariates=0):
         "sample_maf": maf.astype(np.float32),
         "effective_depth": depth.astype(np.float32),
         "null_weight": np.ones(snps),
+        "standardised": np.broadcast_to(0.0, (snps, 100)),
         "xtx": 2 * scale * rng.chisquare(12, snps),
         "contrast": (np.sqrt(scale * inflation) * rng.standard_normal(snps))[:, None],
     }
@@ -114,6 +115,19 @@ def test_classes_that_are_smoothed_together_have_less_error_and_no_bias():
     assert (np.abs(errors[1].mean(axis=(0, 1))) < 4 * alone / np.sqrt(600) + alone**2 / 2).all()
 
 
+def test_smoothing_is_unbiased_to_the_end_of_short_tails():
+    """Plain null SNPs reach only one of the levels that are smoothed. There are 40 classes, 5 times."""
+    rng, errors = np.random.default_rng(24), []
+    centres = np.log(
+        [(maf, depth) for depth in np.geomspace(10, 40, 5) for maf in np.geomspace(0.03, 0.4, 8)]
+    )
+    for _ in range(5):
+        tails = [Tail.of(rng.chisquare(1, 1_500), np.ones(1_500)) for _ in centres]
+        errors += [curve.log_p(stats.chi2(1).isf(0.01)) for curve in fit_curves(tails, centres, True)]
+    # Four standard errors of the 3,000 values that lie beyond it.
+    assert np.mean(errors) == pytest.approx(np.log(0.01), abs=4 / np.sqrt(3_000))
+
+
 def test_a_class_that_is_unlike_its_neighbours_keeps_its_own_tail():
     rng, centres = np.random.default_rng(20), np.log([(0.2, depth) for depth in np.geomspace(20, 21, 9)])
     laws = [stats.chi2(2, scale=2 if number == 4 else 1) for number in range(9)]
@@ -160,10 +174,16 @@ def test_sequencing_errors_do_not_hide_true_hits():
     rng = np.random.default_rng(12)
     observed = draw(50_000, rng)
     observed["xtx"][rng.random(50_000) < 0.6] /= 3
+    observed["sample_maf"][:50] = observed["sample_maf"][:50].clip(min=0.01)  # no singleton can be a hit
     observed["xtx"][:50] = (
         70 * (0.5 + observed["sample_maf"][:50]) * (1 + observed["effective_depth"][:50] / 40)
     )
-    assert (significance(observed, draw(50_000, rng))["xtx_q"][:50] < 0.05).all()
+    # As in a run, half of the null is drawn wide.
+    null = draw(50_000, rng)
+    null["xtx"] *= rng.choice([1, 4], 50_000)
+    squares = null["xtx"] / (2 * scale_of(null["sample_maf"], null["effective_depth"]))
+    null["null_weight"] = 2 / (1 + np.exp(squares * 3 / 8) / 4**6)
+    assert (significance(observed, null)["xtx_q"][:50] < 0.05).all()
 
 
 def test_neutral_snps_do_not_stand_out_among_sequencing_errors():
@@ -247,6 +267,15 @@ def test_true_loci_that_fill_a_thirtieth_of_a_class_are_not_matched_away():
     assert found == pytest.approx(possible, rel=0.2)
 
 
+def test_drift_that_varies_between_loci_is_matched_at_one_in_a_hundred():
+    rng = np.random.default_rng(22)
+    observed, null = draw(100_000, rng), draw(50_000, rng)
+    observed["xtx"] *= rng.lognormal(0, 0.15, 100_000)
+    assert np.mean(significance(observed, null, rescale=False)["xtx_p"] < 0.01) > 0.015
+    # Four binomial standard errors, and shrinkage lets 10 more pass in each class, of which there are 60.
+    assert 0.0087 < np.mean(significance(observed, null)["xtx_p"] < 0.01) < 0.0113 + 600 / 100_000
+
+
 def test_ties_in_the_null_do_not_make_small_p_values():
     rng = np.random.default_rng(7)
     observed, null = draw(5_000, rng), draw(10_000, rng)
@@ -265,6 +294,20 @@ def test_a_rare_allele_with_a_pattern_that_the_null_lacks_is_no_discovery():
     odd = np.flatnonzero(observed["sample_maf"] < 0.2)[:5]
     observed["xtx"][odd] = 14.3
     assert significance(observed, null)["xtx_q"][odd].min() > 0.05
+
+
+@pytest.mark.parametrize(("copies", "found"), [(1, 0), (10, 20)])
+def test_singletons_are_no_discoveries_however_large_the_null(copies, found):
+    """One in 250 has a pattern that the null lacks, and 300 true hits make it easier to pass."""
+    rng = np.random.default_rng(23)
+    observed, null = draw(50_000, rng), draw(200_000, rng)
+    for arrays in (null, observed):
+        rare = np.flatnonzero(arrays["sample_maf"] < 0.05)
+        arrays["sample_maf"][rare], arrays["effective_depth"][rare] = copies / 2_000, 20
+        arrays["xtx"][rare] = rng.normal(12, 0.1, len(rare))
+    observed["xtx"][rare[:20]] = 14
+    observed["xtx"][np.flatnonzero(observed["sample_maf"] > 0.2)[:300]] += 200
+    assert np.sum(significance(observed, null)["xtx_q"][rare[:20]] <= 0.05) == found
 
 
 def test_blocks_get_the_digits_of_the_whole():

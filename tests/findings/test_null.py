@@ -10,7 +10,7 @@ from baypass_core import store
 from baypass_core.genome_scan.null_size import null_snps
 from baypass_core.genome_scan.null_snps import null_block
 from baypass_core.inputs.filters import AlleleRules, keeps_alleles
-from baypass_core.model.drift import PI, SCORES, Drift
+from baypass_core.model.drift import COMMON, PI, SCORES, Drift
 from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.simulate import simulate
 from baypass_core.summary.departures import fitted_drift
@@ -286,6 +286,16 @@ def test_a_few_incomplete_snps_among_complete_ones_get_a_class():
     assert even_cuts(depths, 5).tolist() == [19]
 
 
+def test_rare_alleles_never_share_a_class_with_common_ones():
+    rng = np.random.default_rng(15)
+    real, simulated = (
+        {"sample_maf": rng.beta(2, 1, 10_000) / 2, "effective_depth": np.ones(10_000)} for _ in "ab"
+    )
+    maf = real["sample_maf"]
+    classes = [maf[own] for own in Strata.of(real, simulated).members(*real.values())]
+    assert classes[0].max() < COMMON < classes[1].min() + 0.002
+
+
 def test_every_snp_is_in_one_class_even_beyond_the_range_of_the_null():
     rng = np.random.default_rng(3)
     real, simulated = (
@@ -295,6 +305,6 @@ def test_every_snp_is_in_one_class_even_beyond_the_range_of_the_null():
     strata = Strata.of(real, simulated)
     assert min(map(len, strata.members(*simulated.values()))) >= 100
     members = strata.members(rng.uniform(0, 0.5, 500), rng.uniform(0, 40, 500))
-    # Two of depth, each with the four of frequency that the null has.
-    assert len(members) == 8
+    # Three of depth, each with the four of frequency that the null has.
+    assert len(members) == 12
     assert sorted(np.concatenate(members)) == list(range(500))
