@@ -22,7 +22,8 @@ GENE = "=</script>$g^$"
 
 def drawn(snps, populations, covariates, rng):
     """Statistics of neutral SNPs, of which only the ranks mean anything."""
-    arrays = {name: rng.random(snps) / 2 for name in ("xtx", "xtx_mcse", "sample_maf", "effective_depth")}
+    arrays = {name: rng.random(snps) / 2 for name in ("xtx", "xtx_mcse", "sample_maf")}
+    arrays["effective_depth"] = 20 + rng.random(snps)
     if covariates:
         arrays |= {name: rng.random((snps, covariates)) for name in ("bf_db", "bf_mcse", "beta", "beta_sd")}
     return arrays | {"standardised": rng.standard_normal((snps, populations))}
