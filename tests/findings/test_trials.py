@@ -67,10 +67,13 @@ def test_plain_counts_serve_as_the_null_for_genotype_likelihoods():
 @pytest.mark.parametrize("kind", calibration.KINDS)
 def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(kind, min_maf):
     scan = calibration.model_trial(kind, min_maf).calibrated()
+    copies = scan["sample_maf"] * scan["effective_depth"] * calibration.DEMES
     for test in statistics_in(scan):
         for snps in subsets(scan).values():
             assert 0.006 <= np.mean(test.p(scan)[snps] < 0.01) <= 0.015
-            assert 0.0005 <= np.mean(test.p(scan)[snps] < 0.001) <= 0.002
+            # Up to three copies have at most 364 patterns in 12 populations, too few to reach 0.001.
+            least = min(stats.poisson.ppf(0.001, 0.001 * np.sum(copies[snps] > 3.5)) / len(snps), 0.0005)
+            assert 0 < least <= np.mean(test.p(scan)[snps] < 0.001) <= 0.002
 
 
 @pytest.mark.slow
