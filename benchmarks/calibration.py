@@ -4,6 +4,7 @@ python -m benchmarks.calibration model      null data from the model itself
 python -m benchmarks.calibration neutral    neutral msprime data
 python -m benchmarks.calibration planted    the same with clines
 python -m benchmarks.calibration outlying   neutral Balding-Nichols data, with one extreme population
+python -m benchmarks.calibration varying    neutral data whose drift varies between loci
 python -m benchmarks.calibration seeds DATA how much the best p-values of public data sets depend on the seed
 """
 
@@ -18,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.model.parameters import standardise
-from baypass_core.model.simulate import simulate
+from baypass_core.model.simulate import draw_counts, simulate
 from baypass_core.summary.calibration import calibrate
 from baypass_core.summary.linkage import Linkage, directions
 from baypass_core.summary.statistics import Statistic, statistics_in
@@ -141,6 +142,18 @@ def outlying() -> Iterator[list[str]]:
         yield [str(seed), discoveries(scan), f"{smallest:.0e}", str((scan["overall_q"] <= FDR).sum())]
 
 
+def varying() -> Iterator[list[str]]:
+    yield ["SD of ln Fst", "Below 0.01", "Below 0.001", "Discoveries"]
+    for sd in (0, 0.25, 0.4):
+        rng, snps = np.random.default_rng(1), 40_000
+        pi, fst = rng.beta(0.7, 0.7, (snps, 1)), 0.05 * rng.lognormal(0, sd, (snps, 1))
+        frequencies = pi + np.sqrt(fst * pi * (1 - pi)) * rng.standard_normal((snps, DEMES))
+        counts = draw_counts(frequencies.clip(0, 1), CHROMOSOMES, rng)
+        scan = run_trial(counts, COVARIATE, CONTRAST, fit_snps=QUICK_FIT_SNPS).calibrated()
+        means = (rates(scan, np.arange(len(scan["xtx"])), level) for level in LEVELS[:2])
+        yield [str(sd), *map(by_test, means), discoveries(scan)]
+
+
 def seeds(data: str) -> Iterator[list[str]]:
     yield [
         "Data",
@@ -232,5 +245,5 @@ def print_table(rows: Iterator[list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (model, neutral, planted, outlying, seeds)}
+    tables = {table.__name__: table for table in (model, neutral, planted, outlying, varying, seeds)}
     print_table(tables[sys.argv[1]](*sys.argv[2:]))
