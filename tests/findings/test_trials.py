@@ -71,7 +71,7 @@ def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(k
     for test in statistics_in(scan):
         for snps in subsets(scan).values():
             assert 0.006 <= np.mean(test.p(scan)[snps] < 0.01) <= 0.015
-            # Up to three copies have at most 364 patterns in 12 populations, too few to reach 0.001.
+            # Up to three copies have few patterns, and their tail beyond 0.01 errs on the safe side.
             least = min(stats.poisson.ppf(0.001, 0.001 * np.sum(copies[snps] > 3.5)) / len(snps), 0.0005)
             assert 0 < least <= np.mean(test.p(scan)[snps] < 0.001) <= 0.002
 
