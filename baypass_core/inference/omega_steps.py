@@ -52,7 +52,8 @@ class FreeOmega:
 
     def adapt(self, terms: ScoreTerms, coefficients: Matrix) -> None:
         """Turn R so that the entries of the score are about uncorrelated, and measure their variances."""
-        t = terms.residuals(self.precision, coefficients)
+        # In single precision, an axis of which the SNPs say almost nothing can get a negative variance.
+        t = terms.residuals(self.precision, coefficients).astype(np.float64)
         self.products, self.snps = t @ t.T, terms.snps
         # The best known axes come first, which puts the less noisy half of the score below its diagonal.
         # The direction in which π moves x is the least well known by far, and gets the last axis to itself.

@@ -7,6 +7,8 @@ from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.inference.fit_chain import Chain, Priors
 from baypass_core.inference.observations import observe
 from baypass_core.inference.omega_score import ScoreTerms
+from baypass_core.inference.omega_steps import FreeOmega
+from baypass_core.kernels.omega_score import PI_FIELDS, score_rows
 
 SNPS, POPULATIONS, RHO = 24, 3, 8
 KEPT, THINNING, WARM_UP = 9, 25, 100
@@ -118,6 +120,18 @@ def test_the_controlled_score_is_the_plain_one_with_less_noise(depth, most_noise
     error = np.std(plain, axis=0) / np.sqrt(400)
     assert (np.abs(np.mean(plain, axis=0) - np.mean(controlled, axis=0)) < 5 * error).all()
     assert np.var(controlled, axis=0).mean() < most_noise * np.var(plain, axis=0).mean()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_omega_can_step_when_the_snps_say_almost_nothing_along_one_axis(seed):
+    """The variance along that axis is 10⁻¹⁰ of the others', which single precision can make negative."""
+    random, form = np.random.default_rng(seed), FreeOmega(np.eye(3), RHO)
+    rows = np.zeros((score_rows(3), SNPS), np.float32)
+    rows[:3] = stats.ortho_group.rvs(3, random_state=random) * [1, 1, 1e-5] @ random.normal(size=(3, SNPS))
+    form.adapt(ScoreTerms(rows, 3), np.zeros((3, 3 + PI_FIELDS)))
+    assert (form.relative_variance > 0).all()
+    assert (np.linalg.eigvalsh(form.products) > 0).all()
+    assert np.isfinite(form.step(np.zeros((3, 3)), 1, random)).all()
 
 
 def test_many_populations_get_a_structured_omega_near_the_truth():
