@@ -43,7 +43,7 @@ def quantities(omega, shapes, pi):
 @pytest.mark.parametrize(
     ("data_sets", "pool_sizes", "diagonal"),
     [
-        (100, None, False),
+        (200, None, False),
         pytest.param(600, None, False, marks=pytest.mark.slow),
         pytest.param(400, np.array([6, 20, 200]), False, marks=pytest.mark.slow),
         pytest.param(400, None, True, marks=pytest.mark.slow),
@@ -62,9 +62,12 @@ def test_simulation_based_calibration(data_sets, pool_sizes, diagonal):
                 draws.append(quantities(chain.form.omega, chain.shapes, chain.state.pi[0, 0, 0]))
         ranks.append((np.array(draws) < quantities(omega, shapes, pi[0])).sum(axis=0))
 
+    # Rounding differs between processors, so each draws its own chains. All checks share one level of 0.001.
+    level = 0.001 / (2 * len(ranks[0]))
+    error = np.sqrt(KEPT * (KEPT + 2) / 12 / data_sets)
     for column in np.transpose(ranks):
-        assert stats.chisquare(np.bincount(column, minlength=KEPT + 1)).pvalue > 0.001
-        assert abs(column.mean() - KEPT / 2) < 3.5 * np.sqrt(KEPT * (KEPT + 2) / 12 / data_sets)
+        assert stats.chisquare(np.bincount(column, minlength=KEPT + 1)).pvalue > level
+        assert abs(column.mean() - KEPT / 2) < stats.norm.isf(level / 2) * error
 
 
 @pytest.fixture(scope="module")
