@@ -60,6 +60,7 @@ def crowded(tmp_path_factory):
     """One covariate has more hits than the table has room for. Another has three weaker ones."""
     folder, arrays = tmp_path_factory.mktemp("crowded"), drawn(4_000, 8, 2, np.random.default_rng(1))
     arrays["bf_db"][: 33 * FLOOD : 33, 0] = 200 + np.arange(FLOOD)
+    arrays["sample_maf"][: 33 * FLOOD : 33] = 0.4  # a rare allele cannot have such evidence
     arrays["bf_db"][[1_001, 2_002, 3_003], 1] = 90
     arrays["beta"][1_001, 1] = -0.2
     with pytest.MonkeyPatch.context() as patch:
