@@ -15,7 +15,7 @@ from baypass_core.model.drift import COMMON
 from baypass_core.model.parameters import spread
 from baypass_core.model.simulate import draw_counts, draw_frequencies, draw_pi
 from baypass_core.summary.frequencies import Frequencies
-from baypass_core.summary.leave_one_out import ORDINARY_SNPS, leave_one_out, xtx_scale
+from baypass_core.summary.leave_one_out import ORDINARY_SNPS, LeftOut, leave_one_out, xtx_scale
 from baypass_core.summary.statistics import KINDS, Statistic, statistics_in
 from benchmarks.calibration import print_table
 from benchmarks.trials import Trial, run_trial
@@ -98,8 +98,10 @@ def agreements(case: Case) -> Iterator[tuple[Statistic, Agreement]]:
         hits = np.argsort(p)[: max((p < HIT).sum(), LEAST_HITS)]
         along = [*KINDS[test.kind].directions(given), None][test.column]
         found = leave_one_out(p[hits], observed.take(hits), omega, along, scale)
-        # A rerun may learn no pattern, and then says nothing about that test.
+        # A rerun may learn no pattern, and then says nothing about the hits that rest on its population.
         ran = np.array([left_out for left_out in everyone if test in reruns[left_out]])
+        checked = np.isin(found.population, ran)
+        hits, found = hits[checked], LeftOut(found.p[checked], found.population[checked])
         again = np.log10([reruns[left_out][test][hits] for left_out in ran])
         second, largest = np.sort(again, axis=0)[-2:]
         is_named = (ran[again.argmax(axis=0)] == found.population)[largest > second + 1]
