@@ -49,6 +49,13 @@ def test_p_values_are_uniform_overall_and_in_the_extreme_fifths():
             assert 0.0005 < np.mean(p < 0.001) < 0.002
 
 
+def weighted_tail(law, rng, snps=800, factors=(1, 1, 3, 12)):
+    """From null SNPs that take turns at being wider than the law by these factors."""
+    values = law.rvs(snps, random_state=rng) * np.resize(factors, snps)
+    weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
+    return Tail.of(values, weights)
+
+
 @pytest.mark.parametrize("freedom", [1, 20])
 def test_weighted_null_snps_give_the_far_tail_of_chi_square(freedom):
     """Over 200 null samples of 1,500, of which a third are drawn wide."""
@@ -59,9 +66,8 @@ def test_weighted_null_snps_give_the_far_tail_of_chi_square(freedom):
     )
     levels, errors = np.array([1e-2, 1e-4, 1e-6, 1e-8]), []
     for _ in range(200):
-        values = law.rvs(1_500, random_state=rng) * np.resize(factors, 1_500)
-        weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
-        errors.append(NullCurve.of(Tail.of(values, weights)).log_p(law.isf(levels)) - np.log(levels))
+        curve = NullCurve.of(weighted_tail(law, rng, 1_500, factors))
+        errors.append(curve.log_p(law.isf(levels)) - np.log(levels))
     # A trusted tail has an error of a third at most.
     assert (np.std(errors, axis=0) < 0.35).all()
     # Beyond that it errs on the safe side, by less than a factor of 2.
@@ -75,9 +81,9 @@ def test_the_tail_is_honest_a_thousand_times_beyond_a_plain_null(freedom):
     rng, law = np.random.default_rng(2), stats.chi2(freedom)
     factors = [1, 1, 1, 1, 3, 12 if freedom < 20 else 4]
     grid, thresholds = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000), []
-    for values in law.rvs((200, 1_000), random_state=rng) * np.resize(factors, 1_000):
-        weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
-        thresholds.append(np.interp(np.log(1e6), -NullCurve.of(Tail.of(values, weights)).log_p(grid), grid))
+    for _ in range(200):
+        curve = NullCurve.of(weighted_tail(law, rng, 1_000, factors))
+        thresholds.append(np.interp(np.log(1e6), -curve.log_p(grid), grid))
     assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
 
 
@@ -87,15 +93,6 @@ def test_a_tail_that_only_weightless_snps_reach_is_not_believed():
     weights = np.append(np.ones(1_000), np.geomspace(1e-12, 1e-60, 50))
     log_p = NullCurve.of(Tail.of(values, weights), 0.5).log_p(np.array([16.0]))
     assert log_p == pytest.approx(stats.chi2(1).logsf(16), abs=1.5)
-
-
-def weighted_tail(law, rng):
-    """From 800 null SNPs, of which half are drawn wide."""
-    factors = [1, 1, 3, 12]
-    values = law.rvs(800, random_state=rng) * np.resize(factors, 800)
-    return Tail.of(
-        values, law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
-    )
 
 
 def test_classes_that_are_smoothed_together_have_less_error_and_no_bias():
