@@ -123,9 +123,11 @@ class FactorOmega:
         # This keeps the columns centred.
         covariance -= np.outer(*[covariance.sum(axis=1)] * 2) / covariance.sum()
         self.across_populations = _root(covariance)
+        # With few SNPs for each entry, full steps are too long for the SNPs to follow, and Ω runs away.
+        self.relaxation = terms.snps / (terms.snps + self.loadings.size + len(self.variances))
 
     def step(self, score: Matrix, pace: float, random: np.random.Generator) -> Matrix:
-        score = score @ self.precision
+        score, pace = score @ self.precision, self.relaxation * pace
         left = self.across_populations
         right = _root(np.linalg.inv(self.loadings.T @ self.precision @ self.loadings))
         slope = left.T @ (score @ self.loadings - self.loadings) @ right

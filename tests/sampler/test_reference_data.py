@@ -78,3 +78,12 @@ def test_500_snps_in_52_populations_rank_like_all_of_them(shared_data):
     assert 3 <= fitted.factors <= 20
     result = scan(data.counts, omega=fitted.omega, pi_prior=fitted.pi_prior)
     assert np.corrcoef(result.xtx, data.converged("xtx")["xtx"])[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("first", [0, 500, 1_000, 1_500])
+def test_no_chain_runs_away_with_500_neighbouring_snps_in_52_populations(shared_data, first):
+    data = Reference(shared_data / "hgdp")
+    fitted = fit(data.counts[first : first + 500], max_sweeps=2_000, keep_draws=True)
+    # All the SNPs give no variance above 0.8, and a chain that runs away passes 25.
+    assert fitted.omega_draws.max() < 3
+    assert 2 / 3 < np.median(np.diag(fitted.omega) / np.diag(data.fixed["omega"])) < 3 / 2
