@@ -5,17 +5,17 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from baypass_core.genome_scan.api import find_candidates
-    from baypass_core.inference.fit import fit
+    from baypass_core.first_pass.fit import fit
     from baypass_core.inference.scan import scan
     from baypass_core.model.simulate import simulate
+    from baypass_core.run.api import find_candidates
 
 __all__ = ["find_candidates", "fit", "scan", "simulate"]
 __version__ = version("baypass-scan")
 
 _HOMES = {
-    "find_candidates": "genome_scan.api",
-    "fit": "inference.fit",
+    "find_candidates": "run.api",
+    "fit": "first_pass.fit",
     "scan": "inference.scan",
     "simulate": "model.simulate",
 }

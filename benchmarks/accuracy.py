@@ -11,7 +11,7 @@ import numpy as np
 
 from baypass_core import scan
 from baypass_core.errors import UserError
-from tests.sampler.reference import XTX_LIMITS, Reference, rms
+from tests.inference.reference import XTX_LIMITS, Reference, rms
 
 
 def fixed_omega(folder: Path, device: str) -> bool:

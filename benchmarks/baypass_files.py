@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from baypass_core import store
 from baypass_core.model.arrays import ARRAYS
-from baypass_core.pipeline.steps.baypass_files import write_baypass_files
+from baypass_core.run.steps.baypass_files import write_baypass_files
+from baypass_core.stores import store
 
 BLOCK = 100_000
 SIZES = {"variants": BLOCK, "samples": 20, "samples_2": 20, "covariates": 2, "contrasts": 1, "shapes": 2}

@@ -18,20 +18,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.findings.linkage import Linkage, directions
+from baypass_core.findings.regions import Regions, Windows, default_window_size, local_score
 from baypass_core.model.parameters import standardise
 from baypass_core.model.simulate import draw_counts, simulate
-from baypass_core.summary.calibration import calibrate
-from baypass_core.summary.linkage import Linkage, directions
-from baypass_core.summary.statistics import Statistic, statistics_in
-from baypass_core.summary.windows import Regions, Windows, default_window_size, local_score
+from baypass_core.pvalues.statistics import Statistic, statistics_in
 from benchmarks import coalescent
 from benchmarks.coalescent import CHROMOSOMES, DEMES, HISTORIES, HITCHHIKING_REACH, Genome
-from benchmarks.trials import Trial, run_trial, subsets
-from tests.sampler.reference import Reference
+from benchmarks.studies import scan_of, subsets
+from tests.inference.reference import Reference
 
 FDR = 0.05
 LEVELS = (0.01, 0.001, 0.0001)
-QUICK_FIT_SNPS = 10_000
+QUICK_FIT_SNPS = {"count": 10_000}
 MODEL_SNPS = 120_000
 CONTIGS, PLANTED_CONTIGS = 30, 20
 # Half gradient and half noise, so that it is partly confounded with the chain and with the tree.
@@ -51,7 +50,7 @@ NEUTRAL_CASES = [*zip(HISTORIES, KINDS * 3, strict=True), ("island", "noisy pool
 NEUTRAL_SEED, PLANTED_SEED = 6, 3
 
 
-def model_trial(kind: str, min_maf: float, seed: int = 1) -> Trial:
+def model_trial(kind: str, min_maf: float, seed: int = 1) -> dict[str, NDArray]:
     """Three clades, a U-shaped spectrum, depths that vary fourfold between SNPs, and 5% of cells missing."""
     snps, rng = MODEL_SNPS, np.random.default_rng(seed)
     omega = np.diag(np.linspace(0.02, 0.1, DEMES)) + 0.05 * np.kron(np.eye(3), np.ones((4, 4)))
@@ -61,18 +60,18 @@ def model_trial(kind: str, min_maf: float, seed: int = 1) -> Trial:
     data = simulate(
         snps, omega=omega, pi_prior=(0.5, 0.5), depths=depths, pool_sizes=POOL_SIZES[kind], seed=rng
     )
-    return run_trial(
+    return scan_of(
         data.counts,
         COVARIATE,
         CONTRAST,
         pool_sizes=POOL_SIZES[kind],
-        min_maf=min_maf,
+        filters={"min_maf": min_maf},
         fit_snps=QUICK_FIT_SNPS,
     )
 
 
-def coalescent_trial(genome: Genome, kind: str, **options: Any) -> Trial:
-    return run_trial(
+def coalescent_trial(genome: Genome, kind: str, **options: Any) -> dict[str, NDArray]:
+    return scan_of(
         SAMPLERS[kind](genome, np.random.default_rng(1)),
         COVARIATE,
         CONTRAST,
@@ -116,7 +115,7 @@ def discoveries(scan: dict[str, NDArray]) -> str:
 def model() -> Iterator[list[str]]:
     yield ["Data", "Frequency filter", "SNPs", *(f"Below {level:g}" for level in LEVELS)]
     for kind, min_maf in zip(KINDS, (0, 0.05), strict=True):
-        scan = model_trial(kind, min_maf, seed=2).calibrated()
+        scan = model_trial(kind, min_maf, seed=2)
         for name, snps in subsets(scan).items():
             means = (rates(scan, snps, level) for level in LEVELS)
             yield [kind, f"{min_maf:.0%}" if min_maf else "none", name, *map(by_test, means)]
@@ -137,7 +136,7 @@ def outlying() -> Iterator[list[str]]:
     for seed in range(1, 6):
         counts, covariates = balding_nichols(20_000, seed)
         one = np.where(np.arange(DEMES) == 1, 1, -1)
-        scan = run_trial(counts, covariates, one, fit_snps=QUICK_FIT_SNPS, seed=seed).calibrated()
+        scan = scan_of(counts, covariates, one, fit_snps=QUICK_FIT_SNPS, seed=seed)
         smallest = min(test.p(scan).min() for test in statistics_in(scan))
         yield [str(seed), discoveries(scan), f"{smallest:.0e}", str((scan["overall_q"] <= FDR).sum())]
 
@@ -149,7 +148,7 @@ def varying() -> Iterator[list[str]]:
         pi, fst = rng.beta(0.7, 0.7, (snps, 1)), 0.05 * rng.lognormal(0, sd, (snps, 1))
         frequencies = pi + np.sqrt(fst * pi * (1 - pi)) * rng.standard_normal((snps, DEMES))
         counts = draw_counts(frequencies.clip(0, 1), CHROMOSOMES, rng)
-        scan = run_trial(counts, COVARIATE, CONTRAST, fit_snps=QUICK_FIT_SNPS).calibrated()
+        scan = scan_of(counts, COVARIATE, CONTRAST, fit_snps=QUICK_FIT_SNPS)
         means = (rates(scan, np.arange(len(scan["xtx"])), level) for level in LEVELS[:2])
         yield [str(sd), *map(by_test, means), discoveries(scan)]
 
@@ -161,23 +160,17 @@ def seeds(data: str) -> Iterator[list[str]]:
         "Median log₁₀ p of the best 20",
         "Its SD between seeds: median",
         "Root mean square",
-        "With one null",
     ]
     for name in ("sunflower", "hgdp", "littorina"):
         study = Reference(Path(data, name))
         covariates, counts = study.covariates.to_numpy().T.astype(float), study.counts
-        trials = [
-            run_trial(counts, covariates, pool_sizes=study.pool_sizes, seed=seed) for seed in range(1, 6)
-        ]
-        scans, held = [trial.calibrated() for trial in trials], calibrate(trials[0].observed, trials[0].null)
-        # With one null for all seeds, only the Monte Carlo error of Ω and of the statistic is left.
-        own = [held.p_values(trial.observed) for trial in trials]
+        scans = [scan_of(counts, covariates, pool_sizes=study.pool_sizes, seed=seed) for seed in range(1, 6)]
         tests, rows = [test for test in statistics_in(scans[0]) if test.kind != "pattern"], []
         for test in tests:
-            logs, own_logs = (np.log10([test.p(scan) for scan in each]) for each in (scans, own))
+            logs = np.log10([test.p(scan) for scan in scans])
             best = np.argsort(logs.mean(axis=0))[:20]
             variances = logs[:, best].var(axis=0, ddof=1)
-            spreads = np.median(variances), variances.mean(), own_logs[:, best].var(axis=0, ddof=1).mean()
+            spreads = np.median(variances), variances.mean()
             rows.append([np.median(logs[:, best]), *np.sqrt(spreads)])
         yield [name, " / ".join(test.kind for test in tests), *map(by_test, np.transpose(rows))]
 
@@ -191,12 +184,12 @@ def neutral() -> Iterator[list[str]]:
     yield ["History", "Data", "SNPs", "Below 0.01", "Below 0.001", "Patterns", "Candidates", "Regions"]
     for history, kind in NEUTRAL_CASES:
         genome = neutral_genome(history, kind)
-        trial = coalescent_trial(genome, kind)
-        scan, snps = trial.calibrated(), np.arange(len(trial.kept))
-        regions = regions_of(scan, genome.contig[trial.kept], genome.position[trial.kept])
+        scan = coalescent_trial(genome, kind)
+        snps = np.arange(len(scan["row"]))
+        regions = regions_of(scan, scan["variant_contig"], scan["variant_position"])
         yield [
             *(history, kind, f"{len(snps):,}", *(by_test(rates(scan, snps, level)) for level in LEVELS[:2])),
-            str(len(trial.fitted.get("patterns", ()))),
+            str(len(scan.get("patterns", ()))),
             str((scan["overall_q"] <= FDR).sum()),
             " / ".join(str(sum(len(found.first) for found in both)) for both in regions.values()),
         ]
@@ -218,8 +211,8 @@ def planted() -> Iterator[list[str]]:
         genome, targets = coalescent.plant_clines(
             genome, effect * COVARIATE, np.random.default_rng(PLANTED_SEED)
         )
-        trial = coalescent_trial(genome, kind)
-        scan, contig, position = trial.calibrated(), genome.contig[trial.kept], genome.position[trial.kept]
+        scan = coalescent_trial(genome, kind)
+        contig, position = scan["variant_contig"], scan["variant_position"]
         site = np.full(PLANTED_CONTIGS, -np.inf)
         site[genome.contig[targets]] = genome.position[targets]
         is_near = np.abs(position - site[contig]) <= HITCHHIKING_REACH

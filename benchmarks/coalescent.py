@@ -136,7 +136,7 @@ def with_invariant_sites(genome: Genome) -> Genome:
     """Beside each SNP, a site that only sequencing errors can make vary."""
     haplotypes, contig, position = (values.repeat(2, axis=0) for values in genome)
     haplotypes[1::2] = 0
-    return Genome(haplotypes, contig, position)
+    return Genome(haplotypes, contig, 2 * position + np.arange(len(position)) % 2)
 
 
 def sequence_pools(

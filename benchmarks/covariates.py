@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from baypass_core import scan
-from tests.sampler.reference import Reference
+from tests.inference.reference import Reference
 
 CASES = [("sunflower", 20), ("sunflower", 2), ("littorina", 20), ("hgdp", 20), ("cichlid", 1)]
 MOST_SNPS = 8192

@@ -19,15 +19,15 @@ from numpy.typing import NDArray
 from playwright.sync_api import sync_playwright
 from scipy.special import chdtrc, ndtr
 
-from baypass_core import store
 from baypass_core.config.run import Config
+from baypass_core.findings.findings import Findings
 from baypass_core.inputs.study import read_study
-from baypass_core.outputs.candidates import loci_table
-from baypass_core.outputs.report import write_report
-from baypass_core.summary.calibration import calibrate
-from baypass_core.summary.cautions import all_checks
-from baypass_core.summary.discoveries import QValues
-from baypass_core.summary.findings import Findings
+from baypass_core.pvalues.calibration import calibrate
+from baypass_core.pvalues.discoveries import QValues
+from baypass_core.report.candidates import loci_table
+from baypass_core.report.cautions import all_checks
+from baypass_core.report.page import write_report
+from baypass_core.stores import store
 
 POPULATIONS, COVARIATES, CONTIGS, GENES, SPACING, BLOCK = 20, 20, 5_000, 30_000, 100, 2**16
 NAMES = [f"pop{number}" for number in range(POPULATIONS)]

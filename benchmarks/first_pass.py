@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import fit, simulate
-from tests.sampler.reference import RUNS, Reference, rms
+from tests.inference.reference import RUNS, Reference, rms
 
 CASES = (*RUNS, "20x30000x50", "island", "two_refuges", "200x5000x40")
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tabulate import tabulate
 
 from baypass_core import find_candidates, simulate
-from baypass_core.summary.departing_contigs import departing_contigs
+from baypass_core.first_pass.contig_groups import departing_contigs
 
 POPULATIONS = 12
 OMEGA = 0.03 * np.eye(POPULATIONS) + 0.02 * np.kron(np.eye(3), np.ones((4, 4)))

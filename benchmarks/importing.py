@@ -20,8 +20,8 @@ import cyvcf2
 import numpy as np
 
 from baypass_core.config.inputs import InputSettings
+from baypass_core.inputs.formats.plink import MAGIC
 from baypass_core.inputs.importing import finalise, import_part
-from baypass_core.inputs.plink import MAGIC
 from baypass_core.inputs.study import Study, read_study
 
 POPULATIONS = 20

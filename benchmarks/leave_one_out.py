@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.findings.leave_one_out import ORDINARY_SNPS, LeftOut, leave_one_out, xtx_scale
 from baypass_core.model.drift import COMMON
 from baypass_core.model.parameters import spread
 from baypass_core.model.simulate import draw_counts, draw_frequencies, draw_pi
-from baypass_core.summary.frequencies import Frequencies
-from baypass_core.summary.leave_one_out import ORDINARY_SNPS, LeftOut, leave_one_out, xtx_scale
-from baypass_core.summary.statistics import KINDS, Statistic, statistics_in
+from baypass_core.pvalues.statistics import KINDS, Statistic, statistics_in
+from baypass_core.stores.frequencies import Frequencies
 from benchmarks.calibration import print_table
-from benchmarks.trials import Trial, run_trial
-from tests.sampler.reference import Reference
+from benchmarks.studies import scan_of
+from tests.inference.reference import Reference
 
 # The SNPs below this p-value are compared, or the best so many if they are fewer.
 HIT, LEAST_HITS = 0.002, 20
@@ -34,17 +34,16 @@ class Case(NamedTuple):
     # Without it, every scan has a first pass of its own.
     omega: NDArray | None
 
-    def scanned(self, kept: NDArray[np.bool_]) -> tuple[dict[Statistic, NDArray], Trial]:
+    def scanned(self, kept: NDArray[np.bool_]) -> tuple[dict[Statistic, NDArray], dict[str, NDArray]]:
         """Each test's p-values with these populations; 1 for a SNP that is monomorphic in them."""
         given = {} if self.omega is None else {"omega": self.omega[kept][:, kept], "neutral_omega": False}
         sizes = None if self.pool_sizes is None else self.pool_sizes[kept]
         data = (values[:, kept] for values in (self.counts, self.covariates, self.contrasts))
-        trial = run_trial(*data, pool_sizes=sizes, nulls=NULL_SNPS, **given)
-        scan, p = trial.calibrated(), {}
+        scan, p = scan_of(*data, pool_sizes=sizes, null_snps=NULL_SNPS, **given), {}
         for test in statistics_in(scan):
             p[test] = np.ones(len(self.counts))
-            p[test][trial.kept] = test.p(scan)
-        return p, trial
+            p[test][scan["row"] - 1] = test.p(scan)
+        return p, scan
 
 
 class Agreement(NamedTuple):
@@ -88,12 +87,12 @@ def public(folder: Path) -> Case:
 
 def agreements(case: Case) -> Iterator[tuple[Statistic, Agreement]]:
     everyone = np.arange(case.counts.shape[1])
-    full, trial = case.scanned(everyone >= 0)
+    full, scan = case.scanned(everyone >= 0)
     reruns = [case.scanned(everyone != left_out)[0] for left_out in everyone]
-    observed, omega = Frequencies.of(case.counts, case.pool_sizes), trial.fitted["omega"].values
-    common = trial.kept[trial.observed["sample_maf"] >= COMMON]
+    observed, omega = Frequencies.of(case.counts, case.pool_sizes), scan["omega"]
+    common = scan["row"][scan["sample_maf"] >= COMMON] - 1
     scale = xtx_scale(observed.take(common[spread(len(common), ORDINARY_SNPS)]), omega)
-    given = case._asdict() | {"held_out_patterns": [np.asarray(trial.fitted.get("patterns"))]}
+    given = case._asdict() | {"held_out_patterns": [np.asarray(scan.get("patterns"))]}
     for test, p in full.items():
         hits = np.argsort(p)[: max((p < HIT).sum(), LEAST_HITS)]
         along = [*KINDS[test.kind].directions(given), None][test.column]

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
+from baypass_core.findings.offset import BLOCKS, genetic_offset
 from baypass_core.model.parameters import standardise
-from baypass_core.summary.offset import BLOCKS, genetic_offset
 from benchmarks.calibration import print_table
 
 CHROMOSOMES, SAMPLED, MIGRATION, GENERATIONS = 400, 40, 0.02, 150

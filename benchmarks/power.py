@@ -26,8 +26,8 @@ from baypass_core.model.simulate import simulate
 from benchmarks import calibration
 from benchmarks.calibration import FDR, print_table
 from benchmarks.first_pass import landscape_counts
-from benchmarks.trials import Trial, run_trial
-from tests.sampler.reference import Reference
+from benchmarks.studies import scan_of
+from tests.inference.reference import Reference
 
 LANDSCAPES = ("distance", "island", "one_refuge", "two_refuges")
 TESTS = ("overall", "bf", "pattern", "xtx")
@@ -53,11 +53,13 @@ def tally(passes: NDArray[np.bool_], selected: NDArray[np.bool_]) -> NDArray[np.
     return np.array([(passes & selected).sum(), (passes & ~selected).sum()])
 
 
-def found(trial: Trial, selected: NDArray[np.bool_], tests: tuple[str, ...] = TESTS) -> NDArray[np.int64]:
+def found(
+    scan: dict[str, NDArray], selected: NDArray[np.bool_], tests: tuple[str, ...] = TESTS
+) -> NDArray[np.int64]:
     """(tests, 2): true and false discoveries. A pattern test that did not run has none."""
-    scan, nothing = trial.calibrated(), np.ones(len(trial.kept))
+    nothing = np.ones(len(scan["row"]))
     passes = (scan.get(f"{test}_q", nothing).reshape(len(nothing), -1)[:, 0] <= FDR for test in tests)
-    return np.array([tally(each, selected[trial.kept]) for each in passes])
+    return np.array([tally(each, selected[scan["row"] - 1]) for each in passes])
 
 
 def by_peer(
@@ -96,11 +98,11 @@ def landscapes(data: str, *chosen: str) -> Iterator[list[str]]:
     totals = np.zeros((len(TESTS) + len(PEERS), 2), dtype=int)
     for name in chosen or LANDSCAPES:
         counts, environment, selected = read_landscape(data, name)
-        trial = run_trial(counts, environment)
+        trial = scan_of(counts, environment)
         theirs = (by_peer(peer, counts, environment, selected, USUAL_FACTORS) for peer in PEERS)
         tallies = np.vstack([found(trial, selected), *theirs])
-        without = found(run_trial(counts[~selected], environment), selected[~selected])[:, 1]
-        patterns, totals = len(trial.fitted.get("patterns", ())), totals + tallies
+        without = found(scan_of(counts[~selected], environment), selected[~selected])[:, 1]
+        patterns, totals = len(trial.get("patterns", ())), totals + tallies
         yield [name, str(selected.sum()), str(patterns), *cells(tallies), " / ".join(map(str, without))]
     yield ["All", "", "", *cells(totals), ""]
 
@@ -127,10 +129,10 @@ def simulated() -> Iterator[list[str]]:
         beta = np.eye(directions)[rng.integers(directions, size=SIMULATED_SNPS)]
         beta *= (selected * rng.normal(0, EFFECT_SD, SIMULATED_SNPS))[:, None]
         counts = simulate(SIMULATED_SNPS, omega=omega, covariates=factors, beta=beta, seed=rng).counts
-        ours, oracle = (run_trial(counts, factors[0], nulls=8_000, omega=given) for given in (None, omega))
+        ours, oracle = (scan_of(counts, factors[0], null_snps=8_000, omega=given) for given in (None, omega))
         tallies = [found(trial, selected, ("overall",))[0] for trial in (ours, oracle)]
         tallies.extend(by_peer("pcadapt", counts, factors[0], selected, min(size - 1, USUAL_FACTORS)))
-        patterns = len(ours.fitted.get("patterns", ()))
+        patterns = len(ours.get("patterns", ()))
         yield [str(size), f"{share:.0%}", str(directions), str(patterns), *cells(np.array(tallies))]
 
 
@@ -139,8 +141,8 @@ def neutral() -> Iterator[list[str]]:
     for history, kind in calibration.NEUTRAL_CASES:
         genome = calibration.neutral_genome(history, kind)
         trials = [calibration.coalescent_trial(genome, kind, neutral_omega=each) for each in (True, False)]
-        candidates = (str((trial.calibrated()["overall_q"] <= FDR).sum()) for trial in trials)
-        yield [history, kind, str(len(trials[0].fitted.get("patterns", ()))), *candidates]
+        candidates = (str((trial["overall_q"] <= FDR).sum()) for trial in trials)
+        yield [history, kind, str(len(trials[0].get("patterns", ()))), *candidates]
 
 
 def littorina(data: str) -> Iterator[list[str]]:
@@ -148,12 +150,12 @@ def littorina(data: str) -> Iterator[list[str]]:
     yield ["Ω", "`rescale_null`", "Patterns", "The contrast's discoveries"]
     study, selected = Reference(Path(data, "littorina")), np.arange(2_500) >= 2_230
     options = {"contrasts": np.sign(study.covariates.to_numpy()[:, 0] - 0.5), "pool_sizes": study.pool_sizes}
-    omega = run_trial(study.counts[:2_200], **options).fitted["omega"].values
+    omega = scan_of(study.counts[:2_200], **options)["omega"]
     for given, rescale in ((None, True), (omega, True), (omega, False)):
-        trial = run_trial(study.counts, **options, omega=given, rescale_null=rescale)
+        trial = scan_of(study.counts, **options, omega=given, rescale_null=rescale)
         yield [
             *("estimated" if given is None else "from the first 2,200 rows", str(rescale).lower()),
-            *(str(len(trial.fitted.get("patterns", ()))), *cells(found(trial, selected, ("contrast",)))),
+            *(str(len(trial.get("patterns", ()))), *cells(found(trial, selected, ("contrast",)))),
         ]
 
 

@@ -21,7 +21,7 @@ from baypass_core.inference.chains import start
 from baypass_core.inference.observations import observe
 from baypass_core.inference.posterior import DRAWS, WARM_UP, Stream
 from baypass_core.model.parameters import BETA_RANGE, standardise
-from tests.sampler.reference import Reference, rms
+from tests.inference.reference import Reference, rms
 
 COVARIATES = 20
 SUSPECT = 8

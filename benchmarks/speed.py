@@ -19,9 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import fit, scan
+from baypass_core.first_pass.fit import rhat_and_ess
 from baypass_core.inference.aux import fit_joint_inclusion, inclusion
-from baypass_core.inference.diagnostics import rhat_and_ess
-from tests.sampler.reference import RUNS, Reference, rms
+from tests.inference.reference import RUNS, Reference, rms
 
 # Rows for BayPass, about 20 CPU seconds' worth. Its time is linear in them.
 PEER_ROWS = {"sunflower": 200, "hgdp": 64, "cichlid": 800, "littorina": 128}

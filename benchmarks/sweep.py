@@ -19,7 +19,7 @@ from baypass_core.inference.observations import observe
 from baypass_core.kernels.frequency import log_likelihood_change, update_frequency
 from baypass_core.kernels.lanes import LANES, rows
 from baypass_core.kernels.state import zeros
-from tests.sampler.reference import RUNS, Reference
+from tests.inference.reference import RUNS, Reference
 
 ARITHMETIC = re.compile(r"= (?:f\w+|add|sub|and|or|xor|shl|lshr|select|sitofp|tail call)\b[^\n]*<\d+ x")
 PRODUCTS = 3  # of Λ with a vector, in one sweep

@@ -12,11 +12,11 @@ import typer
 from tabulate import tabulate
 
 from baypass_core.cli.main import app
-from baypass_core.config.findings import SummarySettings
 from baypass_core.config.inputs import InputSettings
 from baypass_core.config.run import EXECUTION_KEYS, Config
+from baypass_core.config.sections import SummarySettings
 from baypass_core.model.arrays import ARRAYS
-from baypass_core.outputs import tables
+from baypass_core.report import tables
 
 REPOSITORY = Path(__file__).parent.parent
 SCHEMA = Config.model_json_schema()

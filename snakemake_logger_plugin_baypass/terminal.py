@@ -18,7 +18,7 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn
 from rich.table import Column
 from snakemake_interface_logger_plugins.common import LogEvent
 
-from baypass_core.pipeline.progress import SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_READINGS, WATCHED, Reading
+from baypass_core.run.progress import SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_READINGS, WATCHED, Reading
 
 
 @dataclass

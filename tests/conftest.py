@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
 
     The workflow's first run also compiles for all workers.
     """
-    ranks = {"workflow": -2, "sampler": -1, "inputs": 1}
+    ranks = {"run": -2, "kernels": -1, "inference": -1, "first_pass": -1, "inputs": 1}
     items.sort(key=lambda item: ranks.get(item.path.parent.name, 0))
 
 

@@ -9,8 +9,8 @@ import pytest
 import typer
 import yaml
 
+from baypass_core.cli.commands import snakemake_arguments
 from baypass_core.cli.main import app
-from baypass_core.cli.run import snakemake_arguments
 from baypass_core.config.reading import parse_config
 from baypass_core.config.run import Config
 from docs.generate import REPOSITORY, generated

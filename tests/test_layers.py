@@ -4,8 +4,8 @@ from pathlib import Path
 import baypass_core
 
 LAYERS = [
-    *("cli", "baypass_compat", "pipeline", "genome_scan", "phylo", "outdir", "outputs", "summary", "inputs"),
-    *("config", "store", "inference", "kernels", "model", "files", "sources", "names", "threads", "errors"),
+    *("cli", "baypass_compat", "phylo", "run", "report", "findings", "first_pass", "pvalues", "inputs"),
+    *("config", "inference", "kernels", "stores", "model", "files", "sources", "names", "threads", "errors"),
 ]
 PACKAGE = Path(baypass_core.__file__).parent
 

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from baypass_core.baypass_compat.flags import Flags
 from baypass_core.errors import InputError
-from baypass_core.inputs import matrices
-from baypass_core.inputs.counts import read_all
-from baypass_core.inputs.omega import read_omega
-from baypass_core.inputs.phreds import read_likelihoods
+from baypass_core.inputs.formats.counts import read_all
+from baypass_core.inputs.formats.phreds import read_likelihoods
+from baypass_core.inputs.tables import matrices
+from baypass_core.inputs.tables.matrices import read_omega
 from baypass_core.model.parameters import MAX_POPULATIONS
 
 

@@ -7,22 +7,20 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 from rich.progress import Progress
 
 from baypass_core import __version__
-from baypass_core.baypass_compat.aux import under_aux
 from baypass_core.baypass_compat.flags import Flags
 from baypass_core.baypass_compat.inputs import Inputs, read_inputs
-from baypass_core.genome_scan.arguments import arrays_of
-from baypass_core.inference.aux import fit_joint_inclusion, inclusion
-from baypass_core.inference.fit import fit
+from baypass_core.first_pass.fit import fit
+from baypass_core.inference.aux import fit_joint_inclusion, inclusion_arrays, under_aux
+from baypass_core.inference.scaled import scaled_statistics
 from baypass_core.inference.scan import scan
 from baypass_core.kernels.compiler import announcing_compilation
 from baypass_core.model.arrays import Arrays
 from baypass_core.model.parameters import spread, standardise
-from baypass_core.outputs.baypass import BayPassFiles, under_std
-from baypass_core.summary.standardised import scaled_statistics
+from baypass_core.report.baypass import BayPassFiles, under_std
+from baypass_core.stores.arguments import arrays_of
 
 # A scan's default chain is enough for means. The columns of posterior SDs need about 1,000 draws to be as
 # precise as BayPass's. STD draws twice as many by itself, and under AUX more would slow the Bayes factors.
@@ -126,18 +124,10 @@ def _scan(
     )
     arrays = arrays_of(result)
     if flags.auxmodel:
-        arrays |= _inclusion_arrays(flags, arrays["bf_db" if joint_inclusion is None else "joint_bf_db"])
+        # BayPass weighs a pair that agrees by e^b and one that does not by e^−b, which comes to e^2b.
+        columns = list(inclusion_arrays(arrays, prior=flags.auxPbetaprior, ising=2 * flags.isingbeta))
+        arrays |= {name: np.stack([each[name] for each in columns], axis=-1) for name in columns[0]}
     return arrays | {"row": np.arange(len(counts)) + 1}
-
-
-def _inclusion_arrays(flags: Flags, bf_db: NDArray) -> Arrays:
-    """The AUX model's inclusion probabilities and rates, from Bayes factors (SNPs, covariates)."""
-    # BayPass weighs a pair that agrees by e^b and one that does not by e^−b, which comes to e^2b.
-    each = [inclusion(column, prior=flags.auxPbetaprior, ising=2 * flags.isingbeta) for column in bf_db.T]
-    names = ("pip", "pip_odds_db", "inclusion", "inclusion_sd")
-    return {
-        name: np.stack(values, axis=-1) for name, values in zip(names, zip(*each, strict=True), strict=True)
-    }
 
 
 def _write(flags: Flags, inputs: Inputs, fitted: xr.Dataset, arrays: Arrays, files: BayPassFiles) -> None:

@@ -6,11 +6,8 @@ from typing import Annotated
 import typer
 
 from baypass_core import __version__
-from baypass_core.cli.check import check
-from baypass_core.cli.compare import compare
-from baypass_core.cli.init import init
+from baypass_core.cli.commands import check, compare, init, run
 from baypass_core.cli.phylo import phylo
-from baypass_core.cli.run import run
 from baypass_core.cli.simulate import simulate
 from baypass_core.errors import UserError
 

@@ -55,8 +55,8 @@ def simulate(
     """Simulate counts or pools under the model, with the truth and a config that scans them."""
     import numpy as np
 
-    from baypass_core.inputs.tables import read_table
-    from baypass_core.pipeline import simulation
+    from baypass_core.cli import simulated_study
+    from baypass_core.inputs.tables.populations import read_table
 
     low, high = beta_range or BETA_RANGE
     faults = {
@@ -72,17 +72,19 @@ def simulate(
     if cause := next((cause for cause, found in faults.items() if found), None):
         raise InputError(cause)
 
-    fitted = simulation.design_of_run(fit) if fit else None
+    fitted = simulated_study.design_of_run(fit) if fit else None
     table = read_table(populations, fitted.names if fitted else (), covariate or ()) if populations else None
-    design = fitted or simulation.given_design(omega, table, population_count or COUNT, fst or FST, DEPTH)
+    design = fitted or simulated_study.given_design(
+        omega, table, population_count or COUNT, fst or FST, DEPTH
+    )
     if table and covariate:
-        design = simulation.with_covariates(design, table, covariate)
+        design = simulated_study.with_covariates(design, table, covariate)
     design = replace(
         design,
         pi_prior=pi_prior or design.pi_prior,
         depths=np.full((1, len(design.names)), depth) if depth else design.depths,
         pool_sizes=np.full(len(design.names), pool_size) if pool_size else design.pool_sizes,
     )
-    simulation.write_simulation(folder, design, snps, associated, (low, high), seed)
+    simulated_study.write_simulation(folder, design, snps, associated, (low, high), seed)
     typer.echo(f"Wrote {snps:,} SNPs in {len(design.names)} populations to {folder}. To scan them:")
     typer.echo(f"  baypass-scan run {shlex.quote(str(folder / 'config.yaml'))}")

@@ -8,8 +8,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 from pydantic_core import PydanticKnownError
 
-from baypass_core.config.covariates import ContrastEntry, CovariateEntry, headings_of, is_pattern
-from baypass_core.config.fields import Count, MinorFrequency, OneOrMore, Section, Share
+from baypass_core.config.sections import (
+    ContrastEntry,
+    Count,
+    CovariateEntry,
+    MinorFrequency,
+    OneOrMore,
+    Section,
+    Share,
+    headings_of,
+    is_pattern,
+)
 from baypass_core.model.parameters import FIT_SNPS, MAX_COVARIATES
 from baypass_core.names import repeated
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from baypass_core.config.fields import Section
+from baypass_core.config.sections import Section
 
 Exchangeabilities = Literal["poisson", "wag", "gtr"]
 Profiles = Literal["sub", "max"]

@@ -6,12 +6,17 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from baypass_core.config.clusters import Dask, Slurm
-from baypass_core.config.covariates import is_pattern
-from baypass_core.config.fields import Interval, OneOrMore, Positive
-from baypass_core.config.findings import SummarySettings
 from baypass_core.config.inputs import InputSettings
 from baypass_core.config.phylo import PhyloSettings
+from baypass_core.config.sections import (
+    Dask,
+    Interval,
+    OneOrMore,
+    Positive,
+    Slurm,
+    SummarySettings,
+    is_pattern,
+)
 from baypass_core.model.parameters import BETA_RANGE, INCLUSION_PRIOR, MAX_EFFORT, MAX_ISING, MAX_SWEEPS
 
 

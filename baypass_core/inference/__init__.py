@@ -1,1 +1,1 @@
-"""The first pass, the scan, Bayes factors and chain diagnostics."""
+"""The scan of SNPs given Ω: chains, Bayes factors, score tests and the AUX model."""

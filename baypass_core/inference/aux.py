@@ -4,7 +4,7 @@ Given the Bayes factors no chain is needed. The likelihood of P is Π (1 − P +
 that of a hidden Markov chain, and P is integrated out on a grid.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy.special import expit, log_expit
 from baypass_core.errors import InputError
 from baypass_core.inference.scan import scan
 from baypass_core.kernels.ising import backward, forward
+from baypass_core.model.arrays import Arrays, ArraySource
 from baypass_core.model.formulas import DECIBANS
 from baypass_core.model.parameters import INCLUSION_PRIOR, MAX_ISING
 
@@ -23,6 +24,7 @@ NEGLIGIBLE = 25.0  # nats below the posterior's peak
 LARGEST_DB = 1000.0
 # The other covariates' rates need only be right to a factor that moves their odds by a deciban or two.
 SETTLED, MOST_JOINT_ROUNDS, JOINT_EFFORT = 1.5, 4, 1 / 3
+MIXED = ("pi", "xtx", "frequency", "standardised", "pool_count", "deviance", "deviance_at_mean", "log_cpo")
 
 
 class Inclusion(NamedTuple):
@@ -95,6 +97,19 @@ def inclusion(
     )
 
 
+def inclusion_arrays(results: ArraySource, order: Any = slice(None), **options: Any) -> Iterator[Arrays]:
+    """For each covariate of a scan's `results`, its column of pip, pip_odds_db, inclusion and inclusion_sd.
+
+    `order` sorts the SNPs along the genome, and `options` go to `inclusion`.
+    """
+    evidence = results["joint_bf_db" if "joint_bf_db" in results else "bf_db"]
+    for column in range(evidence.shape[1]):
+        found, per_snp = inclusion(evidence[:, column][order], **options), np.empty((2, len(evidence)))
+        per_snp[:, order] = found.pip, found.odds_db
+        rates = {"inclusion": np.array(found.mean), "inclusion_sd": np.array(found.sd)}
+        yield {"pip": per_snp[0], "pip_odds_db": per_snp[1]} | rates
+
+
 def fit_joint_inclusion(
     counts: ArrayLike, *, prior: tuple[float, float] = INCLUSION_PRIOR, **settings: Any
 ) -> NDArray[np.float64]:
@@ -114,3 +129,20 @@ def fit_joint_inclusion(
         if np.abs(np.log(rates / before)).max() < np.log(SETTLED):
             break
     return rates
+
+
+def under_aux(arrays: Arrays) -> Arrays:
+    """The frequencies, XtX and deviance of the core and STD models, mixed by the chance of an association.
+
+    With one covariate these are AUX's means and SDs. With more, STD stands for every subset of them.
+    """
+    chance = (1 - np.prod(1 - arrays["pip"], axis=1)).astype(np.float32)
+    mixed = dict(arrays)
+    for name in arrays.keys() & MIXED:
+        weight = chance if arrays[name].ndim == 1 else chance[:, None]
+        gap = arrays[f"std_{name}"] - arrays[name]
+        mixed[name] = arrays[name] + weight * gap
+        if (sd := f"{name}_sd") in arrays:
+            within = (1 - weight) * arrays[sd] ** 2 + weight * arrays[f"std_{sd}"] ** 2
+            mixed[sd] = np.sqrt(within + weight * (1 - weight) * gap**2)
+    return mixed

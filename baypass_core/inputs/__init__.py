@@ -1,1 +1,1 @@
-"""Readers of the users' files, all yielding blocks of counts, and the filters on them."""
+"""From the user's files to a checked study and counts.zarr."""

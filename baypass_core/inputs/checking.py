@@ -1,14 +1,21 @@
-"""All that can be found wrong with a study before any job runs."""
+"""Before any job runs: all that can be found wrong with a study, and a preview of what would be read."""
+
+from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
+from tabulate import tabulate
 
 from baypass_core.config.run import Config
 from baypass_core.errors import InputError
-from baypass_core.inputs.annotation import read_genes
-from baypass_core.inputs.covariates import check_independent
-from baypass_core.inputs.formats import WITHOUT_POSITIONS
-from baypass_core.inputs.future import read_scenarios
+from baypass_core.inputs.blocks import Reason, dropping_cautions, tally_in_words
+from baypass_core.inputs.filters.missingness import Missingness
+from baypass_core.inputs.formats.registry import WITHOUT_POSITIONS
+from baypass_core.inputs.importing import filtered_blocks
 from baypass_core.inputs.study import Study, read_study
+from baypass_core.inputs.tables.annotation import read_genes
+from baypass_core.inputs.tables.covariates import Component, check_independent
+from baypass_core.inputs.tables.future import read_scenarios
 from baypass_core.names import listing
 
 
@@ -44,3 +51,67 @@ def _check_findings(config: Config, study: Study) -> None:
         read_scenarios(config, study)
     elif config.unsampled_sites:
         raise InputError("unsampled_sites: needs future_covariates")
+
+
+def preview(config: Config) -> str:
+    study = checked_study(config)
+    paragraphs = ["\n".join(_genotypes(config, study)), _populations(study), "\n".join(_notes(study))]
+    return "\n\n".join(
+        [*filter(None, paragraphs), "No fault found in the tables or at the start of the genotypes."]
+    )
+
+
+def _genotypes(settings: Config, study: Study) -> Iterator[str]:
+    yield f"Genotypes: {listing(settings.genotypes)} ({study.format.name})"
+    if study.sources[0].header.names is None:
+        yield "Its columns have no names, so they are taken to be in the order of the population table."
+    if block := next(filtered_blocks(settings, study, 0), None):
+        tally = {Reason(code).name.lower(): count for code, count in enumerate(np.bincount(block.reasons))}
+        found = tally_in_words(tally)
+        yield f"The first {len(block.reasons):,} records, before depth and frequency filters: {found}"
+        if Reason.KEPT not in block.reasons:
+            yield "None of them is kept. Unless that is meant, check the filters and the contigs' names."
+        if block.fault:
+            yield f"The first malformed record is {block.fault}."
+        missing = Missingness()
+        missing.add_block(block, study.sources[0])
+        yield from filter(None, [block.note, missing.in_words(), *dropping_cautions(tally, tally["kept"])])
+    yield from study.assumptions
+
+
+def _populations(study: Study) -> str:
+    kinds = zip(study.pool_sizes, study.has_likelihoods, strict=True)
+    columns = [
+        ["population", *study.populations],
+        [
+            "data",
+            *(f"pool of {size}" if size else "likelihoods" if gl else "allele counts" for size, gl in kinds),
+        ],
+    ]
+    if samples := Counter(study.samples.values()):
+        columns.append(["samples", *(str(samples[name]) for name in study.populations)])
+    for name, values in zip(study.covariate_names, study.covariates, strict=True):
+        columns.append([name, *(f"{value:g}".replace("nan", "NA") for value in values)])
+    for name, signs in zip(study.contrast_names, study.contrasts, strict=True):
+        columns.append([f"contrast {name}", *map(str, signs)])
+    return tabulate(zip(*columns, strict=True), tablefmt="plain", disable_numparse=True)
+
+
+def _notes(study: Study) -> Iterator[str]:
+    yield from study.name_columns
+    if study.single_individuals:
+        yield "Each individual is a population of its own. To group them, set samples."
+    for name, (low, high) in study.levels.items():
+        yield f"{name} compares {high} (+) with {low} (−)."
+    for one in study.covariate_definitions:
+        if isinstance(one, Component):
+            heaviest = np.argsort(-np.abs(one.loadings), kind="stable")
+            loadings = listing((f"{one.headings[i]} {one.loadings[i]:+.2f}" for i in heaviest), most=5)
+            yield f"{one.name} holds {one.variance_share:.0%} of the variance. Its loadings: {loadings}."
+    for name, values in zip(study.covariate_names, study.covariates, strict=True):
+        if np.isnan(values).any():
+            yield f"{name} is tested without {listing(np.array(study.populations)[np.isnan(values)])}."
+    if study.omega is not None:
+        yield "Ω is given, and is symmetric and positive definite."
+    for why, names in study.left_out.items():
+        yield f"Left out, {why} ({len(names):,}): {listing(names, most=100)}"

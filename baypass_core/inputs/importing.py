@@ -12,19 +12,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core import store
 from baypass_core.config.inputs import InputSettings, Quantile
 from baypass_core.errors import InputError
-from baypass_core.inputs import filters, paralogues, repeats
 from baypass_core.inputs.blocks import Block, Reason, Source, dropping_cautions, tally_in_words
-from baypass_core.inputs.filters import AlleleRules
-from baypass_core.inputs.formats import WITHOUT_POSITIONS
+from baypass_core.inputs.filters import paralogues, repeats
+from baypass_core.inputs.filters.regions import PlaceFilter
+from baypass_core.inputs.filters.rules import (
+    AlleleRules,
+    allele_reasons,
+    depth_reasons,
+    reduce_to_two_alleles,
+    site_depths,
+)
+from baypass_core.inputs.formats.registry import WITHOUT_POSITIONS
 from baypass_core.inputs.parts import Parts, write_part
-from baypass_core.inputs.regions import PlaceFilter
 from baypass_core.inputs.study import Study
 from baypass_core.model.arrays import UNPLACED, Arrays
 from baypass_core.model.parameters import MAX_COUNT
 from baypass_core.names import listing
+from baypass_core.stores import store
 
 # Malformed records stop a file only if there are more than so many, and more than it has SNPs.
 FEW_RECORDS = 10
@@ -68,8 +74,8 @@ def filtered_blocks(settings: InputSettings, study: Study, index: int) -> Iterat
         if block.contigs is not None and block.positions is not None:
             block.positions = np.where(block.positions > 0, block.positions, UNPLACED)
             block.reasons[~places.keeps(block.contigs, block.positions)] = Reason.OUTSIDE_REGIONS
-        filters.reduce_to_two_alleles(block, source.is_pool, rules, third_rate)
-        reasons = filters.allele_reasons(block.counts, source.is_pool, rules)
+        reduce_to_two_alleles(block, source.is_pool, rules, third_rate)
+        reasons = allele_reasons(block.counts, source.is_pool, rules)
         block.reasons = np.where(block.reasons, block.reasons, reasons)
         if block.diploids is not None and not settings.filters.keep_paralogues:
             block.reject(paralogues.has_excess(block.diploids), Reason.PARALOGUE)
@@ -99,7 +105,7 @@ def _depth_limits(
     histograms = [np.zeros(1, np.int64) for _ in range(populations)]
     if any(isinstance(limit, Quantile) for limit in limits):
         for block in parts.blocks(["call_AD"]):
-            for j, depth in enumerate(filters.depths(block["call_AD"]).T):
+            for j, depth in enumerate(site_depths(block["call_AD"]).T):
                 more = np.bincount(depth[depth > 0], minlength=len(histograms[j]))
                 more[: len(histograms[j])] += histograms[j]
                 histograms[j] = more
@@ -152,19 +158,19 @@ def finalise(
     with store.create(path, attrs) as writer:
         writer.copy(opened.stores[0], copied)
         for block in opened.blocks(opened.arrays - copied | {"call_AD"}):
-            reasons = filters.depth_reasons(block["call_AD"], least, most, max_missing)
+            reasons = depth_reasons(block["call_AD"], least, most, max_missing)
             here = slice(*np.searchsorted(shared, [start, start + len(reasons)]))
             reasons[shared[here] - start] = why[here]
             start += len(reasons)
             if least is not None:
-                _set_missing(block, filters.depths(block["call_AD"]) < least)
+                _set_missing(block, site_depths(block["call_AD"]) < least)
             if judges_alleles:
-                reasons = np.where(reasons, reasons, filters.allele_reasons(block["call_AD"], is_pool, rules))
+                reasons = np.where(reasons, reasons, allele_reasons(block["call_AD"], is_pool, rules))
             tally += np.bincount(reasons, minlength=len(Reason))
             if not (is_kept := reasons == Reason.KEPT).all():
                 block = {name: values[is_kept] for name, values in block.items()}
             if not covered.all():
-                covered |= filters.depths(block["call_AD"]).any(axis=0)
+                covered |= site_depths(block["call_AD"]).any(axis=0)
             writer.append({name: values for name, values in block.items() if name not in copied})
 
         dropped = {reason.name.lower(): int(tally[reason]) for reason in Reason if reason and tally[reason]}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from baypass_core import store
 from baypass_core.inputs.blocks import Block, Reason, Source
-from baypass_core.inputs.missingness import Missingness
+from baypass_core.inputs.filters.missingness import Missingness
 from baypass_core.model.arrays import NO_ID, Arrays, widened
+from baypass_core.stores import store
 
 
 def write_part(blocks: Iterable[Block], source: Source, path: Path) -> None:

@@ -8,15 +8,14 @@ from numpy.typing import NDArray
 
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
-from baypass_core.inputs import joining, populations
 from baypass_core.inputs.blocks import Source
-from baypass_core.inputs.contrasts import read_contrasts
-from baypass_core.inputs.covariates import Covariate, read_covariates
-from baypass_core.inputs.formats import COUNTS, LIKE_VCF, Format, format_of
-from baypass_core.inputs.groups import NamedGroup, read_groups
-from baypass_core.inputs.omega import in_order, read_omega_file
+from baypass_core.inputs.formats.registry import COUNTS, LIKE_VCF, Format, format_of
 from baypass_core.inputs.suitability import check_options, check_source, choose_likelihoods
-from baypass_core.inputs.tables import Table
+from baypass_core.inputs.tables import joining, populations
+from baypass_core.inputs.tables.contig_groups import NamedGroup, read_groups
+from baypass_core.inputs.tables.covariates import Covariate, read_contrasts, read_covariates
+from baypass_core.inputs.tables.matrices import in_order, read_omega_file
+from baypass_core.inputs.tables.populations import Table
 from baypass_core.names import composed, listing, repeated
 
 

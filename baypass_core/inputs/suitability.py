@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import Source
-from baypass_core.inputs.formats import LFMM, LIKE_VCF, PLINK, SYNC, WITHOUT_POSITIONS, Format
-from baypass_core.inputs.positions import read_positions
-from baypass_core.inputs.regions import PlaceFilter
-from baypass_core.inputs.vcf_fields import LIKELIHOODS
+from baypass_core.inputs.filters.regions import PlaceFilter
+from baypass_core.inputs.formats.registry import LFMM, LIKE_VCF, PLINK, SYNC, WITHOUT_POSITIONS, Format
+from baypass_core.inputs.formats.vcf_fields import LIKELIHOODS
+from baypass_core.inputs.tables.positions import read_positions
 from baypass_core.names import listing
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from baypass_core.outdir.folder import Folder
-from baypass_core.outdir.ledger import Entry, survey
+from baypass_core.run.ledger import Entry, survey
+from baypass_core.run.outdir import Folder
 
 PLOT = "rates"
 FILES = ("sites.tsv", "parameters.tsv", "tree.nwk", f"{PLOT}.png", f"{PLOT}.pdf")

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from baypass_core.config.phylo import CHAINS, MIN_SWEEPS, Method
 from baypass_core.errors import ConvergenceError
-from baypass_core.inference.diagnostics import rhat_and_ess
+from baypass_core.first_pass.fit import rhat_and_ess
 from baypass_core.phylo.chains import Chain, stack
 from baypass_core.phylo.kernels.state import Data, Floats
 from baypass_core.threads import thread_count

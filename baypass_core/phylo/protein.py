@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.names import listing
-from baypass_core.phylo.alignment import read_alignment
 from baypass_core.phylo.amino_acids import AMINO_ACIDS, MEANINGS, SYMBOLS
+from baypass_core.phylo.inputs import Topology, canonical, check_unique, read_alignment, read_tree
 from baypass_core.phylo.kernels.state import Data
-from baypass_core.phylo.reading import canonical, check_unique
-from baypass_core.phylo.tree import Topology, read_tree
 
 
 @dataclass(frozen=True)

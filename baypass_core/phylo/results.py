@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from baypass_core.outputs.figures.drawing import BLUE, DARK, WIDTH, house_style, save
-from baypass_core.outputs.tsv import write_tsv
 from baypass_core.phylo.amino_acids import AMINO_ACIDS
 from baypass_core.phylo.ownership import FILES, PLOT
 from baypass_core.phylo.posterior import Posterior
 from baypass_core.phylo.protein import Protein
+from baypass_core.report.figures.drawing import BLUE, DARK, WIDTH, house_style, save
+from baypass_core.report.tsv import write_tsv
 
 
 def write_results(protein: Protein, posterior: Posterior, outdir: Path) -> None:

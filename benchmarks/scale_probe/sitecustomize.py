@@ -12,7 +12,7 @@ from typing import Any
 
 SAMPLERS = {"fit": "fit", "scan_chunk": "scan", "null_chunk": "scan"}
 
-step = sys.orig_argv[-2] if "baypass_core.pipeline" in sys.orig_argv else "snakemake"
+step = sys.orig_argv[-2] if "baypass_core.run" in sys.orig_argv else "snakemake"
 if step == "scan_chunk" and json.loads(sys.orig_argv[-1])["chunk"].startswith("null"):
     step = "null_chunk"
 sampling = 0.0
@@ -42,5 +42,5 @@ def record() -> None:
 
 if name := SAMPLERS.get(step):
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    module = import_module(f"baypass_core.inference.{name}")
+    module = import_module(f"baypass_core.{'first_pass' if name == 'fit' else 'inference'}.{name}")
     setattr(module, name, timed(getattr(module, name)))

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from baypass_core.findings.fst import pairwise_differences, pairwise_fst, snp_fst
 from baypass_core.model.simulate import draw_counts
-from baypass_core.summary.frequencies import Frequencies
-from baypass_core.summary.fst import pairwise_differences, pairwise_fst, snp_fst
-from tests.findings.study import SNPS, table
+from baypass_core.stores.frequencies import Frequencies
 from tests.inputs.test_real_files import run
+from tests.report.study import SNPS, table
 
 COUNTS = np.reshape(
     [

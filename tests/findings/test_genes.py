@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.annotation import check_contigs, read_genes
-from baypass_core.inputs.regions import Regions
-from baypass_core.summary.genes import nearest, overlapping
+from baypass_core.findings.genes import nearest, overlapping
+from baypass_core.inputs.filters.regions import Regions
+from baypass_core.inputs.tables.annotation import check_contigs, read_genes
 
 GFF = """##gff-version 3
 2\tsrc\tregion\t1\t9000\t.\t+\t.\tID=2

@@ -5,11 +5,11 @@ import pytest
 from scipy.linalg import null_space
 from scipy.stats import chi2
 
+from baypass_core.findings.leave_one_out import leave_one_out, xtx_scale
 from baypass_core.model.simulate import simulate
-from baypass_core.summary.frequencies import Frequencies
-from baypass_core.summary.leave_one_out import leave_one_out, xtx_scale
+from baypass_core.stores.frequencies import Frequencies
 from benchmarks.leave_one_out import agreements, simulated
-from tests.findings.study import POPULATIONS, table
+from tests.report.study import POPULATIONS, table
 
 OMEGA = np.diag(np.linspace(0.02, 0.1, 8)) + 0.04 * np.kron(np.eye(2), np.ones((4, 4)))
 RNG = np.random.default_rng(1)

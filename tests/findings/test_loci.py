@@ -5,10 +5,10 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baypass_core.summary.genome import Genome
-from baypass_core.summary.loci import find_loci
-from baypass_core.summary.regions import REGION_SCHEMA
-from tests.findings.study import CONTIGS, COVARIATES, GENE, HABITAT, table
+from baypass_core.findings.loci import find_loci
+from baypass_core.findings.regions import REGION_SCHEMA
+from baypass_core.stores.genome import Genome
+from tests.report.study import CONTIGS, COVARIATES, GENE, HABITAT, table
 
 SNPS, WINDOW = 4_000, 10
 # Two contigs with a SNP every 10 bp. The last ten SNPs are unplaced.

@@ -5,13 +5,13 @@ import pytest
 
 from baypass_core.config.run import Config
 from baypass_core.errors import InputError
+from baypass_core.findings.effects import Deviations, Prior
+from baypass_core.findings.offset import genetic_offset
 from baypass_core.inputs.checking import checked_study
-from baypass_core.inputs.future import read_scenarios
 from baypass_core.inputs.study import read_study
-from baypass_core.summary.effects import Deviations, Prior
-from baypass_core.summary.offset import genetic_offset
+from baypass_core.inputs.tables.future import read_scenarios
 from benchmarks.offset import Landscape
-from tests.findings.study import COVARIATES, POPULATIONS, table
+from tests.report.study import COVARIATES, POPULATIONS, table
 
 FUTURE = "population\theat\tsoil\nA\t12\tsand\nB\t12\tsand\nC\t13\tNA\n"
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster
 
-from baypass_core.summary import structure
+from baypass_core.findings import structure
 
 CLADES = 0.02 * np.eye(8) + 0.1 * np.kron(np.eye(2), np.ones((4, 4)))
 

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from baypass_core import store
 from baypass_core.config.inputs import FitSnps
-from baypass_core.genome_scan.fit_snps import choose_fit_snps
-from baypass_core.summary.genes import nearest, overlapping
-from baypass_core.summary.genome import Genome, genome_order
+from baypass_core.findings.genes import nearest, overlapping
+from baypass_core.first_pass.fit_snps import choose_fit_snps
+from baypass_core.stores import store
+from baypass_core.stores.genome import Genome, genome_order
 
 
 @pytest.fixture

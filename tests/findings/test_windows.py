@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.signal import lfilter
 
-from baypass_core.summary.linkage import Linkage, directions
-from baypass_core.summary.windows import (
+from baypass_core.findings.linkage import Linkage, directions
+from baypass_core.findings.regions import (
     Windows,
     default_window_size,
     local_score,

@@ -7,7 +7,7 @@ import numpy as np
 
 from baypass_core.config.inputs import InputSettings
 from baypass_core.inputs.study import read_study
-from baypass_core.store import Store
+from baypass_core.stores.store import Store
 from benchmarks.importing import import_all
 
 DECLARED = {

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from baypass_core.inputs.populations import coordinates
-from baypass_core.inputs.tables import read_table
+from baypass_core.inputs.tables.populations import coordinates, read_table
 
 
 def degrees(folder, text):

@@ -9,13 +9,12 @@ import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
-from baypass_core.config.findings import SummarySettings
 from baypass_core.config.reading import load_config
+from baypass_core.config.sections import SummarySettings
 from baypass_core.errors import InputError
-from baypass_core.inputs.checking import checked_study
-from baypass_core.inputs.covariates import loadings_table
-from baypass_core.inputs.future import read_scenarios
-from baypass_core.pipeline.preview import preview
+from baypass_core.inputs.checking import checked_study, preview
+from baypass_core.inputs.tables.covariates import loadings_table
+from baypass_core.inputs.tables.future import read_scenarios
 from tests.inputs.files import lines
 
 RNG = np.random.default_rng(1)

@@ -11,7 +11,7 @@ import zarr
 from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.text import BGZF_END
+from baypass_core.inputs.tables.text import BGZF_END
 from tests.inputs.files import lines
 
 CASE = Path(__file__).parent / "cases" / "uncalled_as_reference"

@@ -8,11 +8,11 @@ from scipy.stats import poisson
 
 from baypass_core.config.inputs import FitSnps, InputSettings
 from baypass_core.errors import InputError
-from baypass_core.genome_scan.fit_snps import choose_fit_snps
-from baypass_core.inputs.filters import AlleleRules, is_error, keeps_alleles
+from baypass_core.first_pass.fit_snps import choose_fit_snps
+from baypass_core.inputs.filters.rules import AlleleRules, is_error, keeps_alleles
 from baypass_core.inputs.importing import finalise, import_part
 from baypass_core.inputs.study import read_study
-from baypass_core.store import Store, StoreError
+from baypass_core.stores.store import Store, StoreError
 from tests.inputs.files import counts_text, lines
 
 

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
-from baypass_core.inputs import lfmm, plink, text, vcf
+from baypass_core.inputs.formats import lfmm, plink, vcf
+from baypass_core.inputs.tables import text
 from tests.inputs.files import counts_text, lines
 
 

@@ -7,10 +7,10 @@ import pytest
 
 from baypass_core.config.run import Config
 from baypass_core.errors import InputError
-from baypass_core.inputs import paralogues
-from baypass_core.pipeline.preview import preview
-from baypass_core.store import Store
-from baypass_core.summary.cautions import filtering
+from baypass_core.inputs.checking import preview
+from baypass_core.inputs.filters import paralogues
+from baypass_core.report.cautions import filtering
+from baypass_core.stores.store import Store
 from tests.inputs.files import lines
 
 

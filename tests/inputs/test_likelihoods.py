@@ -7,8 +7,8 @@ from scipy.special import logsumexp
 from scipy.stats import binom
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.likelihoods import PHRED, population_likelihood
-from baypass_core.inputs.phreds import read_likelihoods
+from baypass_core.inputs.formats.individuals import PHRED, population_likelihood
+from baypass_core.inputs.formats.phreds import read_likelihoods
 from tests.inputs.files import lines
 
 FREQUENCIES = np.array([0.001, 0.1, 0.37, 0.5, 0.8, 0.999])[:, None]

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
-from baypass_core.store import Store
-from baypass_core.summary.cautions import filtering
+from baypass_core.report.cautions import filtering
+from baypass_core.stores.store import Store
 
 SAMPLES, SNPS = [f"s{i}" for i in range(40)], 60
 SEXES, FAMILIES = np.resize([1, 2], 40), ["a"] * 20 + ["b"] * 20

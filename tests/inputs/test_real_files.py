@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.tables import read_table
+from baypass_core.inputs.tables.populations import read_table
 from tests.inputs.files import lines
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from baypass_core.cli.check import check
+from baypass_core.cli.commands import check
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
 from baypass_core.inputs.importing import import_identity
 from baypass_core.inputs.study import read_study
-from baypass_core.outputs.tables import write_matrix
+from baypass_core.report.tables import write_matrix
 from tests.inputs.files import study_of
 
 TABLE = "population,temp,shore\nc,3,wave\nunsampled,9,mud\na,1,crab\nb,,wave\n"

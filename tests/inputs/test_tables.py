@@ -8,11 +8,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
-from baypass_core.inputs import matrices, populations
-from baypass_core.inputs.contrasts import whole_column
-from baypass_core.inputs.counts import read_all
-from baypass_core.inputs.omega import read_omega, read_omega_file
-from baypass_core.inputs.tables import read_table
+from baypass_core.inputs.formats.counts import read_all
+from baypass_core.inputs.tables import matrices, populations
+from baypass_core.inputs.tables.covariates import whole_column
+from baypass_core.inputs.tables.matrices import read_omega, read_omega_file
+from baypass_core.inputs.tables.populations import read_table
 from tests.inputs.files import study_of
 
 NAMES = ["007", "7", "NA"]

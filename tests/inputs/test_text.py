@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.text import MAX_LINE, read_batches, read_lines
+from baypass_core.inputs.tables.text import MAX_LINE, read_batches, read_lines
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -4,9 +4,9 @@ import cyvcf2
 import numpy as np
 import pytest
 
-from baypass_core import store
 from baypass_core.errors import InputError
-from baypass_core.inputs import vcf
+from baypass_core.inputs.formats import vcf
+from baypass_core.stores import store
 from tests.inputs.files import lines
 
 CALLERS = {

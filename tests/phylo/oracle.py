@@ -9,8 +9,8 @@ from scipy.linalg import expm
 from baypass_core.config.phylo import Method
 from baypass_core.phylo.amino_acids import AMINO_ACIDS
 from baypass_core.phylo.chains import dispersed_state
+from baypass_core.phylo.inputs import Topology
 from baypass_core.phylo.protein import Protein
-from baypass_core.phylo.tree import Topology
 
 MODELS = [Method(model=m, profiles=p) for m, p in product(("poisson", "wag", "gtr"), ("sub", "max"))]
 

@@ -6,10 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baypass_core.errors import InputError
-from baypass_core.phylo.alignment import read_alignment
 from baypass_core.phylo.amino_acids import SYMBOLS
+from baypass_core.phylo.inputs import read_alignment, read_tree
 from baypass_core.phylo.protein import read_protein
-from baypass_core.phylo.tree import read_tree
 from tests.phylo import oracle
 
 SEQUENCES = {"Homo_sapie": "MKVLADEW-Y", "Mus": "MKILSDEWXY", "Gallus": "MRVLAB?WFY", "Danio": "MRLLTEEWF*"}

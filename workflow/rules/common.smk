@@ -9,9 +9,9 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from baypass_core.outdir.folder import Folder
-from baypass_core.pipeline.progress import WATCHED, say
-from baypass_core.pipeline.stages import STAGES, has_components
+from baypass_core.run.outdir import Folder
+from baypass_core.run.progress import WATCHED, say
+from baypass_core.run.stages import STAGES, has_components
 
 OUTDIR = str(Path(str(config.get("outdir", "results"))).expanduser())
 if set(OUTDIR) & set("{}"):
@@ -36,11 +36,11 @@ def echo(wildcards, output):
 
 
 def parameters(name, log):
-    """The parameters of a rule that runs a module of baypass_core.pipeline.steps on the job's wildcards."""
+    """The parameters of a rule that runs a module of baypass_core.run.steps on the job's wildcards."""
 
     def command(wildcards, output, threads):
         given = {"outdir": OUTDIR, "threads": threads, "log": log_of(log.format(**wildcards))}
-        runner = [python(wildcards, output), "-P", "-m", "baypass_core.pipeline"]
+        runner = [python(wildcards, output), "-P", "-m", "baypass_core.run"]
         return [*runner, name, json.dumps(given | dict(wildcards))]
 
     return {"command": command, "echo": echo, "why": lambda wildcards, output: why(name, wildcards)}

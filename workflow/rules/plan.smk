@@ -1,4 +1,4 @@
-# baypass_core.pipeline.planning decides which stages are out of date, and these functions tell Snakemake: such
+# baypass_core.run.planning decides which stages are out of date, and these functions tell Snakemake: such
 # a stage has the new plan as an input, and the inputs of any other are ancient.
 
 import atexit
@@ -8,8 +8,8 @@ from pathlib import Path
 
 from baypass_core import sources
 from baypass_core.errors import explained
-from baypass_core.outdir.folder import Chunk, read_json, write_json
-from baypass_core.outdir.locking import lock
+from baypass_core.run.outdir import Chunk, read_json, write_json
+from baypass_core.run.outdir import lock
 
 ON_DASK = "dask" in config or "dask" in workflow.resource_settings.overwrite_resource_scopes
 SPLIT = str(FOLDER.split_path)
@@ -56,7 +56,7 @@ def planned_once():
     """Cluster jobs only read the plan, so editing the config cannot upset them."""
     if not workflow.is_main_process:
         return read_json(FOLDER.plan_path)
-    from baypass_core.pipeline import planning
+    from baypass_core.run import planning
 
     with explained(OUTDIR):
         settings = checked_config()

@@ -3,7 +3,7 @@
 import math
 from collections import namedtuple
 
-from baypass_core.pipeline import sizing
+from baypass_core.run import sizing
 
 # Without resources, a step runs where Snakemake does.
 Step = namedtuple("Step", "name inputs outputs log threads resources", defaults=[{}])
@@ -59,7 +59,7 @@ def chunk_threads(wildcards):
 
 
 def requeue_preempted_jobs():
-    from baypass_core.pipeline.preemption import keep_requeueing
+    from baypass_core.run.preemption import keep_requeueing
 
     if not workflow.local_exec:
         keep_requeueing()

@@ -1,0 +1,1 @@
+"""The rules by which sites are kept or dropped."""

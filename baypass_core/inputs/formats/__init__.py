@@ -1,0 +1,1 @@
+"""One reader for each genotype format. All yield blocks of counts."""

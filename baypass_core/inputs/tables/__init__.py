@@ -1,0 +1,1 @@
+"""Text files and sheets: populations, covariates, positions and annotations."""

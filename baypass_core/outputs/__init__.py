@@ -1,1 +1,0 @@
-"""Tables, BayPass's files, plots and the report."""

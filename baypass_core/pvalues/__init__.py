@@ -1,0 +1,1 @@
+"""From statistics to p-values and q-values, by comparison with simulated null SNPs."""

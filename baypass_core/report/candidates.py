@@ -1,0 +1,67 @@
+"""Tables of the SNPs that stand out: candidates.tsv and loci.tsv."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from baypass_core.findings.findings import Findings
+from baypass_core.findings.genes import nearest, overlapping
+from baypass_core.model.parameters import slices
+from baypass_core.pvalues.statistics import KINDS, statistics_in
+from baypass_core.report.tables import scan_table
+from baypass_core.stores.store import chunk_snps
+
+
+def _test_columns(findings: Findings) -> dict[str, pl.Expr]:
+    """`tests`, a SNP's best test and any other that it passes, and the `direction` of their effects."""
+    scan, tests = findings.scan, statistics_in(findings.scan)
+    smallest_p = pl.min_horizontal(test.heading(scan, f"{test.kind}_p") for test in tests)
+    keys, directions = [], []
+    for test in tests:
+        p, q = (pl.col(test.heading(scan, f"{test.kind}_{name}")) for name in "pq")
+        if_listed, key = pl.when((q <= findings.fdr) | (p == smallest_p)), pl.lit(test.key(scan))
+        keys.append(if_listed.then(key))
+        if effect := KINDS[test.kind].effect:
+            levels = findings.study.levels.get(test.subject(scan))
+            up, down = (">".join(levels[::-1]), ">".join(levels)) if levels else ("+", "-")
+            words = pl.when(pl.col(test.heading(scan, effect)) > 0).then(pl.lit(up)).otherwise(pl.lit(down))
+            directions.append(if_listed.then(key + ":" + words))
+    return {
+        name: pl.concat_str(parts or [pl.lit("")], separator=",", ignore_nulls=True).replace("", None)
+        for name, parts in (("tests", keys), ("direction", directions))
+    }
+
+
+def _annotated(findings: Findings, snps: NDArray) -> Iterator[pl.DataFrame]:
+    """The scan's rows at sorted indices with their tests, gene and `loo_p`, in at least one block."""
+    scan, tests, test_columns = findings.scan, findings.outcomes, _test_columns(findings)
+    for part in slices(max(len(snps), 1), chunk_snps((len(snps), 8 * len(tests)))):
+        table = scan_table(scan, snps[part]).with_columns(**test_columns)
+        left_out = findings.left_out[np.searchsorted(findings.left_out["snp"], snps[part])]
+        yield table.hstack(nearest(findings.genes, table)).hstack(left_out.drop("snp"))
+
+
+def candidate_tables(findings: Findings) -> Iterator[pl.DataFrame]:
+    """candidates.tsv in blocks."""
+    leading = ("row", "contig", "position", "ref", "alt", "tests", "gene", "gene_distance")
+    for table in _annotated(findings, np.flatnonzero(findings.is_candidate)):
+        yield table.select(*leading, pl.exclude(*leading, "direction"))
+
+
+def loci_table(findings: Findings) -> pl.DataFrame:
+    """loci.tsv: each locus with its lead SNP."""
+    loci, of_lead = findings.loci, ("row", "id", "position", "ref", "alt", "overall_p", "overall_q")
+    snps = np.sort(loci["lead"])
+    last = ("gene", "gene_distance", "loo_p", "loo_population")
+    wanted = ("contig", *of_lead, "tests", "direction", *last)
+    leads = pl.concat(table.select(wanted) for table in _annotated(findings, snps))
+    table = loci.hstack(leads[np.searchsorted(snps, loci["lead"])]).with_row_index("locus", offset=1)
+    return table.select(
+        *("locus", "contig", "start", "end"),
+        (pl.col("candidates") > 0).alias("passes"),
+        *("candidates", *of_lead, "tests", "direction", "regions"),
+        overlapping(findings.genes, table),
+        *last,
+    )

@@ -1,0 +1,214 @@
+"""Checks of a run, each with a caution if it fails. They open the report."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from baypass_core.findings.findings import Findings, Outcome
+from baypass_core.findings.structure import Confounding
+from baypass_core.inputs.blocks import dropping_cautions, tally_in_words
+from baypass_core.inputs.study import Study
+from baypass_core.model.parameters import MAX_RHAT, MIN_ESS, TOTAL_DRIFT
+from baypass_core.names import listing
+from baypass_core.stores.groups import group_numbers, groups_of
+from baypass_core.stores.store import Store
+
+# Of the SD of XtX between SNPs.
+MAX_XTX_ERROR = 0.25
+# Between these Bayes factors, in decibans, an error can change a verdict.
+BORDERLINE_BF, MAX_BF_ERROR = (5, 30), 1.5
+# Of a variance, and of the posterior SD of a population's drift over its mean.
+MAX_INFLATION, MAX_DRIFT_ERROR = 2.0, 0.5
+MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.2
+FEW_SNPS, FEW_POPULATIONS = 1_000, 6
+MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
+
+
+class Check(NamedTuple):
+    """One row of the report's table of checks."""
+
+    topic: str
+    finding: str
+    # What to make of it or do about it; empty if all is well.
+    caution: str = ""
+
+
+def convergence(fitted: Store) -> Check:
+    if "rhat" not in fitted or not len(fitted["rhat"]):
+        return Check("Convergence", "Ω and the prior of π were given, not estimated.")
+    rhat, ess = fitted["rhat"][:].max(), fitted["ess"][:].min()
+    finding = f"In the first pass, R-hat is at most {rhat:.3f} and effective sample size at least {ess:,.0f}."
+    is_sound = rhat <= MAX_RHAT and ess >= MIN_ESS
+    if not is_sound and "factors" in fitted.attrs:
+        drift, sd = (np.diag(fitted[name][:]) for name in ("omega", "omega_sd"))
+        error = np.max(sd / np.sqrt(fitted["ess"][-len(drift) :]) / drift)
+        finding += f" The chains' factors of Ω differ, which leaves its diagonal off by up to {error:.1%}."
+        return Check("Convergence", finding)
+    return Check("Convergence", finding, "" if is_sound else "The chains do not agree well: raise effort.")
+
+
+def monte_carlo_error(scan: Store) -> Check:
+    error, spread = np.median(scan["xtx_mcse"][:]), scan["xtx"][:].std()
+    finding = f"XtX has a median standard error of {error:.2g}, against an SD of {spread:.2g} between SNPs."
+    is_large = error > MAX_XTX_ERROR * spread
+    low, high = BORDERLINE_BF
+    blocks = scan.blocks(["bf_db", "bf_mcse"]) if "bf_db" in scan else ()
+    errors = [block["bf_mcse"][(block["bf_db"] >= low) & (block["bf_db"] < high)] for block in blocks]
+    if sum(map(len, errors)):
+        bound = np.quantile(np.concatenate(errors), 0.95)
+        finding += f" For 95% of the Bayes factors from {low} to {high} dB it is at most {bound:.2g} dB."
+        is_large |= bound > MAX_BF_ERROR
+    caution = "Another seed could rank SNPs otherwise: raise effort."
+    return Check("Monte Carlo error", finding, caution if is_large else "")
+
+
+def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float) -> Check:
+    """Whether the bulk of the p-values fits the null. `scale` is what Ω was multiplied by for the null."""
+    record = scan.attrs["calibration"]
+    shares = [outcome.share_below_percent for outcome in outcomes]
+    low, high = f"{min(shares):.1%}", f"{max(shares):.1%}"
+    share = low if low == high else f"Depending on the test, {low} to {high}"
+    scaled = (
+        f", with {scale:.2f} times the drift of Ω to fit the common alleles" if abs(scale - 1) > 0.05 else ""
+    )
+    finding = (
+        f"p-values come from {record['null_snps']:,} null SNPs in {record['classes']} classes of frequency "
+        f"and depth{scaled}. {share} of SNPs have p < 0.01; chance gives 1%."
+    )
+
+    # Four standard errors of a share of a half, and of one of a hundredth.
+    noise, tail_noise = 4 * np.sqrt(np.array([0.25, 0.01]) / scan.snps)
+    # How far the bulk lies from the null's, before the rescaling and after it.
+    excess = np.array([outcome.share_below_half for outcome in outcomes]) - np.array(record["medians"])
+    is_deflated = (excess < -MAX_IMBALANCE - noise) | (scale < 1 / MAX_INFLATION)
+    is_inflated = (excess > MAX_IMBALANCE + noise) | (scale > MAX_INFLATION)
+    is_widened = np.array(record["inflation"]) > MAX_INFLATION
+    has_excess = np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise
+    faults = {
+        "most SNPs differ less than the model expects, so weak signals may be missed. Sequencing errors or "
+        "paralogues can do this, and so can a few extreme loci that inflate Ω.": is_deflated,
+        "most SNPs differ more than the model expects. Check any pool sizes, and Ω if it was "
+        "given.": is_inflated,
+        "the null had to be widened so much that true signals may be lost in it. If a large share of these "
+        "SNPs is under selection and Ω came from neutral ones, set rescale_null: false.": is_widened,
+        "many SNPs stand out. Unless they were chosen as candidates, look for large blocks of linkage, and "
+        "for batches of samples.": has_excess,
+    }
+    keys = np.array([outcome.key for outcome in outcomes])
+    cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]
+    return Check("Calibration", finding, " ".join(cautions))
+
+
+def degenerate_populations(fitted: Store, names: Sequence[str]) -> Iterator[Check]:
+    """A check only if it fails: populations whose drift is total, or which the data leave open."""
+    drift = np.diag(fitted["omega"][:])
+    is_uncertain = np.diag(fitted["omega_sd"][:]) > MAX_DRIFT_ERROR * drift
+    if len(failed := np.array(names)[(drift > TOTAL_DRIFT) | (is_uncertain & ~is_uncertain.all())]):
+        finding = f"The drift of {listing(failed.tolist())} cannot be estimated."
+        advice = "Such a population has hardly any data, or hardly varies. It adds nothing: exclude it."
+        yield Check("Populations", finding, advice)
+
+
+def contig_groups(scan: Store) -> Iterator[Check]:
+    """A check only if parts of the genome have their own Ω."""
+    groups = groups_of(scan)
+    sizes, reference = np.bincount(group_numbers(scan)), groups[0].name or "the rest"
+    sentences = [
+        f"{group.name} ({size:,} SNPs) has {group.drift / groups[0].drift:.2f} times the drift of "
+        f"{reference}, and is judged by its own Ω ({group.file_name}) and null."
+        for group, size in zip(groups[1:], sizes[1:], strict=True)
+    ]
+    caution = ""
+    if detected := [group.name for group in groups if group.is_detected]:
+        caution = (
+            f"The drift of {listing(detected)} departs from the rest's all along, as a sex chromosome's "
+            "does. Whatever acts on the whole contig now counts as drift. If it is a sex chromosome, name "
+            "it in contig_groups, to give its ploidy or pool sizes. To use one Ω for all, set "
+            "contig_groups: false."
+        )
+    if sentences:
+        yield Check("Contig groups", " ".join(sentences), caution)
+
+
+def filtering(counts: Store, study: Study) -> Check:
+    dropped = tally_in_words(counts.attrs["dropped"])
+    sentences = [f"{counts.snps:,} of {counts.attrs['records']:,} records were kept."]
+    sentences += [f"Dropped: {dropped}."] if dropped else []
+    sentences += [f"Left out, as {why}: {listing(names)}." for why, names in study.left_out.items()]
+    sentences += filter(None, [*study.assumptions, counts.attrs.get("reader_notes")])
+    if fault := counts.attrs.get("first_malformed"):
+        sentences.append(f"The first malformed record is {fault}.")
+    cautions = [counts.attrs.get("missing_data", "")]
+    cautions += dropping_cautions(counts.attrs["dropped"], counts.snps)
+    return Check("Filtering", " ".join(sentences), " ".join(filter(None, cautions)))
+
+
+def small_panel(snps: int, has_omega: bool, rescale_null: bool) -> Iterator[Check]:
+    """A check only if it fails: Ω or the null is fitted to few SNPs, which may be a panel of candidates."""
+    finding, remedies = f"Only {snps:,} SNPs were scanned, and most of them are taken to be neutral.", []
+    if not has_omega:
+        finding += " Ω is rough when it comes from so few."
+        remedies.append("scan a file of neutral SNPs first, give its omega.tsv as omega")
+    if rescale_null:
+        remedies.append("set rescale_null: false")
+    if snps < FEW_SNPS and remedies:
+        danger = "If many of them were chosen as candidates, they pass for drift and are missed."
+        yield Check("Small panel", finding, f"{danger} In that case {', and '.join(remedies)}.")
+
+
+def design(confounding: Confounding, names: Sequence[str], populations: int) -> Check:
+    """Whether the covariates and contrasts can be told from structure and from each other."""
+    cautions = []
+    if populations < FEW_POPULATIONS:
+        cautions.append(f"With {populations} populations, any unusual SNP may fit a covariate by chance.")
+    if weak := np.array(names)[confounding.information < MIN_INFORMATION].tolist():
+        cautions.append(
+            f"Structure masks much of {listing(weak)}, which seems to be absorbed in Ω, so only large "
+            "effects can show. Either the populations' history follows it, or so many SNPs respond to it "
+            "that they pass for drift. If the second is plausible, estimate Ω from SNPs that you take to be "
+            "neutral, with fit_snps or omega, and set rescale_null: false."
+        )
+    if alike := np.argwhere(np.triu(np.abs(confounding.with_others) > MAX_CORRELATION, 1)).tolist():
+        pairs = listing((f"{names[i]} and {names[j]}" for i, j in alike), most=4)
+        cautions.append(f"Hits cannot tell these apart: {pairs}.")
+    correlations = np.nan_to_num(np.abs(confounding.with_axes))
+    row, axis = divmod(int(correlations.argmax()), correlations.shape[1])
+    r = correlations[row, axis]
+    finding = f"Closest to structure is {names[row]}, with a correlation of {r:.2f} with PC{axis + 1}."
+    return Check("Confounding", finding, " ".join(cautions))
+
+
+def effect_limits(scan: Store, outcomes: Sequence[Outcome], limits: tuple[float, float]) -> Iterator[Check]:
+    """A check only if it fails: effects near the limits of their prior are understated."""
+    best = {
+        outcome.statistic.column: outcome.best
+        for outcome in outcomes
+        if outcome.statistic.kind == "bf" and outcome.passing
+    }
+    if not best:
+        return
+    snps = np.unique(np.concatenate(list(best.values())))
+    effects = scan["beta"][snps]
+    beta = np.concatenate([effects[np.searchsorted(snps, own), column] for column, own in best.items()])
+    near_limit, total = int((np.abs(beta - np.mean(limits)) > 0.45 * np.ptp(limits)).sum()), len(beta)
+    if near_limit > 0.1 * total:
+        finding = f"For {near_limit:,} of the {total:,} best associations, β is near a limit of its prior."
+        yield Check("Effect sizes", finding, "Those effects may be larger than they seem: widen beta_range.")
+
+
+def all_checks(findings: Findings) -> list[Check]:
+    scan, fitted, outcomes = findings.scan, findings.fitted, findings.outcomes
+    study, config = findings.study, findings.config
+    checks = [
+        convergence(fitted),
+        monte_carlo_error(scan),
+        calibration(scan, outcomes, float(fitted["null_drift"][1]) if config.rescale_null else 1.0),
+        filtering(findings.counts, study),
+        *small_panel(scan.snps, bool(config.omega), config.rescale_null),
+        *contig_groups(scan),
+        *degenerate_populations(fitted, study.populations),
+    ]
+    if findings.variables:
+        checks.append(design(findings.confounding, list(findings.variables), len(study.populations)))
+    return [*checks, *effect_limits(scan, outcomes, config.beta_range)]

@@ -1,0 +1,135 @@
+"""The part of a scan that the report and the figures show. Its size does not grow with the genome's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from baypass_core.findings.findings import Findings
+from baypass_core.findings.genes import nearest
+from baypass_core.findings.loci import LINKED_WINDOWS
+from baypass_core.pvalues.statistics import KINDS
+from baypass_core.report.tables import scan_table
+from baypass_core.report.tracks import GenomeAxis, Track, fair_shares, read_tracks
+
+# Budgets, which the tests share fairly. Together they keep the report under 15 MB.
+LISTED_SNPS, BEST_DRAWN, OTHERS_DRAWN, NEARBY_P_VALUES = 10_000, 100_000, 60_000, 700_000
+# What each track gets even if none of its SNPs passes, and what a browser draws of one without delay.
+LEAST_LISTED, LEAST_DRAWN, MOST_DRAWN = 20, 1_000, 15_000
+LEADING_LOCI, TESTS_PER_SNP = 1_000, 4
+# A locus is shown with this many base pairs on either side, or more where SNPs are sparse.
+LEAST_FLANK, MOST_NEARBY = 20_000, 600
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The SNPs and loci that are shown, chosen within the budgets above."""
+
+    axis: GenomeAxis
+    tracks: list[Track]
+    # By the key of a track: how many of its best SNPs the plot draws without a gap, and all that it draws.
+    unthinned: dict[str, int]
+    drawn: dict[str, NDArray[np.intp]]
+    # The SNPs around the leading loci, which are shown with all their p-values.
+    nearby: NDArray[np.intp]
+    # The rows of scan.tsv.gz for every SNP that is shown anywhere, with its index (snp) and x.
+    table: pl.DataFrame
+    # Rows of loci.tsv with their lead's index (snp), the positions between which to show them (view_start,
+    # view_end), and whether all SNPs there are nearby (is_whole).
+    loci: pl.DataFrame
+    # The listed SNPs and the leads, best first: `table` with locus, gene and gene_distance.
+    snps: pl.DataFrame
+    # For those, a row for each of their best tests and each test that lists them, smallest p first.
+    hits: pl.DataFrame
+
+    @classmethod
+    def of(cls, findings: Findings, loci: pl.DataFrame) -> "Excerpt":
+        """Choose what to show. `loci` is loci.tsv."""
+        axis, tracks = GenomeAxis.of(findings.scan, findings.genome), read_tracks(findings)
+        listed = _quotas(tracks, LEAST_LISTED, LISTED_SNPS, LISTED_SNPS)
+        least = MOST_DRAWN if findings.scan.snps <= MOST_DRAWN else LEAST_DRAWN
+        unthinned = _quotas(tracks, least, MOST_DRAWN, BEST_DRAWN)
+        others = min(OTHERS_DRAWN // len(tracks), MOST_DRAWN)
+        drawn = {track.key: track.thinned(unthinned[track.key], others, axis.x) for track in tracks}
+        best = {track.key: track.snps[: listed[track.key]] for track in tracks}
+
+        loci = loci.with_columns(snp=findings.loci["lead"])
+        members = _enclosing_loci(np.unique(np.concatenate(list(best.values()))), loci, axis)
+        loci = loci.filter(
+            (pl.col("locus") <= LEADING_LOCI) | pl.col("locus").is_in(members["locus"].implode())
+        )
+        loci, nearby = _with_views(loci, findings, axis, NEARBY_P_VALUES // len(tracks))
+        members = pl.concat([loci["snp", "locus"], members]).unique("snp", keep="first")
+
+        shown = np.unique(np.concatenate([members["snp"], nearby, *drawn.values()]))
+        table = scan_table(findings.scan, shown).with_columns(snp=shown, x=axis.x[shown])
+        snps = table.join(members, on="snp").sort("overall_p", "snp")
+        snps = snps.hstack(nearest(findings.genes, snps))
+        return cls(axis, tracks, unthinned, drawn, nearby, table, loci, snps, _hits(findings, snps, best))
+
+
+def p_heading(key: str) -> str:
+    """The column of scan.tsv.gz that has a track's p-values: bf_p.heat for bf.heat."""
+    kind, dot, name = key.partition(".")
+    return f"{kind}_p{dot}{name}"
+
+
+def _quotas(tracks: list[Track], least: int, most: int, total: int) -> dict[str, int]:
+    """How many SNPs each track gets: as many as pass, within `least` and `most`, and `total` in all."""
+    wanted = [min(max(track.passing, least), most, len(track.snps)) for track in tracks]
+    return {track.key: max(share, 1) for track, share in zip(tracks, fair_shares(wanted, total), strict=True)}
+
+
+def _enclosing_loci(snps: NDArray, loci: pl.DataFrame, axis: GenomeAxis) -> pl.DataFrame:
+    """The locus that each SNP lies in, as columns snp and locus, which is null if there is none."""
+    lead = pl.lit(pl.Series(axis.x[loci["snp"]]))
+    left, right = (lead + (pl.col(end) - pl.col("position")).fill_null(0) for end in ("start", "end"))
+    spans = loci.select("locus", left=left, right=right).sort("left")
+    places = pl.DataFrame({"snp": snps, "x": axis.x[snps]}).sort("x")
+    joined = places.join_asof(spans, left_on="x", right_on="left")
+    return joined.select("snp", locus=pl.when(pl.col("x") <= pl.col("right")).then("locus"))
+
+
+def _with_views(
+    loci: pl.DataFrame, findings: Findings, axis: GenomeAxis, budget: int
+) -> tuple[pl.DataFrame, NDArray[np.intp]]:
+    """The loci with view_start, view_end and is_whole, and at most `budget` SNPs from around their leads."""
+    flank = max(LEAST_FLANK, LINKED_WINDOWS * (findings.window_size or 0))
+    placed = findings.genome.order if findings.genome else np.empty(0, np.intp)
+    x = axis.x[placed]
+    views: list[tuple] = []
+    nearby: set[int] = set()
+    for lead, start, end in loci["snp", "start", "end"].rows():
+        if start is None:
+            views.append((None, None, False))
+            continue
+        _, left, right, offset = axis.contigs.row(int(axis.contig_of(axis.x[lead])))
+        first, stop = np.searchsorted(
+            x, [max(offset + start - flank, left), min(offset + end + flank, right) + 1]
+        )
+        middle = int(np.searchsorted(x, axis.x[lead]))
+        around = placed[max(first, middle - MOST_NEARBY // 2) : min(stop, middle + MOST_NEARBY // 2)]
+        fits = len(nearby) + len(around) <= budget
+        nearby.update(around.tolist() if fits else ())
+        views.append((max(start - flank, 0), end + flank, bool(fits and len(around) == stop - first)))
+    schema = {"view_start": pl.Int64, "view_end": pl.Int64, "is_whole": pl.Boolean}
+    return loci.hstack(pl.DataFrame(views, schema, orient="row")), np.array(sorted(nearby), np.intp)
+
+
+def _hits(findings: Findings, snps: pl.DataFrame, best: dict[str, NDArray]) -> pl.DataFrame:
+    """A row for each SNP and test: snp, test, value, p, q, is_listed and, if any, rises, beta and beta_sd.
+
+    `rises` is whether the first allele is commoner where the covariate is high, or in the group coded 1.
+    """
+    tables = []
+    for outcome in findings.outcomes:
+        test, kind = outcome.statistic, KINDS[outcome.statistic.kind]
+        arrays = {"value": kind.array, "p": f"{test.kind}_p", "q": f"{test.kind}_q"}
+        arrays |= {"beta": "beta", "beta_sd": "beta_sd"} if test.kind == "bf" else {}
+        columns = {name: snps[test.heading(findings.scan, array)] for name, array in arrays.items()}
+        columns |= {"rises": snps[test.heading(findings.scan, kind.effect)] > 0} if kind.effect else {}
+        is_listed = np.isin(snps["snp"], best[outcome.key])
+        tables.append(snps.select("snp", test=pl.lit(outcome.key), is_listed=is_listed, **columns))
+    hits = pl.concat(tables, how="diagonal").sort("p", maintain_order=True)
+    return hits.filter(pl.col("is_listed") | (pl.int_range(pl.len()).over("snp") < TESTS_PER_SNP))

@@ -1,0 +1,132 @@
+"""The data behind the report's plots and tables, as templates/data.js reads them.
+
+A table is a list for each column. A SNP is referred to by its place in the table `points`.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from baypass_core.findings import structure
+from baypass_core.findings.findings import Findings
+from baypass_core.report.excerpt import Excerpt, p_heading
+from baypass_core.report.variables import patterns_as_variables, variables_by_test
+
+# The report's limits on genes or regions, on SNPs times populations, and on sites times scenarios.
+MAX_FEATURES, MAX_COUNTS, MAX_SITES = 40_000, 400_000, 30_000
+
+
+def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
+    table, axis = excerpt.table, excerpt.axis
+
+    def places(snps: ArrayLike) -> NDArray[np.intp]:
+        return np.searchsorted(table["snp"].to_numpy(), snps)
+
+    def columns(frame: pl.DataFrame) -> dict[str, list]:
+        return _columns(frame.with_columns(snp=places(frame["snp"])))
+
+    def heights(key: str, snps: NDArray) -> list[int]:
+        """−log10 p in hundredths."""
+        return np.rint(-100 * np.log10(table[p_heading(key)].to_numpy()[places(snps)])).astype(int).tolist()
+
+    used, contig = np.unique(axis.contig_of(table["x"].to_numpy()), return_inverse=True)
+    by_test = variables_by_test(findings)
+    variables = [*by_test.values(), *patterns_as_variables(findings)[1:]]
+    snps = excerpt.snps.select(
+        "snp", "locus", "ref", "alt", "overall_p", "overall_q", "gene", "gene_distance",
+        passes=pl.col("overall_q") <= findings.fdr,
+    )  # fmt: skip
+    regions = findings.regions["test", "method", "contig", "start", "end", "q"]
+    return {
+        "fdr": findings.fdr,
+        "total": findings.scan.snps,
+        "contigs": _columns(axis.contigs[used]),
+        "points": _columns(table.select("x", "row", "id", contig=contig)),
+        "nearby": places(excerpt.nearby).tolist(),
+        "tracks": [
+            {
+                "key": track.key,
+                "title": track.title,
+                "passing": track.passing,
+                "threshold": track.p[track.passing - 1] if track.passing else None,
+                "unthinned": excerpt.unthinned[track.key],
+                "variable": list(by_test).index(track.key) if track.key in by_test else None,
+                "drawn_passing": len(np.intersect1d(excerpt.drawn[track.key], track.snps[: track.passing])),
+                "drawn": places(excerpt.drawn[track.key]).tolist(),
+                "heights": heights(track.key, excerpt.drawn[track.key]),
+                "nearby_heights": heights(track.key, excerpt.nearby),
+            }
+            for track in excerpt.tracks
+        ],
+        "loci": columns(excerpt.loci.drop("row", "id", "contig", "position")),
+        "snps": columns(snps) | {"counts": _counts(findings, excerpt)},
+        "hits": columns(excerpt.hits.with_columns(passes=pl.col("q") <= findings.fdr)),
+        "regions": _columns(_nearest_features(regions, excerpt)),
+        "genes": _columns(_nearest_features(findings.genes, excerpt).sort("contig", "start", "end")),
+        "populations": findings.study.populations,
+        "variables": [
+            {"name": one.name, "levels": one.levels, "sd": one.sd}
+            | {"values": _rounded(one.values), "x": _rounded(one.x)}
+            for one in variables
+        ],
+        "maps": _maps(findings),
+    }
+
+
+def _rounded(values: Iterable[float | None]) -> list[float | None]:
+    return [None if value is None or not np.isfinite(value) else float(f"{value:.6g}") for value in values]
+
+
+def _columns(table: pl.DataFrame) -> dict[str, list]:
+    return {
+        column.name: _rounded(column) if column.dtype.is_float() else column.to_list() for column in table
+    }
+
+
+def _counts(findings: Findings, excerpt: Excerpt) -> list[list | None]:
+    """Each listed SNP's counts (2, populations), or None beyond MAX_COUNTS. The loci's leads go first."""
+    snps, counts = excerpt.snps["snp"].to_list(), findings.counts["call_AD"]
+    wanted = list(dict.fromkeys([*excerpt.loci["snp"], *snps]))
+    kept = sorted(wanted[: MAX_COUNTS // counts.shape[1]])
+    by_snp = dict(zip(kept, counts[np.array(kept)].transpose(0, 2, 1).tolist(), strict=True))
+    return [by_snp.get(snp) for snp in snps]
+
+
+def _nearest_features(features: pl.DataFrame, excerpt: Excerpt) -> pl.DataFrame:
+    """The MAX_FEATURES genes or regions that are nearest to a listed SNP, nearest first."""
+    places = excerpt.snps["contig", "position"].drop_nulls().sort("position")
+    joined = features.sort("start").join_asof(
+        places, left_on="start", right_on="position", by="contig", strategy="nearest", check_sortedness=False
+    )
+    distance = pl.max_horizontal(pl.col("start") - pl.col("position"), pl.col("position") - pl.col("end"))
+    return (
+        joined.sort(distance, nulls_last=True, maintain_order=True)
+        .select(features.columns)
+        .head(MAX_FEATURES)
+    )
+
+
+def _maps(findings: Findings) -> list[dict[str, Any]]:
+    """What can be mapped: a name, and a table of sites with their coordinates and values.
+
+    The last has just the populations.
+    """
+    study, offsets = findings.study, findings.offsets
+    if study.coordinates is None:
+        return []
+    latitude, longitude = study.coordinates
+    sites = pl.DataFrame({"population": study.populations, "latitude": latitude, "longitude": longitude})
+    layers = [(one.name, sites.with_columns(value=one.values)) for one in patterns_as_variables(findings)]
+    if offsets is not None:
+        step = -(-len(offsets) // MAX_SITES)
+        thinned = offsets.filter(pl.col("sampled") | (pl.int_range(pl.len()) % step == 0))
+        for (scenario,), own in thinned.group_by("scenario", maintain_order=True):
+            name = f"Genetic offset: {scenario}" + f" (one unsampled site in {step})" * (step > 1)
+            layers.append((name, own.select(*sites.columns, "sampled", value="offset")))
+    first_axis = structure.principal_components(findings.scan["omega"][:]).coordinates[:, 0]
+    for name, values in (*findings.variables.items(), ("PC1 of Ω", first_axis)):
+        layers.append((name, sites.with_columns(value=values)))
+    return [{"name": name, "sites": _columns(table)} for name, table in layers]

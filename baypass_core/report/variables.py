@@ -1,0 +1,65 @@
+"""What a SNP's allele frequencies are drawn against."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import leaves_list
+
+from baypass_core.findings import structure
+from baypass_core.findings.findings import Findings
+from baypass_core.model.parameters import covariate_sd
+from baypass_core.pvalues.statistics import Statistic
+
+MAX_NAMED_POPULATIONS = 24
+
+
+class Variable(NamedTuple):
+    """The horizontal axis of a plot of frequencies: a value for each population, NaN if it takes no part."""
+
+    name: str
+    values: NDArray[np.float64]
+    # If the values are the categories 0, 1, ...: their names, or none where there are too many to show.
+    levels: list[str] | None = None
+
+    @property
+    def x(self) -> NDArray[np.float64]:
+        """The values, with the members of a category set apart so that they do not hide each other."""
+        x = self.values.copy()
+        for level in range(len(self.levels or ())):
+            members = np.flatnonzero(self.values == level)
+            # Steps of the golden ratio spread points evenly, without suggesting a trend.
+            x[members] += 0.4 * ((0.5 + 0.618 * np.arange(len(members))) % 1 - 0.5)
+        return x
+
+    @property
+    def sd(self) -> float:
+        """The SD of the values, which is the unit of an effect β."""
+        return covariate_sd(self.values).item()
+
+
+def patterns_as_variables(findings: Findings) -> list[Variable]:
+    return [Variable(f"Pattern {number}", values) for number, values in enumerate(findings.patterns, 1)]
+
+
+def variables_by_test(findings: Findings) -> dict[str, Variable]:
+    return {outcome.key: _variable(findings, outcome.statistic) for outcome in findings.outcomes}
+
+
+def _variable(findings: Findings, test: Statistic) -> Variable:
+    study, name = findings.study, test.subject(findings.scan)
+    if test.kind == "xtx":
+        leaves = leaves_list(structure.tree(findings.scan["omega"][:]))
+        names = [study.populations[leaf] for leaf in leaves if len(leaves) <= MAX_NAMED_POPULATIONS]
+        return Variable("Populations, as in the tree", np.argsort(leaves).astype(float), names)
+    if test.kind == "pattern":
+        return patterns_as_variables(findings)[0]
+    if test.kind == "contrast":
+        groups = study.contrasts[test.column]
+        return Variable(f"{name} (contrast)", np.where(groups == 0, np.nan, groups > 0), study.levels[name])
+    values = study.covariates[test.column]
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) > 2:
+        return Variable(name, values)
+    words = study.levels.get(name, [f"{value:g}" for value in distinct])
+    return Variable(name, (values - distinct[0]) / np.ptp(distinct), words)

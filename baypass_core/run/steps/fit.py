@@ -1,0 +1,143 @@
+"""The first pass: fit.zarr, with Ω, the prior of π and the learned patterns, which all chunks share."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from baypass_core.config.inputs import FitSnps
+from baypass_core.errors import InputError, UserError
+from baypass_core.first_pass.contig_groups import LEAST_SNPS, Members, divide
+from baypass_core.first_pass.fit import fit
+from baypass_core.first_pass.fit_snps import choose_fit_snps
+from baypass_core.kernels.compiler import announcing_compilation
+from baypass_core.model.arrays import PER_GROUP, Arrays
+from baypass_core.model.datasets import labelled
+from baypass_core.model.parameters import spread
+from baypass_core.model.sample_sizes import equivalent_counts
+from baypass_core.model.segments import neighbours_are_linked, segment_starts, segments_of
+from baypass_core.names import listing
+from baypass_core.pvalues.drift import fitted_drift
+from baypass_core.pvalues.strata import describe
+from baypass_core.run.progress import Meter, say
+from baypass_core.run.task import Task
+from baypass_core.stores.arguments import arguments, arrays_of, observations, places
+from baypass_core.stores.genome import genome_order
+from baypass_core.stores.groups import groups_of
+from baypass_core.stores.store import Store, Writer, is_per_snp
+from baypass_core.stores.views import Subset
+
+_FIT = "seed effort omega pi_prior rho diagonal_omega max_sweeps"
+_PAPER = "covariates contrasts beta_range paper_algorithm std extras aux joint_aux ising inclusion_prior"
+
+
+def run(task: Task) -> None:
+    attrs = {"inputs": task.open("counts").attrs["inputs"]}
+    with task.store(attrs) as writer, announcing_compilation(say), Meter("First pass") as meter:
+        _write_fit(writer, task, meter.note)
+    fitted = Store(task.folder.root / "fit.zarr")
+    if fitted.attrs["sweeps"]:
+        say("The first pass converged after {sweeps:,} sweeps of {snps:,} SNPs".format_map(fitted.attrs))
+    if "factors" in fitted.attrs:
+        say(f"The SNPs are too few for a free Ω, so it is a diagonal plus {fitted.attrs['factors']} factors")
+    if "patterns" in fitted:
+        share = fitted["selected_probability"][:].mean()
+        say(f"Patterns of selection: {len(fitted['patterns'])}, followed by about {share:.1%} of the SNPs")
+    for group in groups_of(fitted):
+        if group.is_detected:
+            say(f"The drift of {group.name} departs from the rest's, so it has its own Ω")
+
+
+def _write_fit(writer: Writer, task: Task, progress: Callable[[str], object]) -> None:
+    """Fill fit.zarr. Its plain arrays, such as `omega`, are those of the first group."""
+    counts, settings, threads = task.open("counts"), task.settings, task.threads
+    names, seed = counts["sample_id"][:].tolist(), settings["seed"]
+    options = arguments(settings, _FIT) | {"progress": progress}
+    if settings["sampler"] == "paper":
+        arrays, attrs = _by_the_paper(counts, options | arguments(settings, _PAPER))
+        arrays |= _null_law(counts, arrays)
+    else:
+        options |= {"neutral_omega": settings["neutral_omega"], "populations": names, "threads": threads}
+        groups, wanted = divide(counts, settings), FitSnps(**settings["fit_snps"])
+        fits = [_fit_group(counts, group, wanted, options) for group in groups]
+        arrays, attrs = arrays_of(fits[0]), fits[0].attrs
+        own = []
+        for group, fitted in zip(groups, map(arrays_of, fits), strict=True):
+            # A group's own patterns only keep its Ω neutral. It is tested on those of the first.
+            fitted["patterns"] = arrays.get("patterns", arrays["omega"][:0])
+            own.append(fitted | _null_law(Subset(counts, group.snps, group.pool_sizes), fitted))
+        arrays["null_drift"] = own[0]["null_drift"]
+        if len(groups) > 1 or groups[0].name:
+            arrays |= _group_arrays(groups, own, counts.snps)
+    writer.attrs |= {"seed": seed, **attrs}
+    writer.write(arrays | {"sample_id": names})
+
+
+def _fit_group(counts: Store, group: Members, wanted: FitSnps, options: dict[str, Any]) -> xr.Dataset:
+    own = Subset(counts, group.snps, group.pool_sizes)
+    if not group.name:
+        return _fit(own, choose_fit_snps(own, wanted), options)
+    snps = spread(own.snps, wanted.count)
+    # `fit_snps` may well exclude the group, to keep it out of the rest's Ω.
+    with suppress(InputError):
+        if len(chosen := choose_fit_snps(own, wanted)) >= LEAST_SNPS:
+            snps = chosen
+    try:
+        if not (has_data := own["call_AD"][snps].any(axis=(0, 2))).all():
+            raise InputError(f"there are no data for {listing(counts['sample_id'][:][~has_data])}")
+        return _fit(own, snps, options | {"omega": None})
+    except UserError as error:
+        advice = "Set contig_groups: false, or leave" if group.is_detected else "Leave"
+        cause = f"{group.name} needs its own Ω, but {error}. {advice} it out with filters.exclude_contigs."
+        raise type(error)(f"contig_groups: {cause}") from error
+
+
+def _fit(counts: Store, snps: NDArray[np.int64], options: dict[str, Any]) -> xr.Dataset:
+    """The `fit` of the SNPs at these indices, with the genome's segments."""
+    (data, rows), where = observations(counts, snps), places(counts, snps)
+    is_ordered = "variant_position" in counts or neighbours_are_linked(data["counts"])
+    starts = segment_starts(where) if is_ordered else None
+    fitted = fit(**data, **options, segments=segments_of(rows, where, starts))
+    if "patterns" in fitted and starts is not None:
+        fitted = fitted.assign(labelled({"segment_starts": starts}))
+    return fitted
+
+
+def _null_law(counts: Store, fitted: Arrays) -> Arrays:
+    """How the drift of all these SNPs departs from the fit, whatever `fit_snps` says."""
+    data, omega = observations(counts, spread(counts.snps))[0], fitted["omega"]
+    plain = equivalent_counts(data["counts"], data["likelihoods"])
+    drift = fitted_drift(
+        plain, data["pool_sizes"], omega, fitted["pi_prior"], fitted.get("patterns", omega[:0])
+    )
+    return {"null_drift": np.array(drift)}
+
+
+def _group_arrays(groups: list[Members], fits: list[Arrays], snps: int) -> Arrays:
+    numbers = np.zeros(snps, np.int16)
+    for number, group in enumerate(groups):
+        numbers[group.snps] = number
+    return {f"group_{name}": np.array([fitted[name] for fitted in fits]) for name in PER_GROUP} | {
+        "variant_group": numbers,
+        "group_id": np.array([group.name for group in groups]),
+        "group_pool_size": np.array([group.pool_sizes for group in groups]),
+        "group_detected": np.array([group.is_detected for group in groups]),
+    }
+
+
+def _by_the_paper(counts: Store, options: dict[str, Any]) -> tuple[Arrays, dict[Any, Any]]:
+    """The fit with every SNP's results, which this sampler draws with it, and its attributes."""
+    from baypass_core.model.textbook.analysis import analyse, check_size
+
+    covariates = options["covariates"]
+    check_size(counts.snps, len(counts["sample_id"]), 0 if covariates is None else len(covariates))
+    order, contigs = genome_order(counts)
+    data, rows = observations(counts, order)
+    fitted, result = analyse(**data, **options, contigs=contigs)
+    arrays = arrays_of(result) | describe(data["counts"], data["pool_sizes"], data["likelihoods"])
+    as_input = np.argsort(rows)
+    arrays = {name: values[as_input] if is_per_snp(name) else values for name, values in arrays.items()}
+    return arrays_of(fitted) | arrays, fitted.attrs

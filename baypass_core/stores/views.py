@@ -1,0 +1,69 @@
+"""Some of a store's SNPs, and several stores end to end, each read like a store. Nothing is copied."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baypass_core.stores.store import Store, StoredArray, is_per_snp
+
+
+class Subset(Store):
+    """The SNPs of `whole` at sorted indices, with other pool sizes if they are given."""
+
+    def __init__(self, whole: Store, snps: NDArray[np.intp], pool_sizes: NDArray | None = None) -> None:
+        self.path, self.attrs = whole.path, whole.attrs
+        arrays: dict[str, Any] = {name: whole[name] for name in whole}
+        if len(snps) < whole.snps:
+            arrays |= {name: _Rows(whole[name], snps) for name in whole if is_per_snp(name)}
+        if pool_sizes is not None:
+            arrays["pool_size"] = pool_sizes
+        self._arrays = arrays
+
+
+class Joined(Store):
+    """The chunks' per-SNP arrays end to end. Its blocks ignore the chunks' limits, so no sum sees them."""
+
+    def __init__(self, parts: Sequence[Store]) -> None:
+        self.path, self.attrs = parts[0].path.parent, {}
+        names = filter(is_per_snp, parts[0])
+        self._arrays = {name: _Concatenation([part[name] for part in parts]) for name in names}
+
+
+def counts_by_group(counts: Store, fitted: Store) -> list[Store]:
+    """The counts of each group of contigs, with its own pool sizes."""
+    if "variant_group" not in fitted:
+        return [counts]
+    numbers, pool_sizes = fitted["variant_group"][:], fitted["group_pool_size"][:]
+    return [Subset(counts, np.flatnonzero(numbers == number), own) for number, own in enumerate(pool_sizes)]
+
+
+class _Rows(StoredArray):
+    def __init__(self, whole: StoredArray, snps: NDArray[np.intp]) -> None:
+        self._whole, self._snps, self.shape = whole, snps, (len(snps), *whole.shape[1:])
+
+    def __getitem__(self, selection: Any) -> NDArray[Any]:
+        rows, *others = np.index_exp[selection]
+        return self._whole[self._snps[rows], *others]
+
+
+class _Concatenation(StoredArray):
+    def __init__(self, parts: list[StoredArray]) -> None:
+        self._parts, self._limits = parts, np.cumsum([0, *map(len, parts)]).tolist()
+        self.shape = (self._limits[-1], *parts[0].shape[1:])
+
+    def __getitem__(self, selection: Any) -> NDArray[Any]:
+        """The SNPs are chosen by a slice without a step, or by sorted indices."""
+        rows, *others = np.index_exp[selection]
+        pieces = []
+        for part, first in zip(self._parts, self._limits, strict=False):
+            if isinstance(rows, slice):
+                start, stop = np.clip(np.array(rows.indices(len(self))[:2]) - first, 0, len(part)).tolist()
+                own, size = slice(start, stop), stop - start
+            else:
+                own = rows[slice(*np.searchsorted(rows, [first, first + len(part)]))] - first
+                size = len(own)
+            if size:
+                pieces.append(part[own, *others])
+        return np.concatenate(pieces) if pieces else self._parts[0][:0, *others]

@@ -1,1 +1,0 @@
-"""Genome-wide steps from statistics to findings."""

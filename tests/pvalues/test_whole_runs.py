@@ -1,0 +1,106 @@
+"""Calibration with the real sampler, on data from the model and on data that it did not make."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from baypass_core import find_candidates
+from baypass_core.model.simulate import simulate
+from baypass_core.pvalues.statistics import statistics_in
+from baypass_core.stores.arguments import arrays_of
+from benchmarks import calibration
+from benchmarks.studies import scan_of, subsets
+
+SIX = {
+    "covariates": np.array([1.0, 5, 2, 6, 3, 8]),
+    "contrasts": np.array([1, -1, 1, -1, 0, 1]),
+    "fit_snps": {"count": 3_000},
+}
+OMEGA = 0.05 * np.eye(6) + 0.04 * np.kron(np.eye(2), np.ones((3, 3)))
+
+
+def assert_uniform(scan):
+    """The share below 0.05, within four binomial standard errors of the data and the null together."""
+    for test in statistics_in(scan):
+        for snps in subsets(scan).values():
+            assert np.mean(test.p(scan)[snps] < 0.05) == pytest.approx(0.05, abs=4 * np.sqrt(0.1 / len(snps)))
+        assert (test.q(scan) <= 0.05).sum() <= 2
+
+
+def test_the_simulated_null_alone_fits_filtered_data_from_the_model():
+    rng = np.random.default_rng(1)
+    depths = rng.binomial(40, rng.uniform(0.2, 1, (15_000, 1)), (15_000, 6))
+    counts = simulate(15_000, omega=OMEGA, pi_prior=(0.5, 0.5), depths=depths).counts
+    assert_uniform(scan_of(counts, **SIX, filters={"min_maf": 0.05}, rescale_null=False))
+
+
+@pytest.mark.slow
+def test_plain_counts_serve_as_the_null_for_genotype_likelihoods(tmp_path):
+    """Ten diploids a population have one read each on average, and one read in 200 is wrong."""
+    rng = np.random.default_rng(2)
+    frequency = simulate(20_000, omega=OMEGA, pi_prior=(1, 1)).frequency.repeat(10, axis=1)
+    chances, depths = np.array([0.005, 0.5, 0.995]), rng.poisson(1, frequency.shape)
+    reads = rng.binomial(depths, chances[rng.binomial(2, frequency)])
+    phreds = -10 * stats.binom.logpmf(reads[..., None], depths[..., None], chances) / np.log(10)
+    phreds = np.rint(phreds - phreds.min(axis=2, keepdims=True)).astype(int)
+    samples = {"sample": [f"s{i}" for i in range(60)], "population": np.repeat(list("abcdef"), 10)}
+    lines = ["##fileformat=VCFv4.2", '##FORMAT=<ID=PL,Number=G,Type=Integer,Description="">']
+    lines += ["\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *samples["sample"]])]
+    for position, calls in enumerate(phreds.tolist(), start=1):
+        fields = "\t".join("{},{},{}".format(*call) for call in calls)
+        lines.append(f"1\t{position}\t.\tA\tG\t.\t.\t.\tPL\t{fields}")
+    (tmp_path / "calls.vcf").write_text("\n".join([*lines, ""]))
+    table = {"population": list("abcdef"), "z": SIX["covariates"], "c": SIX["contrasts"]}
+    options = {"covariates": "z", "contrasts": "c", "fit_snps": SIX["fit_snps"], "likelihoods": True}
+    results = find_candidates(tmp_path / "calls.vcf", table, samples=samples, **options)
+    assert_uniform(arrays_of(results.arrays))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("min_maf", [0, 0.05])
+@pytest.mark.parametrize("kind", calibration.KINDS)
+def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(kind, min_maf):
+    scan = calibration.model_trial(kind, min_maf)
+    copies = scan["sample_maf"] * scan["effective_depth"] * calibration.DEMES
+    for test in statistics_in(scan):
+        for snps in subsets(scan).values():
+            assert 0.006 <= np.mean(test.p(scan)[snps] < 0.01) <= 0.015
+            # Up to three copies have few patterns, and their tail beyond 0.01 errs on the safe side.
+            least = min(stats.poisson.ppf(0.001, 0.001 * np.sum(copies[snps] > 3.5)) / len(snps), 0.0005)
+            assert 0 < least <= np.mean(test.p(scan)[snps] < 0.001) <= 0.002
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("history", "kind"), [("island", "noisy pools"), ("chain", "individuals"), ("tree", "individuals")]
+)
+def test_neutral_coalescent_data_give_no_more_discoveries_than_chance(history, kind):
+    scan = calibration.coalescent_trial(calibration.neutral_genome(history, kind), kind)
+    assert "pattern" not in scan
+    # On independent uniform p-values, Benjamini and Hochberg's rule makes k discoveries with probability
+    # 0.95 Poisson(k; 0.05 k). So one test exceeds 1 in 0.5% of studies, and three together exceed 2 in 0.3%.
+    assert (scan["overall_q"] <= 0.05).sum() <= 1
+    assert sum((test.q(scan) <= 0.05).sum() for test in statistics_in(scan)) <= 2
+    for test in statistics_in(scan):
+        # Linkage makes the 50 SNPs expected here worth about 15, so a factor of 3 is four standard errors.
+        assert 1 / 3 < np.mean(test.p(scan) < 0.001) / 0.001 < 2
+        assert 0.5 < np.mean(test.p(scan) < 0.01) / 0.01 < 1.5
+
+
+def test_an_extreme_covariate_makes_no_candidates_of_private_alleles():
+    counts, covariates = calibration.balding_nichols(8_000, seed=1)
+    p = scan_of(counts, covariates[-1], fit_snps={"count": 2_000}, null_snps=8_000)["bf_p"]
+    # The smallest of so many uniform values is below this once in 100 times.
+    assert p.min() > 0.01 / len(p)
+    assert np.mean(p < 0.01) == pytest.approx(0.01, abs=4 * np.sqrt(0.01 / len(p)))
+
+
+def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
+    omega = 0.02 * np.eye(12)
+    counts = simulate(100_000, omega=1.6 * omega, pi_prior=(8, 8), depths=1_000).counts
+    given = {"omega": omega, "pi_prior": (8, 8), "neutral_omega": False, "null_snps": 16_000}
+    plain, rescaled = (scan_of(counts, **given, rescale_null=each) for each in (False, True))
+    assert (plain["xtx_q"] < 0.05).sum() > 1_000
+    assert (rescaled["xtx_q"] < 0.05).sum() <= 2
+    # Four binomial standard errors. The null adds none, as its quantiles are matched to the genome's.
+    assert np.mean(rescaled["xtx_p"] < 0.01) == pytest.approx(0.01, abs=4 * np.sqrt(0.0099 / 100_000))
