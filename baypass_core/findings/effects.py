@@ -12,18 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh, helmert, orth
-from scipy.special import expit, logit
+from scipy.linalg import orth
+from scipy.special import expit
 
+from baypass_core.first_pass.mixture import Mixture, Sample
 from baypass_core.inputs.tables.covariates import ROUNDING
+from baypass_core.model.frequencies import Standardised, whitening
 
-# Of Student's t. Neutral SNPs differ in how much they drift, which a normal law would take for selection.
-FREEDOM = 15
 # Drift at rarer alleles is too skewed for either part of the mixture, so they count as neutral.
 LEAST_MAF = 0.05
-# G stays positive definite, in units of Σ, so that a direction that has dropped out can come back.
-LEAST_EXCESS = 1e-3
-ROUNDS, RELEVANCE_ROUNDS = 60, 100
+RELEVANCE_ROUNDS = 100
 TINY = np.finfo(np.float64).tiny
 
 
@@ -35,89 +33,46 @@ class Effects(NamedTuple):
 
 
 class Deviations(NamedTuple):
-    """The SNPs' frequencies, whitened, in coordinates that span the covariates."""
+    """The SNPs' standardised frequencies, whitened, in coordinates that span the covariates."""
 
-    along: NDArray[np.float64]  # (SNPs, rank), over √(π(1 − π))
-    across: NDArray[np.float64]  # (SNPs,): the squared length in the other dimensions
-    dimensions: int
+    sample: Sample  # in which rare alleles have no weight
     scales: NDArray[np.float64]  # (SNPs,): √(π(1 − π))
-    is_common: NDArray[np.bool_]
     covariates: NDArray[np.float64]  # (covariates, rank)
 
     @classmethod
     def of(cls, frequencies: NDArray, covariates: NDArray) -> "Deviations":
         """From frequencies (SNPs, populations) and standardised covariates (covariates, populations)."""
-        centring, pi = helmert(frequencies.shape[1]), frequencies.mean(axis=1)
-        scales, is_common = np.sqrt(pi * (1 - pi)).clip(min=ROUNDING), np.minimum(pi, 1 - pi) >= LEAST_MAF
-        x, size = frequencies @ centring.T / scales[:, None], len(centring)
-        squares = x[is_common].T @ x[is_common]
-        # One more SNP's worth of variance in each direction serves studies with fewer SNPs than populations.
-        covariance = squares / max(is_common.sum(), 1)
-        covariance += np.eye(size) * (np.trace(covariance) + ROUNDING) / max(is_common.sum(), 1)
-        whitening = np.linalg.inv(np.linalg.cholesky(covariance))
-        x, z = x @ whitening.T, covariates @ centring.T @ whitening.T
-        span = orth(z.T, rcond=ROUNDING)
-        along = x @ span
-        return cls(along, np.vecdot(x, x) - np.vecdot(along, along), size, scales, is_common, z @ span)
+        x, pi = standardised = Standardised.of(frequencies)
+        is_common = standardised.maf >= LEAST_MAF
+        axes = whitening(x, is_common)
+        sample, z = Sample.of(x @ axes, is_common), covariates @ axes
+        span = orth(z.T, rcond=ROUNDING).astype(np.float32)
+        return cls(sample._replace(y=sample.y @ span), np.sqrt(pi * (1 - pi)), z @ span)
+
+    def effects(self, weights: NDArray) -> Effects:
+        """`weights` (SNPs,) says how many SNPs each one stands for; 0 leaves it out."""
+        sample = self.sample._replace(weights=self.sample.weights * weights.astype(np.float32))
+        if not sample.weights.any():
+            return Effects(np.zeros((len(weights), len(self.covariates))), np.zeros(len(weights)))
+        # At first, one SNP in twenty has three times the variance along the covariates.
+        rank = sample.y.shape[1]
+        mixture = Mixture(0.05, np.eye(rank, dtype=np.float32), np.outer([1, 3], np.ones(rank))).fitted(
+            sample
+        )
+        axes, (neutral, total) = mixture.axes, mixture.along
+        excess, selected = (total - neutral).clip(min=ROUNDING), expit(mixture.log_odds(sample))
+        # How far chance alone takes an eigenvalue of G, in units of Σ, by Marchenko and Pastur.
+        members = sample.weights * selected
+        noise = 2 * np.sqrt(rank * (members @ weights + 1)) / (members.sum() + 1)
+        shifts = sample.y @ axes * excess / (neutral + excess)
+        beta = self.scales[:, None] * shifts @ _regression(self.covariates @ axes, excess, noise * neutral)
+        return Effects(beta, self.sample.weights * selected)
 
 
-class Prior(NamedTuple):
-    """The mixture, in the coordinates of `Deviations`."""
-
-    share: float  # P
-    neutral: NDArray[np.float64]  # Σ
-    excess: NDArray[np.float64]  # G
-    across: float = 1.0  # both parts' variance in the other dimensions
-    # How far chance alone takes an eigenvalue of G, in units of Σ: 2√(rank / SNPs), by Marchenko and Pastur.
-    noise: float = 1.0
-
-    @classmethod
-    def fit(
-        cls, data: Deviations, weights: NDArray, start: "Prior | None" = None, rounds: int = ROUNDS
-    ) -> "Prior":
-        """Fit by EM. `weights` (SNPs,) says how many SNPs each one stands for; 0 leaves it out."""
-        units = data.covariates / np.linalg.norm(data.covariates, axis=1, keepdims=True).clip(min=ROUNDING)
-        # At first, one SNP in twenty has ten times the variance along a covariate.
-        prior = start or cls(0.05, np.eye(units.shape[1]), 10 * units.T @ units / len(units))
-        for _ in range(rounds):
-            prior = prior._step(data, weights * data.is_common)
-        return prior
-
-    def _posterior(self, data: Deviations) -> tuple[NDArray, NDArray]:
-        """Each SNP's probability of selection, and (2, SNPs) its precision factor in either part of the t."""
-        parts = np.stack([self.neutral, self.neutral + self.excess])
-        distances = np.vecdot(data.along @ np.linalg.inv(parts), data.along) + data.across / self.across
-        factors = (FREEDOM + data.dimensions) / (FREEDOM + distances)
-        log_densities = (FREEDOM + data.dimensions) * np.log(factors) - np.linalg.slogdet(parts)[1][:, None]
-        return expit(logit(self.share) + (log_densities[1] - log_densities[0]) / 2), factors
-
-    def _step(self, data: Deviations, weights: NDArray) -> "Prior":
-        """One step of EM. Each part holds one more SNP, of variance 1, so that none is empty or singular."""
-        selected, factors = self._posterior(data)
-        members, rank = weights * np.stack([1 - selected, selected]), len(self.neutral)
-        counts = members.sum(axis=1) + 1
-        neutral, wide = (data.along.T * (members * factors)[:, None]) @ data.along + np.eye(rank)
-        # What the selected SNPs' deviations are expected to owe to drift.
-        gain = self.neutral @ np.linalg.inv(self.neutral + self.excess)
-        neutral += gain @ wide @ gain.T + counts[1] * gain @ self.excess
-        neutral /= counts.sum()
-        across = (members * factors).sum(axis=0) @ data.across + 1
-        across /= weights.sum() * (data.dimensions - rank) + 1
-        ratios, axes = eigh(wide / counts[1], neutral)
-        roots = neutral @ axes * np.sqrt(np.maximum(ratios - 1, LEAST_EXCESS))
-        noise = 2 * np.sqrt(rank * (members[1] @ weights + 1)) / counts[1]
-        return Prior(counts[1] / counts.sum(), neutral, roots @ roots.T, across, noise)
-
-    def effects(self, data: Deviations) -> Effects:
-        shifts = data.along @ np.linalg.solve(self.neutral + self.excess, self.excess)
-        beta = data.scales[:, None] * shifts @ self._regression(data.covariates)
-        return Effects(beta, data.is_common * self._posterior(data)[0])
-
-    def _regression(self, z: NDArray) -> NDArray[np.float64]:
-        """The matrix (rank, covariates) that turns a shift of the frequencies into effects."""
-        error = self.noise * self.neutral
-        variances = np.trace(self.excess) / len(z) / np.vecdot(z, z).clip(min=ROUNDING)
-        for _ in range(RELEVANCE_ROUNDS):
-            scores = z @ np.linalg.inv(error + z.T * variances @ z)
-            variances *= np.vecdot(scores @ self.excess, scores) / np.vecdot(scores, z).clip(min=TINY)
-        return np.linalg.solve(error + z.T * variances @ z, z.T * variances)
+def _regression(z: NDArray, excess: NDArray, errors: NDArray) -> NDArray[np.float64]:
+    """The matrix (rank, covariates) that turns a shift along the axes of G into effects."""
+    variances = excess.sum() / len(z) / np.vecdot(z, z).clip(min=ROUNDING)
+    for _ in range(RELEVANCE_ROUNDS):
+        scores = z @ np.linalg.inv(np.diag(errors) + z.T * variances @ z)
+        variances *= np.vecdot(scores * excess, scores) / np.vecdot(scores, z).clip(min=TINY)
+    return np.linalg.solve(np.diag(errors) + z.T * variances @ z, z.T * variances)

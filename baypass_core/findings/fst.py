@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.stores.frequencies import Frequencies
+from baypass_core.model.frequencies import Frequencies
 
 
 def snp_fst(observed: Frequencies) -> NDArray[np.float64]:

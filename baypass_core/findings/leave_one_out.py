@@ -18,11 +18,12 @@ from scipy.special import chdtri, gammaincc, gammaln
 
 from baypass_core.inputs.study import Study
 from baypass_core.model.drift import COMMON
+from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.parameters import slices, spread
 from baypass_core.pvalues.statistics import KINDS, statistics_in
-from baypass_core.stores.frequencies import Frequencies
 from baypass_core.stores.groups import group_numbers, groups_of
 from baypass_core.stores.store import Store, chunk_snps
+from baypass_core.stores.views import read_frequencies
 
 # Enough to place the median of XtX within an eighth of its SD.
 ORDINARY_SNPS = 100
@@ -48,11 +49,11 @@ def left_out_table(scan: Store, counts: Store, study: Study, snps: NDArray[np.in
     p, population = np.empty(len(snps)), np.empty(len(snps), np.intp)
     for number, group in enumerate(groups_of(scan)):
         common = np.flatnonzero((scan["sample_maf"][:] >= COMMON) & (numbers == number))
-        ordinary = Frequencies.read(counts, scan, common[spread(len(common), ORDINARY_SNPS)])
+        ordinary = read_frequencies(counts, scan, common[spread(len(common), ORDINARY_SNPS)])
         scale, members = xtx_scale(ordinary, group.omega), np.flatnonzero(numbers[snps] == number)
         for part in slices(len(members), chunk_snps((len(members), len(tests) + len(group.omega)))):
             rows = members[part]
-            observed = Frequencies.read(counts, scan, snps[rows])
+            observed = read_frequencies(counts, scan, snps[rows])
             block = scan.read({f"{test.kind}_p" for test in tests}, snps[rows])
             all_p = np.array([test.p(block) for test in tests])
             best = all_p.argmin(axis=0)

@@ -7,15 +7,15 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from baypass_core.findings.effects import Deviations, Prior
+from baypass_core.findings.effects import Deviations
 from baypass_core.inputs.study import Study
 from baypass_core.inputs.tables.future import Scenario
 from baypass_core.model.parameters import FIT_SNPS, slices, spread, standardise
-from baypass_core.stores.frequencies import Frequencies
 from baypass_core.stores.genome import genome_order
 from baypass_core.stores.store import Store
+from baypass_core.stores.views import read_frequencies
 
-BLOCKS, ROUNDS_PER_BLOCK, LEVEL = 20, 15, 0.95
+BLOCKS, LEVEL = 20, 0.95
 MOST_CELLS = 2**23
 # RONA costs SNPs times sites, so more SNPs than this are sampled by the size of their effects.
 RONA_SNPS = SITES_AT_ONCE = 2_048
@@ -32,7 +32,7 @@ def offset_table(
         weights[sample] = len(stratum) / max(len(sample), 1)
     snps, blocks = np.flatnonzero(weights), np.empty(scan.snps, np.int8)
     blocks[genome_order(scan)[0]] = np.arange(scan.snps) * BLOCKS // scan.snps
-    observed = Frequencies.read(counts, scan, snps)
+    observed = read_frequencies(counts, scan, snps)
     frequencies = np.where(observed.depths > 0, observed.values, scan["frequency"][snps])
 
     change = np.hstack([scenario.change for scenario in scenarios])
@@ -68,8 +68,7 @@ def genetic_offset(
     """
     complete = ~np.isnan(covariates).any(axis=0)
     data = Deviations.of(frequencies[:, complete], standardise(covariates)[:, complete])
-    prior = Prior.fit(data, weights)
-    beta, selected = prior.effects(data)
+    beta, selected = data.effects(weights)
     found = {}
     for suffix, shares, total in (
         ("", weights * selected, weights.sum()),
@@ -82,7 +81,7 @@ def genetic_offset(
     roots, numbers = [], np.unique(blocks)
     for block in numbers if len(numbers) > 1 else ():
         kept = weights * (blocks != block)
-        beta, selected = Prior.fit(data, kept, prior, ROUNDS_PER_BLOCK).effects(data)
+        beta, selected = data.effects(kept)
         roots.append(np.sqrt(_squares(beta, kept * selected, change) / kept.sum()))
     # The offset's root is nearer to normal than the offset, and keeps the interval above 0.
     error = np.sqrt((len(roots) - 1) * np.var(roots, axis=0)) if roots else np.nan

@@ -18,11 +18,9 @@ from baypass_core.errors import InputError
 from baypass_core.inputs.filters.regions import PlaceFilter
 from baypass_core.model.arrays import UNPLACED
 from baypass_core.model.drift import COMMON
+from baypass_core.model.frequencies import Frequencies, equivalent_counts
 from baypass_core.model.parameters import FIT_SNPS, spread
-from baypass_core.model.sample_sizes import equivalent_counts
-from baypass_core.pvalues.strata import describe
 from baypass_core.stores.arguments import Settings, observations
-from baypass_core.stores.frequencies import Frequencies
 from baypass_core.stores.store import Store
 
 # Fewer SNPs in a group leave its Ω too rough for small p-values.
@@ -111,15 +109,12 @@ def _departing(counts: Store, snps: NDArray[np.intp]) -> list[int]:
 
 
 class _Deviations:
-    """The frequencies of SNPs around their own mean, over √(π(1 − π)), and their moments."""
+    """The standardised frequencies of some SNPs, and their moments."""
 
     def __init__(self, counts: NDArray, pool_sizes: NDArray | None) -> None:
-        frequencies, depths, sizes = Frequencies.of(counts, pool_sizes)
-        self.seen = depths > 0
-        pi = frequencies.sum(axis=1, keepdims=True) / self.seen.sum(axis=1, keepdims=True)
-        self.x = self.seen * (frequencies - pi) / np.sqrt(pi * (1 - pi))
-        self.noise = self.seen / sizes.clip(min=1)
-        total, centring = self.x.T @ self.x / len(self.x), helmert(depths.shape[1])
+        observed = Frequencies.of(counts, pool_sizes)
+        self.x, self.seen, self.noise = observed.standardised().x, observed.depths > 0, observed.noise
+        total, centring = self.x.T @ self.x / len(self.x), helmert(counts.shape[1])
         variances, axes = np.linalg.eigh(centring @ total @ centring.T)
         kept = variances > 1e-9 * variances.max()
         # (directions, J): to coordinates of unit variance. `drift` is the part of that which is not sampling.
@@ -153,7 +148,9 @@ def departing_contigs(counts: NDArray, pool_sizes: NDArray | None, contigs: NDAr
 
     The one that departs most is judged first, and is then no longer part of the rest.
     """
-    is_usable = (describe(counts, pool_sizes)["sample_maf"] >= COMMON) & (counts.any(axis=2).sum(axis=1) > 1)
+    is_usable = (Frequencies.of(counts, pool_sizes).described()["sample_maf"] >= COMMON) & (
+        counts.any(axis=2).sum(axis=1) > 1
+    )
     counts, contigs = counts[is_usable], contigs[is_usable]
     names, sizes = np.unique(contigs, return_counts=True)
     large = names[sizes >= max(LEAST_COMMON_SNPS, LEAST_SHARE * len(contigs))].tolist()

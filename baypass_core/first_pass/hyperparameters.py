@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.inference.observations import Observations
+from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.parameters import PI_MEAN_BOUND
 
 METROPOLIS_STEPS = 12
@@ -23,13 +24,11 @@ class Moments(NamedTuple):
 
     @classmethod
     def of(cls, data: Observations) -> "Moments":
-        depth, sizes = data.counts.sum(axis=2), data.effective_sizes
-        observed = data.counts[..., 0] / depth.clip(min=1)
-        worth = np.minimum(sizes, 10)
-        pi = ((worth * observed).sum(axis=1, keepdims=True) + 0.5) / (worth.sum(axis=1, keepdims=True) + 1)
-        deviations = (observed - pi) * (depth > 0)
-        noise = np.where(depth > 0, 1 / sizes.clip(min=1), 0).mean(axis=0)
-        return cls(deviations.T @ deviations / (pi * (1 - pi)).sum(), noise, pi)
+        observed = Frequencies.of(data.plain_counts, data.pool_sizes)
+        x, pi = observed.standardised()
+        # Weighted by π(1 − π), so that rare alleles, which say little, count for little.
+        weights = pi * (1 - pi) / (pi @ (1 - pi) + 1e-12)
+        return cls(x.T * weights @ x, observed.noise.mean(axis=0), pi)
 
     def are_too_few(self) -> bool:
         """Whether a free Ω has more entries than the SNPs can fix.

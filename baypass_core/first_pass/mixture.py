@@ -8,7 +8,7 @@ first, so Σ needs only one variance across the span of U and one along each of 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, gammaln
 
 # Heavier tails than the first would hide selection in every direction, as few populations can have.
@@ -19,22 +19,25 @@ TOLERANCE = 1e-4
 
 
 class Sample(NamedTuple):
-    """Whitened rows (SNPs, dimensions), and their squared lengths."""
+    """Whitened SNPs, each of which stands for as many as its weight."""
 
-    y: NDArray[np.float32]
-    lengths: NDArray[np.float32]
+    y: NDArray[np.float32]  # (SNPs, coordinates), in the subspace in which the axes may lie
+    lengths: NDArray[np.float32]  # squared, in all dimensions
+    weights: NDArray[np.float32]
+    dimensions: int
 
     @classmethod
-    def of(cls, y: NDArray) -> "Sample":
-        return cls(y.astype(np.float32), np.square(y).sum(axis=1, dtype=np.float32))
+    def of(cls, y: NDArray, weights: ArrayLike = 1.0) -> "Sample":
+        lengths = np.square(y).sum(axis=1, dtype=np.float32)
+        return cls(y.astype(np.float32), lengths, np.full(len(y), weights, np.float32), y.shape[1])
 
     def take(self, snps: NDArray) -> "Sample":
-        return Sample(self.y[snps], self.lengths[snps])
+        return Sample(self.y[snps], self.lengths[snps], self.weights[snps], self.dimensions)
 
 
 class Mixture(NamedTuple):
     share: float  # P
-    axes: NDArray[np.float32]  # (dimensions, patterns), orthonormal
+    axes: NDArray[np.float32]  # (coordinates, patterns), orthonormal
     along: NDArray[np.float64]  # (2, patterns): the neutral and the other part's variance along each axis
     across: float = 1.0
     freedom: float = 30.0
@@ -67,29 +70,31 @@ class Mixture(NamedTuple):
         rest = (sample.lengths - np.square(z).sum(axis=1)).clip(min=0)
         return z, (1 / self.along).astype(np.float32) @ np.square(z).T + rest / np.float32(self.across)
 
-    def _log_densities(self, distances: NDArray, freedom: float) -> NDArray:
-        """(2, SNPs): each part's density, times its share."""
-        size, patterns = self.axes.shape
+    def _log_densities(self, distances: NDArray, size: int, freedom: float) -> NDArray:
+        """(2, SNPs): each part's density in `size` dimensions, times its share."""
+        patterns = self.axes.shape[1]
         volumes = np.log(self.along).sum(axis=1) + (size - patterns) * np.log(self.across)
         scale = gammaln((freedom + size) / 2) - gammaln(freedom / 2) - size / 2 * np.log(freedom)
         constants = np.log([1 - self.share, self.share]) - volumes / 2 + scale
         return constants[:, None] - (freedom + size) / 2 * np.log1p(distances / np.float32(freedom))
 
     def log_likelihoods(self, sample: Sample) -> NDArray[np.float64]:
-        return np.logaddexp(*self._log_densities(self._distances(sample)[1], self.freedom))
+        """Each SNP's, times its weight."""
+        parts = self._log_densities(self._distances(sample)[1], sample.dimensions, self.freedom)
+        return sample.weights * np.logaddexp(*parts)
 
     def log_odds(self, sample: Sample) -> NDArray[np.float64]:
         """Each SNP's posterior log odds that it is not neutral."""
-        neutral, selected = self._log_densities(self._distances(sample)[1], self.freedom)
+        neutral, selected = self._log_densities(self._distances(sample)[1], sample.dimensions, self.freedom)
         return selected - neutral
 
     def _step(self, sample: Sample) -> "Mixture":
         """One EM step. The axes take one step of the power method towards the wide part's eigenvectors."""
-        size, patterns = self.axes.shape
+        size, patterns, total = sample.dimensions, self.axes.shape[1], sample.weights.sum()
         z, distances = self._distances(sample)
-        neutral, selected = self._log_densities(distances, self.freedom)
+        neutral, selected = self._log_densities(distances, size, self.freedom)
         member = expit(selected - neutral).clip(1e-9, 1 - 1e-9)
-        parts = np.stack([1 - member, member])
+        parts = sample.weights * np.stack([1 - member, member])
         weights = parts * (self.freedom + size) / (self.freedom + distances)
         axes = np.linalg.qr(sample.y.T @ (weights[1, :, None] * z).astype(np.float32))[0]
         z = sample.y @ axes
@@ -97,9 +102,11 @@ class Mixture(NamedTuple):
         squares = weights @ np.square(z @ turn)
         rest = weights.sum(axis=0) @ sample.lengths - squares.sum()
         # Dividing by the mean weight leads to the same maximum in fewer steps (Kent, Tyler and Vardi 1994).
-        along = squares / parts.sum(axis=1, keepdims=True) * len(z) / weights.sum()
+        along = squares / parts.sum(axis=1, keepdims=True) * total / weights.sum()
+        # Selection only adds variance, so along an axis where it seems not to, the two parts share theirs.
+        along = np.where(along[1] > along[0], along, squares.sum(axis=0) / weights.sum())
         across = rest / (size - patterns) / weights.sum() if size > patterns else 1.0
-        return Mixture(member.mean(), axes @ turn, along.clip(min=1e-6), across, self.freedom)
+        return Mixture(parts[1].sum() / total, axes @ turn, along.clip(min=1e-6), across, self.freedom)
 
     def fitted(self, sample: Sample) -> "Mixture":
         """The maximum of the likelihood that is nearest to this mixture."""
@@ -107,9 +114,9 @@ class Mixture(NamedTuple):
         for _ in range(MOST_ROUNDS):
             for _ in range(STEPS_PER_ROUND):
                 mixture = mixture._step(sample)
-            distances, at = mixture._distances(sample)[1], np.abs(FREEDOMS - mixture.freedom).argmin()
+            at = np.abs(FREEDOMS - mixture.freedom).argmin()
             best, freedom = max(
-                (np.logaddexp(*mixture._log_densities(distances, each)).mean(), each)
+                (mixture._replace(freedom=each).log_likelihoods(sample).sum() / sample.weights.sum(), each)
                 for each in FREEDOMS[max(at - 1, 0) : at + 2].tolist()
             )
             mixture = mixture._replace(freedom=freedom)

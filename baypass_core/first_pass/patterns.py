@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 from baypass_core.first_pass.mixture import Mixture, Sample
 from baypass_core.first_pass.omega_score import shrunk
 from baypass_core.inference.observations import Observations
+from baypass_core.model.frequencies import Standardised
 from baypass_core.model.segments import SEGMENTS
 
 # Only SNPs in the last band of minor allele frequency teach. At rarer alleles neutral drift is itself
@@ -51,13 +52,13 @@ def completed_frequencies(
 
 def learn_patterns(frequencies: NDArray[np.float64], segments: NDArray[np.intp]) -> Patterns | None:
     """As many patterns as held-out segments bear out; None if they bear out none."""
-    pi = frequencies.mean(axis=1, keepdims=True)
-    bands = np.searchsorted(BANDS, np.minimum(pi, 1 - pi)[:, 0])
+    standardised = Standardised.of(frequencies)
+    bands = np.searchsorted(BANDS, standardised.maf)
     common = bands == len(BANDS)
     if common.sum() < max(LEAST_SNPS, frequencies.shape[1]):
         return None
     centring = helmert(frequencies.shape[1])  # π takes one dimension
-    x = (frequencies @ centring.T) / np.sqrt(pi * (1 - pi) + 1e-9)
+    x = standardised.x @ centring.T
     variances, axes = np.linalg.eigh(shrunk(x[common].T @ x[common], common.sum()) / common.sum())
     roots = np.sqrt(variances.clip(min=1e-9))
     everything = Sample.of(x @ axes / roots)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.errors import InputError
 from baypass_core.model.checks import whole_numbers
+from baypass_core.model.frequencies import equivalent_counts, worth_of_a_read
 from baypass_core.model.parameters import MAX_COUNT, MAX_POOL_SIZE, MAX_POPULATIONS
-from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
 
 
 @dataclass(frozen=True)

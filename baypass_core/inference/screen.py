@@ -19,8 +19,8 @@ from baypass_core.inference.posterior import Posterior
 from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.screen import INTEGRALS, Screen, screen_at, screen_rows
 from baypass_core.model.formulas import DECIBANS
+from baypass_core.model.frequencies import counts_like_reads
 from baypass_core.model.parameters import PI_BOUND, slices
-from baypass_core.model.sample_sizes import counts_like_reads
 
 
 class Resolution(NamedTuple):

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from scipy.linalg import null_space
 
 from baypass_core.model.drift import COMMON, RARE, Drift, pi_rows
-from baypass_core.model.sample_sizes import sampling_variance, worth_of_a_read
+from baypass_core.model.frequencies import Frequencies, sampling_variance
 from baypass_core.pvalues.null_counts import both_counts, first_counts
-from baypass_core.pvalues.strata import describe
 
 SIMULATED_CELLS, LEAST_SIMULATED, ROUNDS = 1_000_000, 10_000, 6
 # Skewness is compared within bands of minor allele frequency.
@@ -31,12 +30,10 @@ class Measures(NamedTuple):
 
     @classmethod
     def of(cls, counts: NDArray, pool_sizes: NDArray | None, form: NDArray) -> "Measures":
-        depths, maf = counts[..., 0] + counts[..., 1], describe(counts, pool_sizes)["sample_maf"]
-        seen, sizes = depths > 0, depths * worth_of_a_read(depths, pool_sizes)
-        frequencies = counts[..., 0] / depths.clip(min=1)
-        pi = frequencies.sum(axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(min=1)
-        x = seen * (frequencies - pi) * np.where(pi < 0.5, 1, -1) / np.sqrt(pi * (1 - pi) + 1e-12)
-        spread = ((x @ form) * x).sum(axis=1) - seen / sizes.clip(min=1) @ np.diag(form)
+        observed = Frequencies.of(counts, pool_sizes)
+        (x, pi), maf = observed.standardised(), observed.described()["sample_maf"]
+        x *= np.where(pi < 0.5, 1, -1)[:, None]
+        spread = ((x @ form) * x).sum(axis=1) - observed.noise @ np.diag(form)
         skewness = (x * x * x).sum(axis=1) / ((x * x).sum(axis=1) ** 1.5 + 1e-30)
         bands = np.searchsorted(BANDS, maf)
         snps, sums = (np.bincount(bands, skewness**power, len(BANDS) + 1)[1:-1] for power in range(2))

@@ -20,7 +20,7 @@ from scipy.optimize import brentq
 
 from baypass_core.model.drift import PI, Drift, pi_rows
 from baypass_core.model.formulas import centred_precision
-from baypass_core.model.sample_sizes import sampling_variance, worth_of_a_read
+from baypass_core.model.frequencies import sampling_variance, worth_of_a_read
 from baypass_core.pvalues.null_counts import both_counts, first_counts
 from baypass_core.pvalues.strata import FREQUENCY_CUTS
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from baypass_core.model.arrays import ArraySource
 from baypass_core.model.drift import COMMON
-from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
 
 # A class of depth spans about this much in its logarithm.
 DEPTH_STEP = 0.25
@@ -19,21 +18,6 @@ DEPTH_STEP = 0.25
 FREQUENCY_CUTS = (0.5 / 1.5 ** np.arange(24, 0, -1)).astype(np.float32)
 # The fewest null SNPs for any class, for a rare one's share of the real SNPs, and for all classes of a depth.
 LEAST_NULL, NULL_PER_CLASS, NULL_PER_DEPTH = 100, 800, 5_000
-
-
-def describe(
-    counts: NDArray, pool_sizes: NDArray | None = None, likelihoods: NDArray | None = None
-) -> dict[str, NDArray[np.float32]]:
-    """The arrays `sample_maf` and `effective_depth` for counts (SNPs, populations, 2)."""
-    counts = equivalent_counts(counts, likelihoods)
-    depth = counts[..., 0] + counts[..., 1]
-    worth = worth_of_a_read(depth, pool_sizes)
-    first, second = ((worth * counts[..., allele]).sum(axis=1) for allele in (0, 1))
-    return {
-        "sample_maf": (np.minimum(first, second) / np.maximum(first + second, 1)).astype(np.float32),
-        # A geometric mean, so that one deep population does not make up for a missing one.
-        "effective_depth": np.expm1(np.log1p(worth * depth).mean(axis=1)).astype(np.float32),
-    }
 
 
 def even_cuts(values: NDArray, classes: int) -> NDArray:

@@ -1,12 +1,16 @@
-"""Some of a store's SNPs, and several stores end to end, each read like a store. Nothing is copied."""
+"""Views of stores: some of their SNPs, several end to end, and their counts as frequencies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.stores.store import Store, StoredArray, is_per_snp
+from baypass_core.model.frequencies import Frequencies
+from baypass_core.model.parameters import slices
+from baypass_core.stores.store import Store, StoredArray, chunk_snps, is_per_snp
+
+_COUNTS = ("call_AD", "call_likelihood", "pool_size")
 
 
 class Subset(Store):
@@ -37,6 +41,20 @@ def counts_by_group(counts: Store, fitted: Store) -> list[Store]:
         return [counts]
     numbers, pool_sizes = fitted["variant_group"][:], fitted["group_pool_size"][:]
     return [Subset(counts, np.flatnonzero(numbers == number), own) for number, own in enumerate(pool_sizes)]
+
+
+def read_frequencies(counts: Store, groups: Store, snps: Any) -> Frequencies:
+    """Those of the SNPs at a slice or at sorted indices. `groups`, the fit or the scan, gives pool sizes."""
+    block = counts.read(_COUNTS, snps)
+    if "variant_group" in groups:
+        block["pool_size"] = groups["group_pool_size"][:][groups["variant_group"][snps]]
+    return Frequencies.of(block["call_AD"], block.get("pool_size"), block.get("call_likelihood"))
+
+
+def frequency_blocks(counts: Store, groups: Store) -> Iterator[Frequencies]:
+    """Those of all SNPs, in blocks of bounded size."""
+    size = min(chunk_snps(counts[name].shape) for name in _COUNTS if name in counts)
+    return (read_frequencies(counts, groups, part) for part in slices(counts.snps, size))
 
 
 class _Rows(StoredArray):

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from baypass_core.findings.fst import pairwise_differences, pairwise_fst, snp_fst
+from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.simulate import draw_counts
-from baypass_core.stores.frequencies import Frequencies
 from tests.inputs.test_real_files import run
 from tests.report.study import SNPS, table
 

@@ -6,8 +6,8 @@ from scipy.linalg import null_space
 from scipy.stats import chi2
 
 from baypass_core.findings.leave_one_out import leave_one_out, xtx_scale
+from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.simulate import simulate
-from baypass_core.stores.frequencies import Frequencies
 from benchmarks.leave_one_out import agreements, simulated
 from tests.report.study import POPULATIONS, table
 

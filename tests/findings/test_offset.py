@@ -5,7 +5,7 @@ import pytest
 
 from baypass_core.config.run import Config
 from baypass_core.errors import InputError
-from baypass_core.findings.effects import Deviations, Prior
+from baypass_core.findings.effects import Deviations
 from baypass_core.findings.offset import genetic_offset
 from baypass_core.inputs.checking import checked_study
 from baypass_core.inputs.study import read_study
@@ -119,7 +119,7 @@ def test_the_columns_are_weighted_means_over_the_snps(landscape):
     change = np.column_stack([landscape.change[:, 0], np.zeros(6), [np.nan, 1, 1, 1, 1, 1]])
     found = genetic_offset(frequencies, landscape.covariates, change, np.arange(3_000) % 2, passes, weights)
     data = Deviations.of(frequencies, landscape.covariates)
-    beta, selected = Prior.fit(data, weights).effects(data)
+    beta, selected = data.effects(weights)
     # Only RONA over more than RONA_SNPS is taken from a sample; among the candidates it is exact too.
     for name, power, error in (("offset", 2, 1e-6), ("rona", 1, 0.002)):
         moves = np.abs(beta @ change[:, 0]) ** power

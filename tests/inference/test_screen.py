@@ -13,7 +13,7 @@ from baypass_core.inference.packing import pack, unpack
 from baypass_core.kernels.cell_evidence import cell_evidence
 from baypass_core.kernels.lanes import rows
 from baypass_core.kernels.propagation import factorise, site_rows, sites_at
-from baypass_core.model.sample_sizes import counts_like_reads
+from baypass_core.model.frequencies import counts_like_reads
 from tests.inference.reference import chains_only, rms
 
 GRID = (np.arange(20_000) + 0.5) / 20_000

@@ -8,13 +8,13 @@ from scipy import stats
 
 from baypass_core.inputs.filters.rules import AlleleRules, keeps_alleles
 from baypass_core.model.drift import COMMON, PI, SCORES, Drift
-from baypass_core.model.sample_sizes import equivalent_counts
+from baypass_core.model.frequencies import Frequencies, equivalent_counts
 from baypass_core.model.simulate import simulate
 from baypass_core.pvalues.drift import fitted_drift
 from baypass_core.pvalues.null import NullModel, scanning_chances, subsample
 from baypass_core.pvalues.null_counts import binomial_quantile, first_counts
 from baypass_core.pvalues.null_size import null_snps
-from baypass_core.pvalues.strata import Strata, describe, even_cuts, matching_weights
+from baypass_core.pvalues.strata import Strata, even_cuts, matching_weights
 from baypass_core.run.steps.null import null_block
 from baypass_core.stores import store
 
@@ -55,7 +55,10 @@ def test_null_snps_have_the_depths_and_missing_cells_of_the_data_and_pass_its_fi
 
 def matched_weights(real, block, pool_sizes=None):
     """Each null SNP's share of the null, as calibration weighs it in a class and the real SNPs fill those."""
-    observed, simulated = describe(real, pool_sizes), describe(block["call_AD"], pool_sizes)
+    observed, simulated = (
+        Frequencies.of(real, pool_sizes).described(),
+        Frequencies.of(block["call_AD"], pool_sizes).described(),
+    )
     strata = Strata.of(observed, simulated)
     weights = np.empty(len(block["row"]))
     for own, others in zip(
@@ -70,8 +73,8 @@ def matched_weights(real, block, pool_sizes=None):
 def test_null_snps_regain_rare_alleles_that_a_second_filter_would_cost(counts):
     """Beta(1.1, 1.1) is about what a fit to the filtered SNPs gives."""
     real, block = counts["call_AD"][:], null(counts, counts.snps)
-    is_rare = describe(block["call_AD"], POOLS)["sample_maf"] < 0.15
-    wanted = np.mean(describe(real, POOLS)["sample_maf"] < 0.15)
+    is_rare = Frequencies.of(block["call_AD"], POOLS).described()["sample_maf"] < 0.15
+    wanted = np.mean(Frequencies.of(real, POOLS).described()["sample_maf"] < 0.15)
     theirs = np.average(is_rare, weights=block["null_weight"])
     ours = np.average(is_rare, weights=matched_weights(real, block, POOLS))
     # Each share has a standard error of 0.005.
@@ -109,7 +112,8 @@ def test_given_its_frequency_a_null_snp_follows_the_model(counts):
 
     def differentiation(data):
         data = data[
-            (np.abs(describe(data, POOLS)["sample_maf"] - 0.15) < 0.05) & data.sum(axis=2).all(axis=1)
+            (np.abs(Frequencies.of(data, POOLS).described()["sample_maf"] - 0.15) < 0.05)
+            & data.sum(axis=2).all(axis=1)
         ]
         return (data[..., 0] / data.sum(axis=2)).var(axis=1)
 
@@ -263,13 +267,13 @@ def test_certain_genotypes_are_worth_their_counts_and_uncertain_ones_less():
 def test_a_pool_is_worth_the_chromosomes_that_give_the_same_variance():
     rng = np.random.default_rng(2)
     reads = rng.binomial(60, rng.binomial(20, 0.3, 200_000) / 20)
-    worth = describe(np.array([[[20, 40]]]), np.array([20]))["effective_depth"]
+    worth = Frequencies.of(np.array([[[20, 40]]]), np.array([20])).described()["effective_depth"]
     assert worth == pytest.approx(0.3 * 0.7 / np.var(reads / 60), rel=0.015)
 
 
 def test_classes_do_not_depend_on_which_allele_comes_first(counts):
     data = counts["call_AD"][:]
-    one, other = describe(data, POOLS), describe(data[..., ::-1], POOLS)
+    one, other = Frequencies.of(data, POOLS).described(), Frequencies.of(data[..., ::-1], POOLS).described()
     assert all(np.array_equal(one[name], other[name]) for name in one)
 
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, log_expit, log_ndtr
 from scipy.stats import rankdata
 
-from baypass_core.model.sample_sizes import equivalent_counts, worth_of_a_read
+from baypass_core.model.frequencies import equivalent_counts, worth_of_a_read
 from baypass_core.model.textbook import updates
 from baypass_core.model.textbook.state import Data, Model, State, log_binomial
 

@@ -16,12 +16,11 @@ from baypass_core.first_pass.fit_snps import choose_fit_snps
 from baypass_core.kernels.compiler import announcing_compilation
 from baypass_core.model.arrays import PER_GROUP, Arrays
 from baypass_core.model.datasets import labelled
+from baypass_core.model.frequencies import Frequencies, equivalent_counts
 from baypass_core.model.parameters import spread
-from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.model.segments import neighbours_are_linked, segment_starts, segments_of
 from baypass_core.names import listing
 from baypass_core.pvalues.drift import fitted_drift
-from baypass_core.pvalues.strata import describe
 from baypass_core.run.progress import Meter, say
 from baypass_core.run.task import Task
 from baypass_core.stores.arguments import arguments, arrays_of, observations, places
@@ -137,7 +136,10 @@ def _by_the_paper(counts: Store, options: dict[str, Any]) -> tuple[Arrays, dict[
     order, contigs = genome_order(counts)
     data, rows = observations(counts, order)
     fitted, result = analyse(**data, **options, contigs=contigs)
-    arrays = arrays_of(result) | describe(data["counts"], data["pool_sizes"], data["likelihoods"])
+    arrays = (
+        arrays_of(result)
+        | Frequencies.of(data["counts"], data["pool_sizes"], data["likelihoods"]).described()
+    )
     as_input = np.argsort(rows)
     arrays = {name: values[as_input] if is_per_snp(name) else values for name, values in arrays.items()}
     return arrays_of(fitted) | arrays, fitted.attrs

@@ -15,11 +15,10 @@ from baypass_core.run.progress import Meter, say
 from baypass_core.run.steps.scan_chunk import compute, is_sound
 from baypass_core.run.task import Task
 from baypass_core.stores.arguments import Settings
-from baypass_core.stores.frequencies import Frequencies
 from baypass_core.stores.genome import genome_order
 from baypass_core.stores.groups import GROUP_ARRAYS, group_numbers
 from baypass_core.stores.store import Store, StoreError, Writer, chunk_snps, is_per_snp
-from baypass_core.stores.views import Joined, Subset
+from baypass_core.stores.views import Joined, Subset, frequency_blocks
 
 FROM_COUNTS = ("row", "variant_contig", "variant_position", "variant_allele", "variant_id")
 FROM_FIT = ("omega", "pi_prior", "patterns", "inclusion", "inclusion_sd", "variant_group", *GROUP_ARRAYS)
@@ -80,7 +79,7 @@ def _write_scan(writer: Writer, task: Task, observed: Store, null: Store, meter:
 
 def _write_fst(writer: Writer, counts: Store, fitted: Store) -> None:
     differences = np.zeros(1)
-    for _, observed in Frequencies.blocks(counts, fitted):
+    for observed in frequency_blocks(counts, fitted):
         writer.append({"fst": snp_fst(observed)})
         differences = differences + pairwise_differences(observed)
     writer.write({"pairwise_fst": pairwise_fst(differences)})

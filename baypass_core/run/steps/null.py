@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from baypass_core.inputs.filters.rules import AlleleRules, keeps_alleles
 from baypass_core.model.arrays import Arrays
 from baypass_core.model.drift import Drift
+from baypass_core.model.frequencies import equivalent_counts
 from baypass_core.model.parameters import even_picks, spread
-from baypass_core.model.sample_sizes import equivalent_counts
 from baypass_core.pvalues.null import NullModel
 from baypass_core.pvalues.null_size import GROUP_SNPS, null_totals
 from baypass_core.pvalues.statistics import KINDS, NEEDED

@@ -6,8 +6,8 @@ import numpy as np
 
 from baypass_core.inference.scan import scan
 from baypass_core.model.arrays import Arrays
+from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.segments import segments_of
-from baypass_core.pvalues.strata import describe
 from baypass_core.run.task import Task
 from baypass_core.stores.arguments import arguments, arrays_of, estimates, observations, places
 from baypass_core.stores.store import is_per_snp
@@ -40,5 +40,5 @@ def results(task: Task, snps: Any, **options: Any) -> Arrays:
 def scanned(data: dict[str, Any], held_out_patterns: Any = None, **options: Any) -> Arrays:
     """The per-SNP arrays of `scan`, with those by which SNPs are matched to null SNPs."""
     arrays = arrays_of(scan(**data, patterns=held_out_patterns, **options))
-    arrays |= describe(data["counts"], data["pool_sizes"], data.get("likelihoods"))
+    arrays |= Frequencies.of(data["counts"], data["pool_sizes"], data.get("likelihoods")).described()
     return {name: values for name, values in arrays.items() if is_per_snp(name)}
