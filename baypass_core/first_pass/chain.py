@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.errors import ConvergenceError
 from baypass_core.first_pass.hyperparameters import Moments, draw_pi_prior
 from baypass_core.first_pass.omega_score import ScoreTerms
 from baypass_core.first_pass.omega_steps import FactorOmega, FreeOmega
@@ -26,19 +25,15 @@ ADAPTING_SWEEPS = 30
 KEPT_PER_STRETCH = 64
 # Where an allele is lost, no count holds α*, and it moves slowly along the main axes of drift.
 MAIN_AXES = 3
-# A Monte Carlo error, as a share of a population's variance from drift and sampling.
-NEGLIGIBLE = 0.01
-
-
-class DegenerateOmega(ConvergenceError):
-    """The SNPs are too few to hold a free Ω in its proper mode."""
 
 
 @dataclass
 class Stretch:
     """What one chain gave in the sweeps between two checks."""
 
-    trace: NDArray[np.float64]  # (sweeps, monitored)
+    trace: NDArray[np.float64]  # (sweeps, 3 + J): a, b, log det Ω and the diagonal of Ω
+    covariances: NDArray[np.float64]  # (2, J, J): the sums of `Chain.covariance` over its two halves
+    last_covariance: NDArray[np.float64]
     sums: dict[str, Any]  # the sum and the sum of squares of each estimated quantity
     omegas: list[NDArray[np.float64]]
 
@@ -52,6 +47,7 @@ class Priors:
     rho: float
     diagonal: bool
     structured: bool = False
+    least_pi_variance: float = 0.0
 
 
 class Chain:
@@ -61,7 +57,8 @@ class Chain:
         self.priors, self.snps, self.sweeps = priors, len(data), 0
         self.random = np.random.default_rng([seed, Stream.FIT, number])
         moments = Moments.of(data)
-        omega, shapes, self.noise = moments.omega(), moments.pi_prior(), moments.noise
+        omega, shapes = moments.omega(), moments.pi_prior()
+        self.noise = 1 / data.effective_sizes.mean(axis=0).clip(min=1e-6)
         # Starts on both sides of the rough estimate, so that agreement between chains means something.
         factor = 1.5 ** (2 * number / (CHAINS - 1) - 1)
         self.shapes = shapes * factor if priors.pi_prior is None else priors.pi_prior
@@ -79,7 +76,6 @@ class Chain:
         self.follows = isinstance(self.form, FactorOmega) or math.comb(len(omega) + 1, 2) <= self.snps
         sampler = start(data, self.form.omega, self.shapes, seed)
         self.model, self.state = sampler.model, sampler.packed(Stream.FIT, number)
-        self.first_variance = np.mean(sampler.chains.pi * (1 - sampler.chains.pi))
         self.is_small = np.quantile(data.effective_sizes, 0.25, axis=0) <= 2
         height = score_rows(data.populations)
         self.scratch = zeros((1, work_rows(data.populations, 0) + height, LANES))
@@ -121,7 +117,7 @@ class Chain:
         )
         self.sweeps += 1
         if self.priors.pi_prior is None:
-            self.shapes = draw_pi_prior(self.shapes, self.pi, self.random)
+            self.shapes = draw_pi_prior(self.shapes, self.pi, self.priors.least_pi_variance, self.random)
         if self.priors.omega is None:
             rows, shifts = (array.reshape(len(array), -1) for array in (self.terms, self.shifts))
             terms = ScoreTerms(rows[:, : self.snps], len(self.form.omega))
@@ -140,48 +136,24 @@ class Chain:
             if self.follows:
                 np.matmul((-coefficients.T @ change).astype(np.float32), rows[: len(change)], out=shifts)
 
-    def check_not_collapsed(self) -> None:
-        """With few SNPs per population a free Ω has a second mode: every π at a bound, and Ω huge."""
-        size = np.median(np.diag(self.form.omega))
-        if (
-            self.priors.omega is None
-            and size > 10
-            and np.mean(self.pi * (1 - self.pi)) < self.first_variance / 3
-        ):
-            raise DegenerateOmega(
-                f"Ω ran away to a diagonal of {size:.0f}: {self.snps:,} SNPs are too few for "
-                f"{len(self.form.omega)} populations. Use more SNPs, or give pi_prior or omega"
-            )
+    def covariance(self) -> NDArray[np.float64]:
+        """What the scan takes from this draw: the scaled covariance of a SNP's observed frequencies.
 
-    def monitored(self) -> list[float]:
-        values = list(self.shapes) if self.priors.pi_prior is None else []
-        if self.priors.omega is None:
-            # The data cannot tell total drift from more, so that part of a variance is left to wander.
-            excess = (np.diag(self.form.omega) / TOTAL_DRIFT).clip(min=1)
-            values += [np.linalg.slogdet(self.form.omega)[1] - np.log(excess).sum()]
-            values += list(np.diag(self.form.omega) / excess)
-        return values
-
-    def negligible_errors(self, means: NDArray[np.float64]) -> NDArray[np.float64]:
-        """For each monitored value, a Monte Carlo error that is small enough, whatever its R-hat.
-
-        Where the data have more structure than its factors, a structured Ω has several modes that are nearly
-        the same matrix. Chains do not pass between them, and need not.
+        It sums drift, sampling and the variance of π, so it stays the same as these trade places.
         """
-        errors, size = np.zeros(len(means)), len(self.noise)
-        if self.priors.structured:
-            errors[-size:] = NEGLIGIBLE * (means[-size:] + self.noise)
-        return errors
+        # The data cannot tell total drift from more, so such a population's variance counts only that far.
+        scales = np.sqrt(np.diag(self.form.omega) / TOTAL_DRIFT).clip(min=1)
+        return self.form.omega / np.outer(scales, scales) + np.diag(self.noise) + 1 / self.shapes.sum()
 
     def advance(self, sweeps: int, keep_draws: bool) -> Stretch:
-        trace, omegas = [], []
+        trace, omegas, covariances = [], [], np.zeros((2, *self.form.omega.shape))
         sums: dict[str, Any] = dict.fromkeys(("omega", "precision", "pi_prior"), 0.0)
         for number in range(sweeps):
             self.step()
-            trace.append(self.monitored())
+            trace.append([*self.shapes, np.linalg.slogdet(self.form.omega)[1], *np.diag(self.form.omega)])
+            covariances[2 * number // sweeps] += self.covariance()
             for name, value in zip(sums, (self.form.omega, self.form.precision, self.shapes), strict=True):
                 sums[name] += np.array([value, value * value])
             if keep_draws and number % math.ceil(sweeps / KEPT_PER_STRETCH) == 0:
                 omegas.append(self.form.omega)
-        self.check_not_collapsed()
-        return Stretch(np.array(trace), sums, omegas)
+        return Stretch(np.array(trace), covariances, self.covariance(), sums, omegas)

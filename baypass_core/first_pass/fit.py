@@ -1,10 +1,10 @@
 """The first pass: Ω and the Beta prior of π from the full core model, by chains that run until they agree."""
 
-import time
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import timedelta
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
 from baypass_core.errors import ConvergenceError, InputError
-from baypass_core.first_pass.chain import ADAPTING_SWEEPS, CHAINS, Chain, DegenerateOmega, Priors, Stretch
+from baypass_core.first_pass.chain import ADAPTING_SWEEPS, CHAINS, Chain, Priors, Stretch
 from baypass_core.first_pass.hyperparameters import Moments
 from baypass_core.first_pass.patterns import completed_frequencies, draw_neutral, learn_patterns
 from baypass_core.inference.observations import Observations, observe
@@ -22,10 +22,16 @@ from baypass_core.inference.packing import unpack
 from baypass_core.inference.posterior import Stream
 from baypass_core.model.checks import checked_omega, checked_pi_prior, checked_segments
 from baypass_core.model.datasets import labelled
-from baypass_core.model.parameters import MAX_RHAT, MAX_SWEEPS, MIN_ESS
+from baypass_core.model.parameters import MAX_SWEEPS
 from baypass_core.threads import thread_count
 
+# The Monte Carlo error at which the chains stop, in posterior SDs: an effective sample size of 100.
+TOLERANCE = 0.1
+# Shorter chains leave too few draws to estimate that error from.
 FIRST_CHECK = 120
+# The data hardly tell the prior of π from drift that all populations share. So π is held to explain at least
+# this share of the variance of the SNPs' mean frequencies. In BayPass's well-defined fits it explains more.
+LEAST_PI_SHARE = 0.5
 
 
 def fit(
@@ -56,19 +62,19 @@ def fit(
     neutral_omega: learn patterns of selection, and estimate from the SNPs that are neutral in their light.
     segments: each SNP's stretch of the genome, 0 to 19 in order. By default SNPs count as unlinked.
     populations: their names, for messages.
-    max_sweeps: of each chain; reaching it raises `ConvergenceError`. effort: multiplies the ESS to reach.
+    max_sweeps: of each chain; reaching it raises `ConvergenceError`. effort: 4 halves the Monte Carlo error.
     keep_draws: also return thinned draws of Ω. progress: called with a line of text at each check.
     """
     data = observe(counts, pool_sizes, likelihoods)
     size, snps = data.populations, len(data)
+    moments = Moments.of(data)
     priors = Priors(
         None if omega is None else checked_omega(omega, size),
         None if pi_prior is None else checked_pi_prior(pi_prior),
         rho,
         diagonal,
-        omega is None
-        and not diagonal
-        and (Moments.of(data).are_too_few() if structured is None else structured),
+        omega is None and not diagonal and (moments.are_too_few() if structured is None else structured),
+        LEAST_PI_SHARE * moments.pi.var(),
     )
     if omega is None and (rho < 1 or (not diagonal and snps + rho <= size + 3)):
         raise InputError(
@@ -76,25 +82,34 @@ def fit(
             f"rho = {rho}: rho must be at least 1, and SNPs + rho must exceed populations + 3"
         )
     results: dict[str, Any] = {}
-    attrs = {"snps": snps, "sweeps": 0, "chains": 0}
+    attrs: dict[str, Any] = {"snps": snps, "sweeps": 0, "chains": 0}
     with threadpool_limits(1), ThreadPoolExecutor(min(thread_count(threads), CHAINS)) as pool:
         if neutral_omega:
             data, results = _neutral_part(data, priors, checked_segments(segments, data.rows))
-        names = ["a", "b"] if pi_prior is None else []
-        names += ["log det Ω", *(f"Ω[{j}, {j}]" for j in range(1, size + 1))] if omega is None else []
-        results |= {"monitored_id": np.array(names, dtype=str), "rhat": np.zeros(0), "ess": np.zeros(0)}
-        if omega is None and populations is not None:
-            names[-size:] = [f"the drift of {name}" for name in populations]
-        while names and not attrs["chains"]:
+        results |= {"monitored_id": np.zeros(0, str), "rhat": np.zeros(0), "ess": np.zeros(0)}
+        if omega is None or pi_prior is None:
             chains = [Chain(data, priors, seed, number) for number in range(CHAINS)]
-            least_ess = MIN_ESS * max(effort, 1)
-            try:
-                results |= _converge(chains, pool, names, max_sweeps, least_ess, keep_draws, progress)
-                attrs |= {"sweeps": chains[0].sweeps, "chains": CHAINS}
-            except DegenerateOmega:
-                if priors.structured or structured is not None:
-                    raise
-                priors = replace(priors, structured=True)
+            tolerance = TOLERANCE / math.sqrt(max(effort, 1))
+            for kept in _stretches(chains, pool, max_sweeps, keep_draws):
+                draws = np.array([stretch.last_covariance for own in kept for stretch in own])
+                error, between = monte_carlo_errors(np.array([_halves(own) for own in kept]), draws)
+                state = f"a Monte Carlo error of {error:.2f} SDs, which must fall to {tolerance:.2g}"
+                if progress:
+                    progress(f"{chains[0].sweeps:,} sweeps, {state}")
+                if error <= tolerance:
+                    break
+            else:
+                raise ConvergenceError(
+                    f"the first pass did not converge within max_sweeps = {max_sweeps:,}: Ω has {state}. "
+                    "Raise max_sweeps"
+                )
+            results |= _moments(kept) | _diagnostics(kept, priors)
+            attrs |= {
+                "sweeps": chains[0].sweeps,
+                "chains": CHAINS,
+                "error": error,
+                "error_between_chains": between,
+            }
     if priors.structured:
         attrs["factors"] = chains[0].factors
     given: dict[str, Any] = {"omega": priors.omega, "pi_prior": priors.pi_prior}
@@ -126,70 +141,65 @@ def _neutral_part(
     }
 
 
-def _converge(
-    chains: list[Chain],
-    pool: ThreadPoolExecutor,
-    names: list[str],
-    max_sweeps: int,
-    least_ess: float,
-    keep_draws: bool,
-    progress: Callable[[str], object] | None,
-) -> dict[str, Any]:
-    """Run ever longer stretches, dropping the first quarter or so, until the rest has converged."""
-    kept: list[list[Stretch]] = []
-    slowest: list[NDArray[np.intp]] = []
-    sweeps, dropped, state, began = 0, 0, "too few to judge", time.monotonic()
-
-    def report(needed: float) -> None:
-        if progress:
-            seconds = (time.monotonic() - began) * max(needed / sweeps - 1, 0)
-            progress(f"{sweeps:,} sweeps, about {timedelta(seconds=round(seconds))} left: {state}")
-
-    while sweeps < max_sweeps:
+def _stretches(
+    chains: list[Chain], pool: ThreadPoolExecutor, max_sweeps: int, keep_draws: bool
+) -> Iterator[list[list[Stretch]]]:
+    """Run the chains for ever longer stretches, and yield each chain's that follow its first quarter."""
+    kept: list[list[Stretch]] = [[] for _ in chains]
+    list(pool.map(Chain.advance, chains, repeat(ADAPTING_SWEEPS), repeat(False)))
+    while (sweeps := chains[0].sweeps) < max_sweeps:
         length = min(max(ADAPTING_SWEEPS, sweeps // 8), max_sweeps - sweeps)
-        kept.append(list(pool.map(Chain.advance, chains, [length] * CHAINS, [keep_draws] * CHAINS)))
-        sweeps += length
-        while kept and dropped < sweeps / 4:
-            dropped += len(kept.pop(0)[0].trace)
-        if sweeps < FIRST_CHECK or not kept:
-            report(FIRST_CHECK)
-            continue
-
-        draws = np.concatenate([[each.trace for each in stretch] for stretch in kept], axis=1)
-        # An error that long chains still have comes from separate modes, and more sweeps will not lower it.
-        allowance = np.sqrt(sweeps / (2 * FIRST_CHECK)) * (sweeps > 2 * FIRST_CHECK)
-        negligible = allowance * chains[0].negligible_errors(draws.mean(axis=(0, 1)))
-        # The slowest value of the last check usually fails again, and then the others need no look.
-        everything = np.arange(len(names))
-        for values in (*(slowest if sweeps < max_sweeps else ()), everything):
-            rhat, ess = rhat_and_ess(draws[..., values])
-            counted = draws[..., values].std(axis=(0, 1)) / np.sqrt(ess) >= negligible[values]
-            # The ESS grows in step with the chains, and R-hat's excess over 1 shrinks so.
-            needed = sweeps * counted * np.array([(rhat - 1) / (MAX_RHAT - 1), least_ess / ess])
-            if needed.max() > sweeps:
-                break
-        slowest, (worst, least) = [values[[needed.max(axis=0).argmax()]]], needed.argmax(axis=1)
-        state = f"R-hat up to {rhat[worst]:.3f} ({names[values[worst]]}), "
-        state += f"ESS down to {ess[least]:.0f} ({names[values[least]]})"
-        report(needed.max())
-        if needed.max() <= sweeps:
-            stretches = [each for stretch in kept for each in stretch]
-            return {"rhat": rhat, "ess": ess} | _moments(stretches, CHAINS * (sweeps - dropped))
-    raise ConvergenceError(
-        f"the first pass did not converge within max_sweeps = {max_sweeps:,}: {state}, where R-hat must "
-        f"be below {MAX_RHAT} and ESS at least {least_ess:.0f}. Raise max_sweeps, or look for populations "
-        "with very little data"
-    )
+        new = pool.map(Chain.advance, chains, repeat(length), repeat(keep_draws))
+        kept = [[*own, stretch] for own, stretch in zip(kept, new, strict=True)]
+        while sum(len(stretch.trace) for stretch in kept[0]) > 0.75 * chains[0].sweeps:
+            kept = [own[1:] for own in kept]
+        if chains[0].sweeps >= min(FIRST_CHECK, max_sweeps):
+            yield kept
 
 
-def _moments(stretches: list[Stretch], draws: int) -> dict[str, Any]:
+def monte_carlo_errors(halves: NDArray[np.float64], draws: NDArray[np.float64]) -> tuple[float, float]:
+    """Two standard errors of a covariance's posterior mean, over its posterior SD, pooled over its entries.
+
+    halves: its means (chains, 2, J, J) over half chains. draws: some of its draws (draws, J, J).
+    The first error compares each chain's halves, and falls as the chains grow. The second compares the
+    chains, and stays larger if they sit in separate modes.
+    """
+    whitening = np.linalg.inv(np.linalg.cholesky(halves.mean(axis=(0, 1))))
+    halves, draws = (whitening @ each @ whitening.T for each in (halves, draws))
+    within = halves.var(axis=1, ddof=1).mean(axis=0).sum() / 2
+    between = halves.mean(axis=1).var(axis=0, ddof=1).sum()
+    scale = len(halves) * draws.var(axis=0, ddof=1).sum() + 1e-300
+    return math.sqrt(within / scale), math.sqrt(between / scale)
+
+
+def _halves(stretches: list[Stretch]) -> list[NDArray[np.float64]]:
+    """A chain's mean `covariance` over the earlier and the later of its half stretches."""
+    sums = np.concatenate([stretch.covariances for stretch in stretches])
+    draws = np.array(
+        [np.divmod(len(stretch.trace) + np.array([1, 0]), 2)[0] for stretch in stretches]
+    ).ravel()
+    return [part.sum(axis=0) / n.sum() for part, n in zip(np.split(sums, 2), np.split(draws, 2), strict=True)]
+
+
+def _moments(kept: list[list[Stretch]]) -> dict[str, Any]:
     results: dict[str, Any] = {}
+    stretches = [stretch for own in kept for stretch in own]
+    draws = sum(len(stretch.trace) for stretch in stretches)
     for name in stretches[0].sums:
         mean, square = np.sum([stretch.sums[name] for stretch in stretches], axis=0) / draws
         results |= {name: (mean + mean.T) / 2, f"{name}_sd": np.sqrt((square - mean**2).clip(min=0))}
     if stretches[0].omegas:
         results["omega_draws"] = np.concatenate([stretch.omegas for stretch in stretches])
     return results
+
+
+def _diagnostics(kept: list[list[Stretch]], priors: Priors) -> dict[str, Any]:
+    """Rank-normalised split R-hat and bulk effective sample size of the estimated quantities."""
+    draws = np.array([np.concatenate([stretch.trace for stretch in own]) for own in kept])
+    names = np.array(["a", "b", "log det Ω", *(f"Ω[{j}, {j}]" for j in range(1, draws.shape[2] - 2))])
+    estimated = np.where(np.arange(len(names)) < 2, priors.pi_prior is None, priors.omega is None)
+    rhat, ess = rhat_and_ess(draws[..., estimated])
+    return {"monitored_id": names[estimated], "rhat": rhat, "ess": ess}
 
 
 def rhat_and_ess(draws: NDArray[np.floating]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

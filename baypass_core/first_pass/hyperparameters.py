@@ -64,10 +64,17 @@ class Moments(NamedTuple):
         return loadings, np.maximum(own - self.noise, 0.1 * own)
 
 
+def beta_variance(a: float, b: float) -> float:
+    return a * b / (a + b) ** 2 / (a + b + 1)
+
+
 def draw_pi_prior(
-    shapes: NDArray[np.float64], pi: NDArray[np.float32], random: np.random.Generator
+    shapes: NDArray[np.float64], pi: NDArray[np.float32], least_variance: float, random: np.random.Generator
 ) -> NDArray[np.float64]:
-    """(a, b) by Metropolis steps in their logs. Beforehand a / (a + b) is uniform and a + b exponential."""
+    """(a, b) by Metropolis steps in their logs.
+
+    Beforehand a / (a + b) is uniform and a + b exponential, as long as π has at least `least_variance`.
+    """
     logs, complement_logs = (float(np.log(values).sum(dtype=np.float64)) for values in (pi, 1 - pi))
 
     def log_density(a: float, b: float) -> float:
@@ -86,6 +93,7 @@ def draw_pi_prior(
         steps.tolist(), random.exponential(size=METROPOLIS_STEPS), strict=True
     ):
         proposed = log_density(a * step_a, b * step_b)
-        if proposed - current > -slack:
+        floor = min(least_variance, beta_variance(a, b))  # a chain may start below it
+        if proposed - current > -slack and beta_variance(a * step_a, b * step_b) >= floor:
             a, b, current = a * step_a, b * step_b, proposed
     return np.array([a, b])
