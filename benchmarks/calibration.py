@@ -1,44 +1,42 @@
-"""False positives and power of the calibrated tests, as Markdown tables.
+"""False positives of the calibrated tests, as Markdown tables.
 
 python -m benchmarks.calibration model      null data from the model itself
 python -m benchmarks.calibration neutral    neutral msprime data
-python -m benchmarks.calibration planted    the same with clines
 python -m benchmarks.calibration outlying   neutral Balding-Nichols data, with one extreme population
 python -m benchmarks.calibration varying    neutral data whose drift varies between loci
+python -m benchmarks.calibration strong     neutral data with many rare alleles, from weak to strong drift
 python -m benchmarks.calibration seeds DATA how much the best p-values of public data sets depend on the seed
 """
 
 import sys
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.findings.linkage import Linkage, directions
-from baypass_core.findings.regions import Regions, Windows, default_window_size, local_score
+from baypass_core import fit
 from baypass_core.model.parameters import standardise
 from baypass_core.model.simulate import draw_counts, simulate
-from baypass_core.pvalues.statistics import Statistic, statistics_in
+from baypass_core.pvalues.statistics import statistics_in
+from baypass_core.run.api import Results
+from baypass_core.stores.arguments import arrays_of
 from benchmarks import coalescent
-from benchmarks.coalescent import CHROMOSOMES, DEMES, HISTORIES, HITCHHIKING_REACH, Genome
-from benchmarks.studies import scan_of, subsets
+from benchmarks.coalescent import CHROMOSOMES, DEMES, HISTORIES, Genome
+from benchmarks.studies import results_of, scan_of, subsets
 from tests.inference.reference import Reference
 
 FDR = 0.05
 LEVELS = (0.01, 0.001, 0.0001)
-QUICK_FIT_SNPS = {"count": 10_000}
 MODEL_SNPS = 120_000
-CONTIGS, PLANTED_CONTIGS = 30, 20
+CONTIGS = 30
 # Half gradient and half noise, so that it is partly confounded with the chain and with the tree.
 COVARIATE = standardise(
     standardise(np.arange(DEMES)) + standardise(np.random.default_rng(0).normal(size=DEMES))
 )
 CONTRAST = np.where(np.median(COVARIATE) < COVARIATE, 1, -1)
-EFFECTS = (0.3, 0.2)
 KINDS = ("individuals", "pools")
 POOL_SIZES = {"individuals": None} | dict.fromkeys(("pools", "noisy pools"), np.full(DEMES, CHROMOSOMES))
 SAMPLERS = {
@@ -47,7 +45,7 @@ SAMPLERS = {
     "noisy pools": partial(coalescent.sequence_pools, reads=150, error_rate=0.003),
 }
 NEUTRAL_CASES = [*zip(HISTORIES, KINDS * 3, strict=True), ("island", "noisy pools")]
-NEUTRAL_SEED, PLANTED_SEED = 6, 3
+NEUTRAL_SEED = 6
 
 
 def model_trial(kind: str, min_maf: float, seed: int = 1) -> dict[str, NDArray]:
@@ -66,37 +64,12 @@ def model_trial(kind: str, min_maf: float, seed: int = 1) -> dict[str, NDArray]:
         CONTRAST,
         pool_sizes=POOL_SIZES[kind],
         filters={"min_maf": min_maf},
-        fit_snps=QUICK_FIT_SNPS,
     )
 
 
-def coalescent_trial(genome: Genome, kind: str, **options: Any) -> dict[str, NDArray]:
-    return scan_of(
-        SAMPLERS[kind](genome, np.random.default_rng(1)),
-        COVARIATE,
-        CONTRAST,
-        pool_sizes=POOL_SIZES[kind],
-        places=(genome.contig, genome.position),
-        fit_snps=QUICK_FIT_SNPS,
-        **options,
-    )
-
-
-def regions_of(
-    scan: dict[str, NDArray], contig: NDArray, position: NDArray
-) -> dict[Statistic, list[Regions]]:
-    """Each test's regions that pass, by local score and by WZA."""
-    linkage = Linkage.of(directions(scan["standardised"]))
-    windows = Windows.lay_out(
-        contig, position, scan["sample_maf"], linkage, default_window_size(contig, position)
-    )
-    return {
-        test: [
-            local_score(test.p(scan), contig, linkage, 1).passing(FDR),
-            windows.wza(test.p(scan)).passing(FDR),
-        ]
-        for test in statistics_in(scan)
-    }
+def coalescent_trial(genome: Genome, kind: str, **options: Any) -> Results:
+    counts, places = SAMPLERS[kind](genome, np.random.default_rng(1)), (genome.contig, genome.position)
+    return results_of(counts, COVARIATE, CONTRAST, pool_sizes=POOL_SIZES[kind], places=places, **options)
 
 
 def rates(scan: dict[str, NDArray], snps: NDArray, level: float) -> NDArray:
@@ -132,25 +105,47 @@ def balding_nichols(snps: int, seed: int) -> tuple[NDArray, NDArray]:
 
 
 def outlying() -> Iterator[list[str]]:
-    yield ["Seed", "XtX / ordinary / 5 / 10 / 100 SDs / one against the rest", "Smallest p", "Candidates"]
+    yield ["Seed", "XtX / Bayes factors / clines / one against the rest", "Smallest p", "Candidates"]
     for seed in range(1, 6):
         counts, covariates = balding_nichols(20_000, seed)
         one = np.where(np.arange(DEMES) == 1, 1, -1)
-        scan = scan_of(counts, covariates, one, fit_snps=QUICK_FIT_SNPS, seed=seed)
+        scan = scan_of(counts, covariates, one, seed=seed)
         smallest = min(test.p(scan).min() for test in statistics_in(scan))
         yield [str(seed), discoveries(scan), f"{smallest:.0e}", str((scan["overall_q"] <= FDR).sum())]
 
 
+def varying_drift(fst: NDArray, rng: np.random.Generator) -> NDArray:
+    """Neutral counts, from each SNP's own Fst."""
+    pi, sizes = rng.beta(0.7, 0.7, (len(fst), 1)).clip(1e-6, 1 - 1e-6), 1 / fst[:, None] - 1
+    return draw_counts(rng.beta(sizes * pi, sizes * (1 - pi), (len(fst), DEMES)), CHROMOSOMES, rng)
+
+
 def varying() -> Iterator[list[str]]:
-    yield ["SD of ln Fst", "Below 0.01", "Below 0.001", "Discoveries"]
-    for sd in (0, 0.25, 0.4):
-        rng, snps = np.random.default_rng(1), 40_000
-        pi, fst = rng.beta(0.7, 0.7, (snps, 1)), 0.05 * rng.lognormal(0, sd, (snps, 1))
-        frequencies = pi + np.sqrt(fst * pi * (1 - pi)) * rng.standard_normal((snps, DEMES))
-        counts = draw_counts(frequencies.clip(0, 1), CHROMOSOMES, rng)
-        scan = scan_of(counts, COVARIATE, CONTRAST, fit_snps=QUICK_FIT_SNPS)
-        means = (rates(scan, np.arange(len(scan["xtx"])), level) for level in LEVELS[:2])
-        yield [str(sd), *map(by_test, means), discoveries(scan)]
+    """12,000 SNPs in scaffolds of 40."""
+    yield ["Drift", "False loci at five seeds"]
+    snps = np.arange(12_000)
+    cases = {
+        "An SD of ln Fst of 0.4": lambda rng: rng.lognormal(0, 0.4, len(snps)),
+        "2.5 times as much on 50 scaffolds": lambda rng: np.where(snps >= 10_000, 2.5, 1),
+    }
+    for name, factors in cases.items():
+        studies = (varying_drift(0.05 * factors(rng), rng) for rng in map(np.random.default_rng, range(5)))
+        runs = (results_of(counts, COVARIATE, places=(snps // 40, 1 + snps % 40 * 500)) for counts in studies)
+        yield [name, ", ".join(str(run.loci["passes"].sum()) for run in runs)]
+
+
+def rare_alleles(fst: float, rng: np.random.Generator, snps: int = 6_000, populations: int = 8) -> NDArray:
+    """Neutral counts, with ancestral frequencies that are log-uniform from 0.002 to 0.5."""
+    pi, size = np.exp(rng.uniform(np.log(0.002), np.log(0.5), (snps, 1))), 1 / fst - 1
+    return draw_counts(rng.beta(size * pi, size * (1 - pi), (snps, populations)), CHROMOSOMES, rng)
+
+
+def strong() -> Iterator[list[str]]:
+    yield ["Fst", "Sweeps", "False loci"]
+    for fst in (0.001, 0.05, 0.2, 0.4, 0.6, 0.8):
+        counts = rare_alleles(fst, np.random.default_rng(1))
+        sweeps = fit(counts[counts.any(axis=1).all(axis=1)], threads=1).sweeps
+        yield [str(fst), str(sweeps), str(results_of(counts, COVARIATE[:8]).loci["passes"].sum())]
 
 
 def seeds(data: str) -> Iterator[list[str]]:
@@ -181,55 +176,15 @@ def neutral_genome(history: str, kind: str) -> Genome:
 
 
 def neutral() -> Iterator[list[str]]:
-    yield ["History", "Data", "SNPs", "Below 0.01", "Below 0.001", "Patterns", "Candidates", "Regions"]
+    yield ["History", "Data", "Tested SNPs", "Below 0.01", "Below 0.001", "Patterns", "Loci", "Regions"]
     for history, kind in NEUTRAL_CASES:
-        genome = neutral_genome(history, kind)
-        scan = coalescent_trial(genome, kind)
-        snps = np.arange(len(scan["row"]))
-        regions = regions_of(scan, scan["variant_contig"], scan["variant_position"])
+        results = coalescent_trial(neutral_genome(history, kind), kind)
+        scan = arrays_of(results.arrays)
+        snps = subsets(scan)["all"]
         yield [
             *(history, kind, f"{len(snps):,}", *(by_test(rates(scan, snps, level)) for level in LEVELS[:2])),
-            str(len(scan.get("patterns", ()))),
-            str((scan["overall_q"] <= FDR).sum()),
-            " / ".join(str(sum(len(found.first) for found in both)) for both in regions.values()),
+            *map(str, (len(scan.get("patterns", ())), results.loci["passes"].sum(), len(results.windows))),
         ]
-
-
-def planted() -> Iterator[list[str]]:
-    yield [
-        "Effect",
-        "History",
-        "Data",
-        "As candidates",
-        "By local score",
-        "By WZA",
-        "Candidates",
-        "Far from a cline",
-    ]
-    for effect, kind, history in product(EFFECTS, KINDS[:1], ("island", "chain", "tree")):
-        genome = coalescent.neutral_genome(history, PLANTED_CONTIGS, PLANTED_SEED)
-        genome, targets = coalescent.plant_clines(
-            genome, effect * COVARIATE, np.random.default_rng(PLANTED_SEED)
-        )
-        scan = coalescent_trial(genome, kind)
-        contig, position = scan["variant_contig"], scan["variant_position"]
-        site = np.full(PLANTED_CONTIGS, -np.inf)
-        site[genome.contig[targets]] = genome.position[targets]
-        is_near = np.abs(position - site[contig]) <= HITCHHIKING_REACH
-        cells = []
-        for test, both in regions_of(scan, contig, position).items():
-            passes = test.q(scan) <= FDR
-            hit = [passes, *(covered(found, len(contig)) for found in both)]
-            found = [f"{len(np.unique(contig[mask & is_near])) / len(targets):.0%}" for mask in hit]
-            cells.append([*found, str(passes.sum()), str((passes & ~is_near).sum())])
-        yield [str(effect), history, kind, *map(" / ".join, zip(*cells, strict=True))]
-
-
-def covered(regions: Regions, snps: int) -> NDArray[np.bool_]:
-    mask = np.zeros(snps, dtype=bool)
-    for first, stop in zip(regions.first, regions.stop, strict=True):
-        mask[first:stop] = True
-    return mask
 
 
 def print_table(rows: Iterator[list[str]]) -> None:
@@ -238,5 +193,5 @@ def print_table(rows: Iterator[list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (model, neutral, planted, outlying, varying, seeds)}
+    tables = {table.__name__: table for table in (model, neutral, outlying, varying, strong, seeds)}
     print_table(tables[sys.argv[1]](*sys.argv[2:]))

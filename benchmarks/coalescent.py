@@ -1,4 +1,4 @@
-"""Data that the model did not make: linked SNPs from msprime, neutral or with planted clines."""
+"""Data that the model did not make: linked SNPs from msprime."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ CONTIG_LENGTH = 400_000
 MUTATION_RATE = 1e-8
 # Contigs take these in turn, so that linkage reaches much further in some than in others.
 RECOMBINATION_RATES = (2e-8, 1e-8, 5e-9, 1e-9)
-HITCHHIKING_REACH = 5_000
 
 
 class Genome(NamedTuple):
@@ -95,34 +94,6 @@ def neutral_genome(history: str, contigs: int, seed: int) -> Genome:
         positions = trees.sites_position.astype(np.int64) + 1
         parts.append((haplotypes, np.full(len(positions), contig, dtype=np.int32), positions))
     return Genome(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def plant_clines(genome: Genome, shifts: NDArray, rng: np.random.Generator) -> tuple[Genome, NDArray]:
-    """On each contig, shift one common SNP's frequencies, and return those SNPs.
-
-    A chromosome that changes allele takes the surroundings from one that had it, as in a soft sweep.
-    """
-    haplotypes = genome.haplotypes.copy()
-    common = np.abs(haplotypes.mean(axis=(1, 2)) - 0.5) < 0.25
-    targets = np.array(
-        [
-            rng.choice(np.flatnonzero(common & (genome.contig == contig)))
-            for contig in np.unique(genome.contig)
-        ]
-    )
-    for target in targets:
-        near = np.flatnonzero(
-            (genome.contig == genome.contig[target])
-            & (np.abs(genome.position - genome.position[target]) <= HITCHHIKING_REACH)
-        )
-        before = genome.haplotypes[target]
-        for deme, shift in enumerate(shifts):
-            favoured = int(shift > 0)
-            donors = genome.haplotypes[near][:, before == favoured]
-            takers = rng.permutation(np.flatnonzero(before[deme] != favoured))
-            for taker in takers[: round(abs(shift) * CHROMOSOMES)]:
-                haplotypes[near, deme, taker] = donors[:, rng.integers(donors.shape[1])]
-    return genome._replace(haplotypes=haplotypes), targets
 
 
 def count_individuals(genome: Genome, rng: np.random.Generator) -> NDArray[np.int32]:

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.findings.leave_one_out import ORDINARY_SNPS, LeftOut, leave_one_out, xtx_scale
-from baypass_core.model.drift import COMMON
 from baypass_core.model.frequencies import Frequencies
-from baypass_core.model.parameters import spread
+from baypass_core.model.parameters import COMMON, spread
 from baypass_core.model.simulate import draw_counts, draw_frequencies, draw_pi
 from baypass_core.pvalues.statistics import KINDS, Statistic, statistics_in
 from benchmarks.calibration import print_table

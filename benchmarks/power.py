@@ -3,7 +3,6 @@
 python -m benchmarks.power landscapes DATA   four simulated landscapes, with and without their selected SNPs
 python -m benchmarks.power peers DATA        pcadapt and LFMM2 alone on those landscapes, at several K
 python -m benchmarks.power simulated         few populations and many selected SNPs, beside the true Ω
-python -m benchmarks.power neutral           neutral msprime histories, with and without `neutral_omega`
 python -m benchmarks.power littorina DATA    a panel in which a third of the common SNPs follow a contrast
 
 pcadapt and LFMM2 run if `Rscript`, or the program that RSCRIPT names, has the packages pcadapt and LEA.
@@ -23,14 +22,13 @@ from numpy.typing import NDArray
 from scipy.stats import false_discovery_control
 
 from baypass_core.model.simulate import simulate
-from benchmarks import calibration
 from benchmarks.calibration import FDR, print_table
 from benchmarks.first_pass import landscape_counts
 from benchmarks.studies import scan_of
 from tests.inference.reference import Reference
 
 LANDSCAPES = ("distance", "island", "one_refuge", "two_refuges")
-TESTS = ("overall", "bf", "pattern", "xtx")
+TESTS = ("overall", "association", "pattern", "xtx")
 SIMULATED_SNPS, EFFECT_SD = 5_000, 0.2
 FACTORS, USUAL_FACTORS = (1, 2, 3, 5, 8), 3
 # Each peer's R package, and its p-values from frequencies Y (populations, SNPs), a covariate X and K factors.
@@ -136,15 +134,6 @@ def simulated() -> Iterator[list[str]]:
         yield [str(size), f"{share:.0%}", str(directions), str(patterns), *cells(np.array(tallies))]
 
 
-def neutral() -> Iterator[list[str]]:
-    yield ["History", "Data", "Patterns", "Candidates", "With `neutral_omega: false`"]
-    for history, kind in calibration.NEUTRAL_CASES:
-        genome = calibration.neutral_genome(history, kind)
-        trials = [calibration.coalescent_trial(genome, kind, neutral_omega=each) for each in (True, False)]
-        candidates = (str((trial["overall_q"] <= FDR).sum()) for trial in trials)
-        yield [history, kind, str(len(trials[0].get("patterns", ()))), *candidates]
-
-
 def littorina(data: str) -> Iterator[list[str]]:
     """The last 270 rows follow the ecotype."""
     yield ["Ω", "`rescale_null`", "Patterns", "The contrast's discoveries"]
@@ -160,5 +149,5 @@ def littorina(data: str) -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (landscapes, peers, simulated, neutral, littorina)}
+    tables = {table.__name__: table for table in (landscapes, peers, simulated, littorina)}
     print_table(tables[sys.argv[1]](*sys.argv[2:]))

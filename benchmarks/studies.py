@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core import find_candidates
+from baypass_core.pvalues.discoveries import is_testable
 from baypass_core.run.api import Results
 from baypass_core.stores.arguments import arrays_of
 
@@ -37,9 +38,9 @@ def scan_of(*arrays: NDArray | None, **settings: Any) -> dict[str, NDArray]:
 
 
 def subsets(scan: dict[str, NDArray]) -> dict[str, NDArray]:
-    """All SNPs, the fifth with the rarest alleles, and the fifth with the lowest depths."""
-    snps = len(scan["xtx"])
-    fifths = {"rarest": scan["sample_maf"], "shallowest": scan["effective_depth"]}
-    return {"all": np.arange(snps)} | {
-        name: np.argsort(values, kind="stable")[: snps // 5] for name, values in fifths.items()
+    """The testable SNPs, and the fifths of them with the rarest alleles and with the lowest depths."""
+    snps = np.flatnonzero(is_testable(scan))
+    fifths = {"rarest": scan["sample_maf"][snps], "shallowest": scan["effective_depth"][snps]}
+    return {"all": snps} | {
+        name: snps[np.argsort(values, kind="stable")[: len(snps) // 5]] for name, values in fifths.items()
     }

@@ -64,7 +64,7 @@ ARRAYS = {
     "monitored_id": Array(("monitored",), "str", "A quantity whose convergence is checked"),
     "rhat": Array(("monitored",), "float64", "Rank-normalised split R-hat over the chains"),
     "ess": Array(("monitored",), "float64", "Bulk effective sample size over the chains"),
-    "null_drift": Array(("departures",), "float64", "Skew of the null's drift, from 0 to 1, and its scale"),
+    "null_drift": Array(("departures",), "float64", "Skew (0 to 1), scale and spread of the null's drift"),
     "patterns": Array(("pattern_index", "samples"), "float64", "Each learned pattern of selection, if any"),
     "held_out_patterns": Array(
         ("segments", "pattern_index", "samples"), "float64", "The same, learned without each segment"
@@ -73,6 +73,8 @@ ARRAYS = {
     "selected_probability": Array(
         ("fit_variants",), "float32", "Posterior probability that a SNP of the first pass is not neutral"
     ),
+    "linkage_weight": Array(SNP, "float32", "Weight of the SNP: 1 over its redundancy with its neighbours"),
+    "linkage_axes": Array(("samples", "directions"), "float64", "The whitening in which linkage is measured"),
     # Groups of contigs, if there are any
     "group_id": Array(("groups",), "str", "Name of the group of contigs; empty for the rest of the genome"),
     "variant_group": Array(SNP, "int16", "Index into group_id; absent if all SNPs share one Ω"),
@@ -98,6 +100,7 @@ ARRAYS = {
         COVARIATE, "float32", "Posterior mean of β, the change in frequency per SD of the covariate"
     ),
     "beta_sd": Array(COVARIATE, "float32", "Posterior SD of β"),
+    "cline": Array(COVARIATE, "float32", "Signed score for selection along the covariate, with gene flow"),
     # The STD model
     "std_beta": Array(COVARIATE, "float32", "Posterior mean of β with all covariates in one regression"),
     "std_beta_sd": Array(COVARIATE, "float32", "Posterior SD of std_beta's β"),
@@ -136,6 +139,7 @@ ARRAYS = {
     "pairwise_fst": Array(MATRIX, "float64", "Hudson's Fst between two populations, over all SNPs"),
     "fst": Array(SNP, "float32", "Fst among all populations, from the observed frequencies"),
     # Calibration
+    "minor_copies": Array(SNP, "float32", "Copies of the rarer allele; with under 10, every p-value is 1"),
     "sample_maf": Array(SNP, "float32", "Minor allele frequency over all samples, by effective depth"),
     "effective_depth": Array(SNP, "float32", "Typical number of independent chromosomes in a population"),
     "null_weight": Array(SNP, "float64", "Importance weight of a null SNP"),
@@ -143,6 +147,10 @@ ARRAYS = {
     "xtx_q": Array(SNP, "float64", "q-value of XtX"),
     "bf_p": Array(COVARIATE, "float64", "Upper-tail p-value of the Bayes factor"),
     "bf_q": Array(COVARIATE, "float64", "q-value of the Bayes factor"),
+    "cline_p": Array(COVARIATE, "float64", "Upper-tail p-value of the cline's magnitude"),
+    "cline_q": Array(COVARIATE, "float64", "q-value of the cline"),
+    "association_p": Array(COVARIATE, "float64", "p-value of the Bayes factor and the cline as one test"),
+    "association_q": Array(COVARIATE, "float64", "q-value of that test"),
     "contrast_p": Array(CONTRAST, "float64", "Upper-tail p-value of the contrast's magnitude"),
     "contrast_q": Array(CONTRAST, "float64", "q-value of the contrast"),
     "pattern_p": Array(SNP, "float64", "Upper-tail p-value of the score along the learned patterns"),

@@ -18,6 +18,16 @@ def two_sided_score(z: NDArray) -> NDArray:
     return np.abs(np.log(2) + log_ndtr(-np.abs(z))) / np.log(10)
 
 
+def cline_directions(covariates: NDArray, omega: NDArray) -> NDArray[np.float64]:
+    """Ωz, centred, for each row z: how gene flow spreads the response to selection along it.
+
+    A population whose covariate is NaN takes no part, and stays NaN.
+    """
+    centred = np.nan_to_num(covariates - np.nanmean(covariates, axis=1, keepdims=True))
+    shifts = np.where(np.isnan(covariates), np.nan, np.vecdot(centred[:, None], omega))
+    return shifts - np.nanmean(shifts, axis=1, keepdims=True)
+
+
 def centred_precision(covariance: NDArray, present: NDArray[np.bool_]) -> NDArray[np.float64]:
     """The precision of the `present` populations with π unknown, so that a shift of them all says nothing."""
     precision = np.linalg.inv(covariance[np.ix_(present, present)])

@@ -36,10 +36,12 @@ class Frequencies(NamedTuple):
         return (self.depths > 0) / self.sizes.clip(min=1)
 
     def described(self) -> dict[str, NDArray[np.float32]]:
-        """The arrays `sample_maf` and `effective_depth`, which mean the same for real and null SNPs."""
+        """The arrays by which a SNP is matched to null SNPs, which depend on its counts alone."""
         first, total = np.vecdot(self.sizes, self.values), self.sizes.sum(axis=1)
+        copies = np.minimum(first, total - first).clip(min=0)
         return {
-            "sample_maf": (np.minimum(first, total - first) / total.clip(min=1)).astype(np.float32),
+            "minor_copies": copies.astype(np.float32),
+            "sample_maf": (copies / total.clip(min=1)).astype(np.float32),
             # A geometric mean, so that one deep population does not make up for a missing one.
             "effective_depth": np.expm1(np.log1p(self.sizes).mean(axis=1)).astype(np.float32),
         }

@@ -10,6 +10,9 @@ PI_BOUND = 1e-4
 PI_MEAN_BOUND = 1e-3
 # Beyond this on Ω's diagonal, a population is fixed at nearly every SNP whatever the value.
 TOTAL_DRIFT = 25.0
+# The minor allele frequency from which an allele counts as common, and its drift as close to normal.
+COMMON = 0.1
+
 BETA_RANGE = (-0.3, 0.3)
 INCLUSION_PRIOR = (0.02, 1.98)
 

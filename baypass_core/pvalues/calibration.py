@@ -1,212 +1,119 @@
-"""Upper-tail p-values of a scan's statistics, from their values at null SNPs."""
+"""Upper-tail p-values of a scan's statistics: from the null SNPs' tail, and then by genomic control."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtri
 
 from baypass_core.model.arrays import ArraySource
-from baypass_core.model.drift import COMMON
-from baypass_core.pvalues.discoveries import QValues, simes
+from baypass_core.pvalues.discoveries import SMALLEST_P, is_testable, simes
 from baypass_core.pvalues.statistics import KINDS, Statistic, statistics_in
-from baypass_core.pvalues.strata import Strata, matching_weights
-from baypass_core.pvalues.tails import NullCurve, Tail, fit_curves
+from baypass_core.pvalues.tail import NODES, Grid, Tail
 
-ROUNDS, FDR = 10, 0.05
-LEVELS = (0.001, 0.01, 0.1, 0.5)
-# Beforehand, the null is trusted as much as a quantile with this many SNPs beyond it.
-PRIOR_SNPS = 10
-# The standard error of ln λ from the median, times √n.
-ERROR = 2.33
+# Genomic control matches this upper quantile. Nearer to the median a Bayes factor mostly tells how much a SNP
+# can say, and further out selected SNPs would decide.
+LEVEL = 0.25
+# Young, rare alleles are more local than the model says, so λ is fitted in this many bands of ln frequency.
+BANDS = 5
+# Beforehand, λ = 1 is trusted as much as this many independent SNPs, which is a prior SD of 0.2 for ln λ.
+PRIOR_SNPS = 100
 
 
-class Calibrated(NamedTuple):
-    """One test's null curve in each class, and how the genome departs from them."""
+class Control(NamedTuple):
+    """Genomic control (Devlin and Roeder 1999): a p-value's χ² is divided by λ, given the frequency."""
 
-    curves: list[NullCurve]
-    inflation: float = 1.0
-    quantiles: NDArray[np.float64] | None = None
+    freedom: int
+    # λ at the middle of each band. Between those it is interpolated.
+    inflations: NDArray[np.float64]
 
-    def p(self, evidence: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
-        """`members` holds the indices of each class's SNPs."""
-        p = np.empty(len(evidence))
-        for curve, own in zip(self.curves, members, strict=True):
-            p[own] = curve.p(evidence[own])
-        p = controlled(p, self.inflation)
-        return p if self.quantiles is None else matched(p, self.quantiles, members)
+    @classmethod
+    def fit(cls, log_p: NDArray, frequency: NDArray, weights: NDArray, freedom: int) -> "Control":
+        """From the testable SNPs' ln p, their places on the grid of frequencies, and their weights."""
+        bands, inflations = (frequency * BANDS / (NODES - 1)).astype(int).clip(max=BANDS - 1), np.ones(BANDS)
+        for band in np.unique(bands):
+            own, worth = bands == band, weights[bands == band].sum()
+            reached = np.quantile(log_p[own], LEVEL, weights=weights[own], method="inverted_cdf")
+            ratio = np.interp(-reached, *_chi_squares(freedom)) / chdtri(freedom, LEVEL)
+            inflations[band] = max(ratio, 0.1) ** (worth / (worth + PRIOR_SNPS))
+        # The model fits rarer alleles no better than commoner ones.
+        return cls(freedom, np.maximum.accumulate(inflations[::-1])[::-1])
+
+    def log_p(self, log_p: NDArray, frequency: NDArray) -> NDArray[np.float64]:
+        logs, squares = _chi_squares(self.freedom)
+        inflation = np.interp(frequency * BANDS / (NODES - 1) - 0.5, np.arange(BANDS), self.inflations)
+        return -np.interp(np.interp(-log_p, logs, squares) / inflation, squares, logs)
+
+
+@cache
+def _chi_squares(freedom: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """A table of −ln p and χ², since inverting each SNP's would be slow. Far out, χ² grows as −2 ln p."""
+    logs = np.geomspace(1e-9, 700, 2_000)
+    squares = chdtri(freedom, np.exp(-logs))
+    return np.r_[0, logs, logs[-1] + 1e12], np.r_[0, squares, squares[-1] + 2e12]
 
 
 @dataclass(frozen=True)
 class Calibration:
     """All that it takes to give any block of the scan its p-values."""
 
-    strata: Strata
+    grid: Grid
     null_snps: int
-    populations: int
-    tests: dict[Statistic, Calibrated]
+    # A test has no tail if no null SNP was testable.
+    tests: dict[Statistic, tuple[Tail, Control] | None]
 
     def p_values(self, block: ArraySource) -> dict[str, NDArray[np.float64]]:
         """The arrays xtx_p, bf_p and so on, for a block that holds those in NEEDED.
 
-        Each kind counts once in `overall_p`, however many covariates or contrasts it has.
+        XtX, the covariates, the contrasts and the patterns each count once in `overall_p`.
         """
-        members, columns = _members(self.strata, block), dict[str, list[NDArray]]()
-        least = _least_p(block, self.populations)
-        for statistic, calibrated in self.tests.items():
-            own = calibrated.p(statistic.evidence(block), members)
-            columns.setdefault(statistic.kind, []).append(np.maximum(own, least))
+        places, testable = _places(self.grid, block), is_testable(block)
+        columns = dict[str, list[NDArray]]()
+        for test, fitted in self.tests.items():
+            log_p = fitted[1].log_p(fitted[0].log_p(test.evidence(block), places), places[0]) if fitted else 0
+            columns.setdefault(test.kind, []).append(np.exp(log_p * testable).clip(min=SMALLEST_P))
         p = {kind: np.stack(values, axis=1) for kind, values in columns.items()}
-        together = {kind: simes(values) for kind, values in p.items()}
         arrays = {f"{kind}_p": values if KINDS[kind].labels else values[:, 0] for kind, values in p.items()}
+        if "bf" in p:
+            both = np.stack([p.pop(kind) for kind in ("bf", "cline") if kind in p], axis=-1)
+            arrays["association_p"] = p["covariates"] = simes(both)
+        together = {kind: simes(values) for kind, values in p.items()}
         if len(columns.get("bf", ())) > 1:
-            arrays["covariates_p"] = together["bf"]
+            arrays["covariates_p"] = together["covariates"]
         return arrays | {"overall_p": simes(np.column_stack(list(together.values())))}
 
     def summary(self) -> dict[str, Any]:
-        """For the record and the report."""
-        return {
-            "null_snps": self.null_snps,
-            "classes": sum(len(cuts) + 1 for cuts in self.strata.maf_cuts),
-            "inflation": [calibrated.inflation for calibrated in self.tests.values()],
-            # The typical class's median p before it was matched to the genome.
-            "medians": [
-                0.5 if test.quantiles is None else float(np.exp(np.median(test.quantiles[:, -1])))
-                for test in self.tests.values()
-            ],
-        }
+        """For the record and the report. `inflation` is each test's λ at the commonest alleles."""
+        inflations = [fitted[1].inflations[-1] if fitted else 1.0 for fitted in self.tests.values()]
+        return {"null_snps": self.null_snps, "inflation": inflations}
 
 
-def calibrate(observed: ArraySource, null: ArraySource, rescale: bool = True) -> Calibration:
-    """Compare the scan with that of the null SNPs, one test at a time."""
-    maf, null_maf, weights = observed["sample_maf"][:], null["sample_maf"][:], null["null_weight"][:]
-    strata = Strata.of(observed, null)
-    members, null_members = _members(strata, observed), _members(strata, null)
-    null_weights = [
-        matching_weights(maf[real], null_maf[own], weights[own])
-        for real, own in zip(members, null_members, strict=True)
-    ]
-    measures = np.column_stack([null_maf + 1e-9, 1 + null["effective_depth"][:]])
-    classes = list(zip(null_members, null_weights, strict=True))
-    centres = np.log([np.average(measures[own], axis=0, weights=each) for own, each in classes])
-    tests, is_rare = {}, np.array([(maf[own] < COMMON).all() for own in members])
-    for statistic in statistics_in(observed):
-        simulated = statistic.evidence(null)
-        is_chi_square = KINDS[statistic.kind].chi_square is not None
-        tails = [Tail.of(simulated[own], each) for own, each in classes]
-        test = Calibrated(fit_curves(tails, centres, is_chi_square))
-        if rescale:
-            p = test.p(statistic.evidence(observed), members)
-            # XtX needs no genomic control, since the null's drift was scaled to it.
-            factor = inflation(p[maf >= COMMON], np.sum(null_maf >= COMMON)) if is_chi_square else 1.0
-            quantiles = matched_quantiles(controlled(p, factor), members, is_rare, is_chi_square)
-            test = Calibrated(test.curves, factor, quantiles)
-        tests[statistic] = test
-    return Calibration(strata, len(weights), observed["standardised"].shape[1], tests)
+def calibrate(
+    observed: ArraySource, null: ArraySource, weights: NDArray | None = None, patterns: int = 0
+) -> Calibration:
+    """Compare the scan with that of the null SNPs, one test at a time.
 
-
-def _members(strata: Strata, arrays: ArraySource) -> list[NDArray[np.intp]]:
-    return strata.members(arrays["sample_maf"][:], arrays["effective_depth"][:])
-
-
-def _least_p(arrays: ArraySource, populations: int) -> NDArray[np.float64]:
-    """0.0005 for one copy of the rarer allele, and a tenth of that for each further copy.
-
-    A few copies can lie in few ways. If such a SNP stands out more, the null has misjudged its kind.
+    weights: each real SNP's in genomic control, which without them is left out. patterns: their number.
     """
-    copies = arrays["sample_maf"][:].astype(np.float64) * arrays["effective_depth"][:] * populations
-    return 0.005 * 0.1 ** copies.clip(max=300)
+    null_weights = null["null_weight"][:]
+    used, testable = null_weights > 0, is_testable(observed)
+    if not (used.any() and testable.any()):
+        return Calibration(Grid(np.zeros(2), np.ones(2)), len(used), dict.fromkeys(statistics_in(observed)))
+    grid = Grid.over(null["sample_maf"][:][used], null["effective_depth"][:][used])
+    places, null_places = _places(grid, observed)[:, testable], _places(grid, null)[:, used]
+    freedoms = {"xtx": observed["standardised"].shape[1] - 1, "pattern": max(patterns, 1)}
+    tests: dict[Statistic, tuple[Tail, Control] | None] = {}
+    for test in statistics_in(observed):
+        tail = Tail.fit(test.evidence(null)[used], null_places, null_weights[used])
+        control = Control(freedoms.get(test.kind, 1), np.ones(BANDS))
+        if weights is not None:
+            log_p = tail.log_p(test.evidence(observed)[testable], places)
+            control = Control.fit(log_p, places[0], weights[testable], control.freedom)
+        tests[test] = tail, control
+    return Calibration(grid, len(used), tests)
 
 
-def inflation(p: NDArray, null_snps: int) -> float:
-    """λ of genomic control, from the median of the SNPs that are no discovery under it.
-
-    It is 1 unless it exceeds that by two standard errors.
-    """
-    if not len(p):
-        return 1.0
-    p, factor = np.sort(p), 1.0
-    for _ in range(ROUNDS):
-        adjusted, before = controlled(p, factor), factor
-        rest = p[QValues.fit(adjusted).of(adjusted) > FDR]
-        factor = max(float(ndtri(np.median(rest if len(rest) else p) / 2) / ndtri(0.25)) ** 2, 1)
-        if factor < 1.005 * before:
-            break
-    return factor if np.log(factor) > 2 * ERROR * np.sqrt(1 / len(p) + 2 / max(null_snps, 1)) else 1.0
-
-
-def controlled(p: NDArray, factor: float) -> NDArray[np.float64]:
-    """The p-values after their χ² on one degree of freedom is divided by `factor`."""
-    return p if factor == 1 else 2 * ndtr(ndtri(p / 2) / np.sqrt(factor))
-
-
-def matched_quantiles(
-    p: NDArray, members: list[NDArray], is_rare: NDArray[np.bool_], is_directional: bool
-) -> NDArray[np.float64]:
-    """(classes, LEVELS): the ln p that those shares of each class's SNPs reach, leaving out the discoveries.
-
-    A class that the null fits badly has discoveries that vanish once it is matched, so the two alternate.
-    """
-    classes = [np.sort(np.log(p[own])) for own in members]
-    quantiles, before = np.tile(np.log(LEVELS), (len(classes), 1)), None
-    for _ in range(ROUNDS):
-        # No discovery lies beyond a class's quantile at 0.1.
-        heads = [own[: np.searchsorted(own, knots[2])] for own, knots in zip(classes, quantiles, strict=True)]
-        heads = [np.exp(head + _shifts(head, knots)) for head, knots in zip(heads, quantiles, strict=True)]
-        steps = QValues.fit(np.concatenate(heads), len(p))
-        found = [np.count_nonzero(steps.of(head) <= FDR) for head in heads]
-        if found == before:
-            break
-        rest = [own[count:] for own, count in zip(classes, found, strict=True)]
-        quantiles, before = _quantiles(rest, FDR * sum(found) / len(p), is_rare, is_directional), found
-    return quantiles
-
-
-def _quantiles(
-    classes: list[NDArray], cut: float, is_rare: NDArray[np.bool_], is_directional: bool
-) -> NDArray[np.float64]:
-    """The same, from each class's ln p without the discoveries, which reach `cut`.
-
-    An excess of small p-values may be weak signals, so the lowest level, which all classes share, can only
-    make p smaller. For the same reason a directional test loses at 0.01 only what its excess at 0.1 implies;
-    in XtX, drift that varies between loci looks the same. Among rare alleles any excess is more likely
-    errors, or the few values that they can take, and is removed.
-    """
-    lowest, second = np.log(LEVELS[:2])
-    quantiles = np.array([[_quantile(own, level, cut) for level in LEVELS[1:]] for own in classes])
-    if is_directional:
-        # In a null that is too narrow, −ln p is too large by one factor at all levels.
-        implied = np.minimum(2 * quantiles[:, 1], second)
-        quantiles[~is_rare, 0] = np.maximum(quantiles[:, 0], implied)[~is_rare]
-    shifts = quantiles[:, 0] - second
-    shifted = [own - shift for own, shift in zip(classes, shifts, strict=True)]
-    excess = is_rare * np.minimum([_quantile(own, LEVELS[0], cut) - lowest for own in shifted], 0)
-    pooled = np.concatenate([own - each for own, each in zip(shifted, excess, strict=True)])
-    lowests = shifts + excess + np.clip(_quantile(pooled, LEVELS[0], cut), lowest, second)
-    return np.maximum.accumulate(np.column_stack([lowests, quantiles]), axis=1)
-
-
-def _quantile(log_p: NDArray, level: float, cut: float) -> float:
-    """Of a sample that lacks the p-values up to `cut`, shrunk towards the null's own if few lie beyond it.
-
-    However close together its values lie, shrinking lets at most PRIOR_SNPS more of them pass.
-    """
-    rank = max(level - cut, 0) / (1 - cut + 1e-12)
-    share = rank * len(log_p) / (rank * len(log_p) + PRIOR_SNPS)
-    if not share:
-        return np.log(level)
-    own, highest = np.quantile(log_p, [rank, min(rank / share, 1)])
-    return min((1 - share) * np.log(level) + share * own, highest)
-
-
-def matched(p: NDArray, quantiles: NDArray, members: list[NDArray]) -> NDArray[np.float64]:
-    """The p-values with each class's quantiles moved to LEVELS. Below them all, p changes by one factor."""
-    shifts = np.empty(len(p))
-    for own, knots in zip(members, quantiles, strict=True):
-        shifts[own] = _shifts(np.log(p[own]), knots)
-    return p * np.exp(shifts)
-
-
-def _shifts(log_p: NDArray, quantiles: NDArray) -> NDArray[np.float64]:
-    return np.interp(log_p, [*quantiles, 0], [*(np.log(LEVELS) - quantiles), 0])
+def _places(grid: Grid, arrays: ArraySource) -> NDArray[np.float64]:
+    return grid.places(arrays["sample_maf"][:], arrays["effective_depth"][:])

@@ -1,7 +1,7 @@
-"""How far the genome's drift departs from the model's, by matching simulated counts to the real ones.
+"""The drift of null SNPs: the model's clipped normal distribution, with three departures that genomes show.
 
-No chain is run, so the simulations can be large. As is usual in the method of simulated moments, all of them
-use the same random numbers, so the estimate is a function of the data alone.
+They are fitted by the method of simulated moments. All simulations share their random numbers, so the
+estimate is a function of the data alone.
 """
 
 from typing import NamedTuple
@@ -9,82 +9,117 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import null_space
+from scipy.special import betaincinv, ndtr
+from scipy.stats import binom
 
-from baypass_core.model.drift import COMMON, RARE, Drift, pi_rows
 from baypass_core.model.frequencies import Frequencies, sampling_variance
-from baypass_core.pvalues.null_counts import both_counts, first_counts
+from baypass_core.model.parameters import COMMON
+from baypass_core.model.simulate import draw_pi
 
-SIMULATED_CELLS, LEAST_SIMULATED, ROUNDS = 1_000_000, 10_000, 6
-# Skewness is compared within bands of minor allele frequency.
-BANDS = np.geomspace(RARE, 0.3, 7)
-MEDIAN_ERROR = 1.25  # its standard error in a standard normal sample, times √n
+# SNPs times populations in one simulation, which keeps the fit to a few seconds.
+SIMULATED_COUNTS = 300_000
+# The spread is fitted at this quantile of differentiation. Further out, selected SNPs would decide it.
+UPPER = 0.9
 
 
-class Measures(NamedTuple):
-    """Of the observed standardised deviations x, turned towards the rarer allele."""
+class Drift(NamedTuple):
+    """The defaults give the model's own distribution."""
 
-    spread: NDArray[np.float64]  # for each common SNP, x′Ax less what sampling adds to it
-    snps: NDArray  # in each band
-    skewness: NDArray[np.float64]  # its mean in each band
-    skewness_variance: float
+    # A rare allele can rise much further than it can fall. This is the share, from 0 to 1, of Balding and
+    # Nichols's Beta in a blend with the clipped normal, both taken at the same quantile.
+    skew: float = 0.0
+    # Young alleles inflate Ω and sequencing errors shrink it, so it is multiplied by this.
+    scale: float = 1.0
+    # Drift varies between loci. This is the SD of its logarithm.
+    spread: float = 0.0
 
-    @classmethod
-    def of(cls, counts: NDArray, pool_sizes: NDArray | None, form: NDArray) -> "Measures":
-        observed = Frequencies.of(counts, pool_sizes)
-        (x, pi), maf = observed.standardised(), observed.described()["sample_maf"]
-        x *= np.where(pi < 0.5, 1, -1)[:, None]
-        spread = ((x @ form) * x).sum(axis=1) - observed.noise @ np.diag(form)
-        skewness = (x * x * x).sum(axis=1) / ((x * x).sum(axis=1) ** 1.5 + 1e-30)
-        bands = np.searchsorted(BANDS, maf)
-        snps, sums = (np.bincount(bands, skewness**power, len(BANDS) + 1)[1:-1] for power in range(2))
-        return cls(spread[maf >= COMMON], snps, sums / snps.clip(min=1), skewness.var() + 1e-12)
+    def counts(
+        self, pi: NDArray, variances: NDArray, normals: NDArray, depths: NDArray, pool_sizes: NDArray
+    ) -> NDArray[np.int32]:
+        """Counts (SNPs, J, 2) that sum to `depths`, for Ω's diagonal `variances` and each SNP's π.
+
+        normals (4, SNPs, J) are standard normal numbers: for the locus's amount of drift, which are equal
+        within a SNP; for the frequencies, correlated as Ω says; for a pool's chromosomes; and for the sample.
+        """
+        pi, sd = pi[:, None], np.sqrt(variances * self.scale * np.exp(self.spread * normals[0]))
+        levels = ndtr(normals[1:]).clip(1e-15, 1 - 1e-15)
+        frequency = np.clip(pi + np.sqrt(pi * (1 - pi)) * sd * normals[1], 0, 1)
+        if self.skew:
+            size = 1 / _fst(sd) - 1
+            frequency += self.skew * (betaincinv(size * pi, size * (1 - pi), levels[0]) - frequency)
+        pooled = pool_sizes > 0
+        copies = binom.ppf(levels[1][:, pooled], pool_sizes[pooled], frequency[:, pooled].clip(0, 1))
+        frequency[:, pooled] = copies / pool_sizes[pooled]
+        first = binom.ppf(levels[2], depths, frequency.clip(0, 1))
+        return np.stack([first, depths - first], axis=2).astype(np.int32)
+
+
+def _fst(sd: NDArray) -> NDArray[np.float64]:
+    """The scaled variance that clipping leaves of a normal distribution at π = ½."""
+    beyond = 2 * ndtr(-1 / sd)
+    return sd**2 * (1 - beyond) - sd * np.sqrt(2 / np.pi) * np.exp(-0.5 / sd**2) + beyond
+
+
+def _moments(observed: Frequencies, weights: NDArray, form: NDArray) -> tuple[NDArray, NDArray]:
+    """The moments that tell the skew, the scale and the spread, and their standard errors.
+
+    The first is the slope through 0 of the standardised frequencies' skewness on that of a binomial. The
+    others are the median and UPPER quantile of x′ form x at common alleles, less what sampling adds to it.
+    """
+    x, pi = standardised = observed.standardised()
+    is_common = standardised.maf >= COMMON
+    skewness = (x**3).sum(axis=1) / (np.square(x).sum(axis=1) ** 1.5 + 1e-30)
+    # Rarer alleles are skewed by sampling alone.
+    along, weights = (1 - 2 * pi) * (standardised.maf >= COMMON / 2), weights + 1e-12
+    information = weights @ np.square(along) + 1e-12
+    slope, slope_error = weights @ (along * skewness) / information, skewness.std() / np.sqrt(information)
+
+    distances = np.vecdot(x @ form, x) - observed.noise @ np.diag(form)
+    levels, weights = np.array([0.5, UPPER]), weights * (is_common + 1e-12)
+    around = levels + np.outer([-1, 0, 1], np.sqrt(levels * (1 - levels) / weights.sum()))
+    low, quantiles, high = np.quantile(distances, around.clip(0, 1), weights=weights, method="inverted_cdf")
+    return np.append(slope, quantiles), np.append(slope_error, (high - low) / 2)
 
 
 def fitted_drift(
-    counts: NDArray,
-    pool_sizes: NDArray | None,
+    observed: Frequencies,
+    weights: NDArray,
+    pool_sizes: NDArray,
     omega: NDArray,
     pi_prior: NDArray,
     patterns: NDArray,
 ) -> Drift:
-    """The law that makes simulated SNPs as skewed and, across the `patterns`, as differentiated as the real.
+    """The drift that gives simulated SNPs the `_moments` of the real ones, which count by their `weights`.
 
-    A departure within the data's own standard error is not followed.
+    Differentiation along the `patterns` is left out. A departure within its standard error is not followed.
     """
-    shape = max(SIMULATED_CELLS // len(omega), LEAST_SIMULATED), len(omega)
-    depths, variances = np.resize(counts.sum(axis=2), shape), np.diag(omega)
-    sizes = np.zeros(len(omega), int) if pool_sizes is None else pool_sizes
-    rng = np.random.default_rng(0)
-    rows, normals = pi_rows(pi_prior, rng.random((len(depths), 1))), rng.standard_normal((3, *shape))
-    normals[0] = normals[0] @ np.linalg.cholesky(omega).T / np.sqrt(variances)
+    shape, variances = (SIMULATED_COUNTS // len(omega), len(omega)), np.diag(omega)
+    depths, rng = observed.depths[np.arange(shape[0]) % len(weights)], np.random.default_rng(0)
+    pi, normals = draw_pi(shape[0], pi_prior, rng), rng.standard_normal((4, *shape))
+    normals[0], normals[1] = normals[0, :, :1], normals[1] @ np.linalg.cholesky(omega).T / np.sqrt(variances)
     # As in XtX, a direction counts by the share of its variance that is drift.
     across = null_space(np.vstack([np.ones(len(omega)), patterns]))
     total = across.T @ (omega + np.diag(sampling_variance(depths.mean(axis=0), pool_sizes))) @ across
     precision = across @ np.linalg.inv(total) @ across.T
     form = precision @ omega @ precision
 
-    def simulated(drift: Drift) -> Measures:
-        firsts = first_counts(drift.quantiles(variances), rows, normals, depths, sizes)[:, 0]
-        return Measures.of(both_counts(firsts, depths), pool_sizes, form)
+    def drift_at(point: NDArray) -> Drift:
+        """The moments are nearly linear in the skew, ln scale and spread²."""
+        return Drift(float(point[0]), float(np.exp(point[1])), float(np.sqrt(point[2])))
 
-    real, drift = Measures.of(counts, pool_sizes, form), Drift()
-    current = simulated(drift)
-    with_skew = simulated(Drift(skew=1)).skewness - current.skewness
-    for _ in range(ROUNDS):
-        weights = np.minimum(real.snps, current.snps) / current.skewness_variance * with_skew
-        information = max(float(weights @ with_skew), 1e-12)
-        step = _beyond(float(weights @ (real.skewness - current.skewness)) / information, information**-0.5)
-        factor = 1.0
-        if across.size and len(real.spread) and len(current.spread):
-            error = MEDIAN_ERROR * current.spread.std() / np.sqrt(len(real.spread))
-            excess = _beyond(np.median(real.spread) - np.median(current.spread), error)
-            factor = np.clip(1 + excess / (drift.scale * np.sum(form * omega)), 0.5, 4)
-        stepped = Drift(float(np.clip(drift.skew + step, 0, 1)), float(drift.scale * factor))
-        if np.allclose(stepped, drift, atol=0.005):
-            break
-        drift, current = stepped, simulated(stepped)
-    return drift
+    def simulated(point: NDArray) -> NDArray:
+        counts = drift_at(point).counts(pi, variances, normals, depths, pool_sizes)
+        return _moments(Frequencies.of(counts, pool_sizes), np.ones(len(pi)), form)[0]
 
-
-def _beyond(difference: float, error: float) -> float:
-    return np.sign(difference) * max(abs(difference) - error, 0)
+    point, (real, errors) = np.zeros(3), _moments(observed, weights, form)
+    current = simulated(point)
+    slopes = np.column_stack([simulated(step) - current for step in np.eye(3) / 2]) * 2
+    inverse = np.linalg.pinv(slopes)
+    margins = np.sqrt(np.square(inverse) @ np.square(errors))
+    for _ in range(3):
+        wanted = point + (inverse @ (real - current)).clip(-1, 1)
+        stepped = (wanted - wanted.clip(-margins, margins)).clip([0, -np.inf, 0], [1, np.inf, 1])
+        if (np.abs(stepped - point) <= margins).all():
+            return drift_at(stepped)
+        point, current = stepped, simulated(stepped)
+    return drift_at(point)

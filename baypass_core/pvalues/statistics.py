@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.model.arrays import ArraySource
-from baypass_core.model.formulas import DECIBANS
+from baypass_core.model.formulas import DECIBANS, cline_directions
 
 
 class Kind(NamedTuple):
@@ -40,6 +40,16 @@ KINDS = {
         "beta",
         directions=lambda given: _rows(given.get("covariates")),
     ),
+    "cline": Kind(
+        "cline",
+        "Cline along {}",
+        "covariate_id",
+        np.square,
+        "cline",
+        directions=lambda given: [
+            cline_directions(z, given["omega"]) for z in _rows(given.get("covariates"))
+        ],
+    ),
     "contrast": Kind(
         "contrast",
         "Contrast of {}",
@@ -56,7 +66,13 @@ KINDS = {
     ),
 }
 # What calibration reads of the real and the null SNPs.
-NEEDED = ("sample_maf", "effective_depth", "null_weight", *(kind.array for kind in KINDS.values()))
+NEEDED = (
+    "minor_copies",
+    "sample_maf",
+    "effective_depth",
+    "null_weight",
+    *(kind.array for kind in KINDS.values()),
+)
 
 
 class Statistic(NamedTuple):
@@ -100,7 +116,7 @@ class Statistic(NamedTuple):
         return f"{name}.{self.subject(arrays)}" if self.is_named else name
 
     def key(self, arrays: ArraySource) -> str:
-        """How tables name the test: xtx, bf.NAME, contrast.NAME or pattern."""
+        """How tables name the test: xtx, bf.NAME, cline.NAME, contrast.NAME or pattern."""
         return self.heading(arrays, self.kind)
 
     def title(self, arrays: ArraySource) -> str:

@@ -24,6 +24,11 @@ GPU_CELLS_PER_SECOND = 1e6
 # Each of the threads that feed a GPU prepares and reads a large batch.
 GPU_THREADS, GPU_MB = 4, 12_000
 
+# A small study's null has this many SNPs times populations, within these numbers of SNPs.
+NULL_COUNTS, FEWEST_NULL, USUAL_NULL = 1_800_000, 10_000, 40_000
+# Null SNPs are drawn in groups of a fixed size, so that the chunks' limits cannot change them.
+GROUP_SNPS = 1_000
+
 BASE_MB = 1000
 THREAD_MB = 150
 BASE_MINUTES = 10
@@ -83,6 +88,12 @@ class Workload(NamedTuple):
     def streaming_seconds(self) -> float:
         """CPU time to read and write all results once."""
         return self.snps * (1 + self.further_models) * (4 * self.populations + 12 * self.tests) * 1e-7
+
+
+def null_snps(snps: int, populations: int) -> int:
+    """How many null SNPs a study gets. More SNPs need smaller p-values, and more populations cost more."""
+    least = min(max(NULL_COUNTS / populations, FEWEST_NULL), USUAL_NULL)
+    return int(round(max(least, 60 * math.sqrt(snps)), -3))
 
 
 def chunk_size(snps: int, seconds_each: float) -> int:

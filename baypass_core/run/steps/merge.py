@@ -8,7 +8,7 @@ from baypass_core.inference.scaled import genome_scale, scaled
 from baypass_core.model.arrays import Arrays
 from baypass_core.model.parameters import slices
 from baypass_core.pvalues.calibration import Calibration, calibrate
-from baypass_core.pvalues.discoveries import QValues
+from baypass_core.pvalues.discoveries import QValues, is_testable
 from baypass_core.pvalues.statistics import NEEDED
 from baypass_core.run.outdir import read_json
 from baypass_core.run.progress import Meter, say
@@ -48,11 +48,13 @@ def _write_scan(writer: Writer, task: Task, observed: Store, null: Store, meter:
         raise StoreError(f"the chunks hold {observed.snps:,} SNPs, but {counts.path} has {counts.snps:,}")
     numbers = fitted["variant_group"][:] if "variant_group" in fitted else group_numbers(observed)
     null_numbers = group_numbers(null)
+    weights, patterns = fitted["linkage_weight"][:], len(fitted["patterns"]) if "patterns" in fitted else 0
     calibrations = [
         calibrate(
             Subset(observed, np.flatnonzero(numbers == number)),
             Subset(null, np.flatnonzero(null_numbers == number)),
-            settings["rescale_null"],
+            weights[numbers == number] if settings["rescale_null"] else None,
+            patterns,
         )
         for number in range(numbers.max() + 1)
     ]
@@ -71,8 +73,9 @@ def _write_scan(writer: Writer, task: Task, observed: Store, null: Store, meter:
         writer.append(block | p_values | scaled(block["standardised"], scale, settings["contrasts"]))
         start += size
         meter.advance(size)
+    testable = is_testable(observed)
     for name in p_values:
-        _write_q_values(writer, name.removesuffix("_p"))
+        _write_q_values(writer, name.removesuffix("_p"), testable)
     if settings["aux"] and "pip" not in observed:
         _write_inclusion(writer, observed, counts, settings)
 
@@ -96,10 +99,10 @@ def _p_values(block: Arrays, numbers: NDArray, calibrations: list[Calibration]) 
     return found
 
 
-def _write_q_values(writer: Writer, kind: str) -> None:
-    """Over the SNPs of all groups together. Only one test's p-values are held at a time."""
+def _write_q_values(writer: Writer, kind: str, testable: NDArray[np.bool_]) -> None:
+    """Over the testable SNPs of all groups together. Only one test's p-values are held at a time."""
     stored = writer.written(f"{kind}_p")
-    tests = {column: QValues.fit(stored[:, *column]) for column in np.ndindex(stored.shape[1:])}
+    tests = {column: QValues.fit(stored[:, *column][testable]) for column in np.ndindex(stored.shape[1:])}
     for part in slices(len(stored), chunk_snps(stored.shape)):
         p = stored[part]
         q = [steps.of(p[:, *column]) for column, steps in tests.items()]

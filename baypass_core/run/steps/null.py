@@ -2,7 +2,6 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,16 @@ from numpy.typing import NDArray
 
 from baypass_core.inputs.filters.rules import AlleleRules, keeps_alleles
 from baypass_core.model.arrays import Arrays
-from baypass_core.model.drift import Drift
-from baypass_core.model.frequencies import equivalent_counts
+from baypass_core.model.frequencies import Frequencies, equivalent_counts
 from baypass_core.model.parameters import even_picks, spread
+from baypass_core.pvalues.discoveries import is_testable
+from baypass_core.pvalues.drift import Drift
 from baypass_core.pvalues.null import NullModel
-from baypass_core.pvalues.null_size import GROUP_SNPS, null_totals
 from baypass_core.pvalues.statistics import KINDS, NEEDED
+from baypass_core.run.sizing import GROUP_SNPS, null_snps
 from baypass_core.run.steps.scan import TESTS, scanned
 from baypass_core.run.task import Task
-from baypass_core.stores.arguments import arguments, estimates, of_group
+from baypass_core.stores.arguments import Settings, arguments, estimates, of_group
 from baypass_core.stores.store import Store
 from baypass_core.stores.views import counts_by_group
 from baypass_core.threads import thread_count
@@ -42,6 +42,12 @@ def results(task: Task, snps: slice, **options: Any) -> Arrays:
             arrays = _scan_group(own, total, start, stop, drift, **options, **estimates(fitted, number))
             parts.append(arrays | {"variant_group": np.full(stop - start, number, np.int16)})
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def null_totals(counts: Store, fitted: Store, settings: Settings) -> list[int]:
+    """The number of null SNPs of each group."""
+    groups = counts_by_group(counts, fitted)
+    return [settings["null_snps"] or null_snps(group.snps, len(counts["sample_id"])) for group in groups]
 
 
 def _scan_group(
@@ -75,10 +81,17 @@ def null_block(
     indices = np.arange(first, min(math.ceil(stop / GROUP_SNPS) * GROUP_SNPS, total))
     depths = _depths(counts, even_picks(indices, total, counts.snps))
     pool_sizes = counts["pool_size"][:] if "pool_size" in counts else np.zeros(len(omega), np.int64)
-    directions = [direction for kind in KINDS.values() for direction in kind.directions(tests)]
+    directions = [
+        direction for kind in KINDS.values() for direction in kind.directions(tests | {"omega": omega})
+    ]
     usual = _depths(counts, spread(counts.snps, GROUP_SNPS)).mean(axis=0)
     model = NullModel(np.asarray(omega), np.asarray(pi_prior), drift, pool_sizes, usual, directions)
-    keeps = partial(keeps_alleles, pool_sizes=pool_sizes, rules=AlleleRules(**counts.attrs["allele_rules"]))
+    rules = AlleleRules(**counts.attrs["allele_rules"])
+
+    def keeps(drawn: NDArray) -> NDArray[np.bool_]:
+        return keeps_alleles(drawn, pool_sizes, rules) & is_testable(
+            Frequencies.of(drawn, pool_sizes).described()
+        )
 
     def group(at: int) -> tuple[NDArray, NDArray]:
         return model.sample(depths[at : at + GROUP_SNPS], keeps, np.random.default_rng([seed, first + at]))

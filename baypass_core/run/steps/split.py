@@ -5,11 +5,12 @@ import time
 
 from baypass_core.errors import InputError
 from baypass_core.model.parameters import spread
-from baypass_core.pvalues.null_size import GROUP_SNPS, null_totals
 from baypass_core.run import sizing
 from baypass_core.run.outdir import Chunk, write_json
 from baypass_core.run.progress import duration, say
+from baypass_core.run.sizing import GROUP_SNPS
 from baypass_core.run.stages import step_module
+from baypass_core.run.steps.null import null_totals
 from baypass_core.run.steps.scan_chunk import chunk_fingerprint
 from baypass_core.run.task import Task
 from baypass_core.stores.arguments import batches
