@@ -18,7 +18,7 @@ from baypass_core.inference.chains import Sampler, device_named, independent_axe
 from baypass_core.inference.observations import Observations, observe
 from baypass_core.inference.packing import row_products
 from baypass_core.inference.posterior import Posterior, Stream, draws_for, sample_posterior
-from baypass_core.inference.scores import contrast_scores, pattern_scores
+from baypass_core.inference.scores import cline_scores, contrast_scores, pattern_scores
 from baypass_core.inference.screen import screened
 from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.sampling import Record, scratch_rows
@@ -64,7 +64,7 @@ def scan(
     device: str = "cpu",
     progress: Callable[[int], object] | None = None,
 ) -> xr.Dataset:
-    """XtX, frequencies and Bayes factors of `counts` (SNPs, populations, 2).
+    """XtX, frequencies, Bayes factors and clines of `counts` (SNPs, populations, 2).
 
     covariates: (covariates, populations), NaN where missing. contrasts: (contrasts, populations) of −1, 0, 1.
     patterns: the `held_out_patterns` of a fit. segments: each SNP's, as they were given to that fit.
@@ -75,7 +75,7 @@ def scan(
     joint_inclusion: each covariate's P, for Bayes factors that allow for the other covariates.
     extras: any of "correlations", "pool_counts" and "deviance".
     effort: 4 halves the Monte Carlo errors.
-    bf_effort: the same for `bf_db` and `beta` alone, if different; 0 leaves them out.
+    bf_effort: the same for `bf_db` and `beta` alone, if different; 0 leaves out those and `cline`.
     progress: called with the number of SNPs just finished.
     """
     data = observe(counts, pool_sizes, likelihoods, rows)
@@ -210,14 +210,17 @@ class Analysis:
         return scores
 
     def _one_at_a_time(self, data: Observations, of_all: Posterior, warm: Sampler) -> Arrays:
-        """Each covariate's Bayes factors, from the populations that have it and their part of Ω."""
-        found = np.empty((len(BayesFactors._fields), len(data), len(self.covariates)))
+        """Each covariate's Bayes factors and cline, from the populations that have it and their part of Ω."""
+        names = *BayesFactors._fields, "cline"
+        found = np.empty((len(names), len(data), len(self.covariates)))
         for present, chosen in _by_populations(~np.isnan(self.covariates)):
+            own, omega = data.take(populations=present), self.omega[np.ix_(present, present)]
             posterior, _, chains = (of_all, None, warm) if present.all() else self._core(data, present)
-            ladder = Ladder(chains, self.covariates[chosen][:, present], self.beta_range, self.bf_effort)
-            effort = max(self.effort, self.bf_effort)
-            found[..., chosen] = screened(data.take(populations=present), posterior, ladder, effort)
-        return dict(zip(BayesFactors._fields, found, strict=True))
+            z = self.covariates[chosen][:, present]
+            ladder = Ladder(chains, z, self.beta_range, self.bf_effort)
+            factors = screened(own, posterior, ladder, max(self.effort, self.bf_effort))
+            found[..., chosen] = *factors, cline_scores(own, omega, z, posterior)
+        return dict(zip(names, found, strict=True))
 
     def _core(
         self, data: Observations, present: NDArray[np.bool_], kept: tuple[str, ...] = ()
