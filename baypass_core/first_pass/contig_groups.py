@@ -17,9 +17,8 @@ from baypass_core.config.inputs import Places
 from baypass_core.errors import InputError
 from baypass_core.inputs.filters.regions import PlaceFilter
 from baypass_core.model.arrays import UNPLACED
-from baypass_core.model.drift import COMMON
 from baypass_core.model.frequencies import Frequencies, equivalent_counts
-from baypass_core.model.parameters import FIT_SNPS, spread
+from baypass_core.model.parameters import COMMON, FIT_SNPS, spread
 from baypass_core.stores.arguments import Settings, observations
 from baypass_core.stores.store import Store
 

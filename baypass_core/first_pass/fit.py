@@ -16,12 +16,14 @@ from threadpoolctl import threadpool_limits
 from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.first_pass.chain import ADAPTING_SWEEPS, CHAINS, Chain, Priors, Stretch
 from baypass_core.first_pass.hyperparameters import Moments
+from baypass_core.first_pass.linkage import measure_linkage
 from baypass_core.first_pass.patterns import completed_frequencies, draw_neutral, learn_patterns
 from baypass_core.inference.observations import Observations, observe
 from baypass_core.inference.packing import unpack
 from baypass_core.inference.posterior import Stream
-from baypass_core.model.checks import checked_omega, checked_pi_prior, checked_segments
+from baypass_core.model.checks import checked_omega, checked_pi_prior, checked_segments, checked_weights
 from baypass_core.model.datasets import labelled
+from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.parameters import MAX_SWEEPS
 from baypass_core.threads import thread_count
 
@@ -46,6 +48,7 @@ def fit(
     structured: bool | None = None,
     neutral_omega: bool = False,
     segments: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
     populations: Sequence[str] | None = None,
     seed: int = 1,
     threads: int | None = None,
@@ -61,6 +64,7 @@ def fit(
     structured: Ω as a few factors plus a diagonal; by default where the SNPs are too few for a free one.
     neutral_omega: learn patterns of selection, and estimate from the SNPs that are neutral in their light.
     segments: each SNP's stretch of the genome, 0 to 19 in order. By default SNPs count as unlinked.
+    weights: each SNP's linkage weight. By default they are measured along the rows if there are segments.
     populations: their names, for messages.
     max_sweeps: of each chain; reaching it raises `ConvergenceError`. effort: 4 halves the Monte Carlo error.
     keep_draws: also return thinned draws of Ω. progress: called with a line of text at each check.
@@ -85,7 +89,11 @@ def fit(
     attrs: dict[str, Any] = {"snps": snps, "sweeps": 0, "chains": 0}
     with threadpool_limits(1), ThreadPoolExecutor(min(thread_count(threads), CHAINS)) as pool:
         if neutral_omega:
-            data, results = _neutral_part(data, priors, checked_segments(segments, data.rows))
+            if weights is None:
+                x = Frequencies.of(data.plain_counts).standardised().x
+                weights = np.ones(snps) if segments is None else measure_linkage(x)[1].weights
+            own = checked_segments(segments, data.rows), checked_weights(weights, snps)
+            data, results = _neutral_part(data, priors, *own)
         results |= {"monitored_id": np.zeros(0, str), "rhat": np.zeros(0), "ess": np.zeros(0)}
         if omega is None or pi_prior is None:
             chains = [Chain(data, priors, seed, number) for number in range(CHAINS)]
@@ -101,7 +109,7 @@ def fit(
             else:
                 raise ConvergenceError(
                     f"the first pass did not converge within max_sweeps = {max_sweeps:,}: Ω has {state}. "
-                    "Raise max_sweeps"
+                    f"Raise max_sweeps. The chains differ most for {_least_settled(chains, populations)}"
                 )
             results |= _moments(kept) | _diagnostics(kept, priors)
             attrs |= {
@@ -121,20 +129,22 @@ def fit(
 
 
 def _neutral_part(
-    data: Observations, priors: Priors, segments: NDArray[np.intp]
+    data: Observations, priors: Priors, segments: NDArray[np.intp], weights: NDArray
 ) -> tuple[Observations, dict[str, Any]]:
-    """A posterior draw of the neutral SNPs, and the arrays that describe the patterns, if there are any."""
-    # Whether a pattern exists is a yes or a no, which must not hang on the user's seed.
+    """A draw of the neutral SNPs, thinned by their linkage weights, and the arrays on any patterns."""
+    # Which SNPs are kept and whether a pattern exists must not hang on the user's seed.
     seed = 0
-    # The structured form cannot run away, and serves as well to fill in missing cells.
+    # The structured form is quicker, and serves as well to fill in missing counts.
     chain = Chain(data, replace(priors, structured=True), seed, 1)
     chain.advance(ADAPTING_SWEEPS, keep_draws=False)
     random = np.random.default_rng([seed, Stream.PATTERNS])
     frequencies = completed_frequencies(data, unpack(chain.state.frequency, len(data)), random)
-    found = learn_patterns(frequencies, segments)
+    # Linkage is everywhere, so only SNPs with less weight than is usual among independent ones are thinned.
+    weights = np.minimum(weights * weights.sum() / (weights @ weights), 1)
+    found = learn_patterns(frequencies, segments, weights)
     if found is None:
-        return data, {}
-    return data.take(draw_neutral(found.membership, random)), {
+        return data.take(draw_neutral(1 - weights, random)), {}
+    return data.take(draw_neutral(1 - weights * (1 - found.membership), random)), {
         "patterns": found.directions,
         "held_out_patterns": found.held_out,
         "selected_probability": found.membership,
@@ -179,6 +189,11 @@ def _halves(stretches: list[Stretch]) -> list[NDArray[np.float64]]:
         [np.divmod(len(stretch.trace) + np.array([1, 0]), 2)[0] for stretch in stretches]
     ).ravel()
     return [part.sum(axis=0) / n.sum() for part, n in zip(np.split(sums, 2), np.split(draws, 2), strict=True)]
+
+
+def _least_settled(chains: list[Chain], populations: Sequence[str] | None) -> str:
+    j = int(np.log([np.diag(chain.covariance()) for chain in chains]).var(axis=0).argmax())
+    return f"population {j + 1}" if populations is None else populations[j]
 
 
 def _moments(kept: list[list[Stretch]]) -> dict[str, Any]:

@@ -7,22 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import helmert
 from scipy.special import expit, logit
 
 from baypass_core.first_pass.mixture import Mixture, Sample
-from baypass_core.first_pass.omega_score import shrunk
 from baypass_core.inference.observations import Observations
-from baypass_core.model.frequencies import Standardised
+from baypass_core.model.frequencies import Standardised, whitening
 from baypass_core.model.segments import SEGMENTS
 
 # Only SNPs in the last band of minor allele frequency teach. At rarer alleles neutral drift is itself
 # heavy-tailed along the main axes of structure, and would pass for selection.
 BANDS = (0.05, 0.1, 0.2)
 LEAST_SNPS, MOST_PATTERNS = 10 * SEGMENTS, 8
-# Standard errors of gain on held-out SNPs that the first patterns need, and each further one. They are
-# measured between segments, so one locus cannot reach them, however many SNPs it holds.
-FIRST_GAIN, FURTHER_GAIN = 3.5, 2.0
+# The gain in held-out log likelihood counts only beyond this many standard errors, which are measured between
+# segments. Chance reaches that once in 300 times.
+STANDARD_ERRORS = 3
 # Of the variances along the strongest pattern. Neutral drift in structured populations gives up to about 5.
 LEAST_RATIO = 6
 
@@ -50,26 +48,24 @@ def completed_frequencies(
     return (seen + random.binomial(lacking, drawn.clip(0, 1))) / (sizes + lacking)
 
 
-def learn_patterns(frequencies: NDArray[np.float64], segments: NDArray[np.intp]) -> Patterns | None:
+def learn_patterns(
+    frequencies: NDArray[np.float64], segments: NDArray[np.intp], weights: NDArray
+) -> Patterns | None:
     """As many patterns as held-out segments bear out; None if they bear out none."""
     standardised = Standardised.of(frequencies)
     bands = np.searchsorted(BANDS, standardised.maf)
     common = bands == len(BANDS)
     if common.sum() < max(LEAST_SNPS, frequencies.shape[1]):
         return None
-    centring = helmert(frequencies.shape[1])  # π takes one dimension
-    x = standardised.x @ centring.T
-    variances, axes = np.linalg.eigh(shrunk(x[common].T @ x[common], common.sum()) / common.sum())
-    roots = np.sqrt(variances.clip(min=1e-9))
-    everything = Sample.of(x @ axes / roots)
-
+    axes = whitening(standardised.x, weights * common)
+    everything = Sample.of(standardised.x @ axes, weights)
     found = _best_mixture(everything.take(common), segments[common])
     if found is None:
         return None
 
     def directions(mixture: Mixture) -> NDArray[np.float64]:
         effects = mixture.axes * np.sqrt((mixture.along[1] - mixture.along[0]).clip(min=0))
-        rows = (centring.T @ (axes * roots) @ effects).T
+        rows = effects.T @ np.linalg.pinv(axes)
         return rows * np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)])[:, None]
 
     mixture, held_out = found
@@ -78,23 +74,24 @@ def learn_patterns(frequencies: NDArray[np.float64], segments: NDArray[np.intp])
 
 
 def _best_mixture(sample: Sample, segments: NDArray[np.intp]) -> tuple[Mixture, list[Mixture]] | None:
-    """The mixture, and its fits without each segment and its neighbours."""
-    mixture, best, misses = Mixture.without_patterns(sample), None, 0
-    before = np.bincount(segments, mixture.log_likelihoods(sample), SEGMENTS)
-    for _ in range(min(MOST_PATTERNS, sample.y.shape[1])):
+    """The mixture, and its fits without each segment and its neighbours.
+
+    Patterns are added while that raises the lower confidence bound of the held-out gain over no pattern.
+    """
+    mixture, best, highest = Mixture.without_patterns(sample), None, -np.inf
+    plain = np.bincount(segments, mixture.log_likelihoods(sample), SEGMENTS)
+    for _ in range(min(MOST_PATTERNS, sample.dimensions)):
         mixture = mixture.with_another_pattern(sample)
         held_out = [mixture.fitted(sample.take(np.abs(segments - own) > 1)) for own in range(SEGMENTS)]
-        totals = np.array(
-            [fit.log_likelihoods(sample.take(segments == own)).sum() for own, fit in enumerate(held_out)]
-        )
-        gains, needed = totals - before, FURTHER_GAIN if best else FIRST_GAIN
-        # The neutral part is by definition the larger one.
-        is_distinct = mixture.share < 0.5 and max(mixture.along[1] / mixture.along[0]) > LEAST_RATIO
-        if is_distinct and gains.mean() > needed * gains.std(ddof=1) / np.sqrt(SEGMENTS):
-            best, before = (mixture, held_out), totals
-        # Two directions of like strength may show only together, so the first miss is forgiven.
-        elif best or (misses := misses + 1) > 1:
+        totals = [fit.log_likelihoods(sample.take(segments == own)).sum() for own, fit in enumerate(held_out)]
+        gains = totals - plain
+        bound = gains.mean() - STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(SEGMENTS)
+        if bound <= highest:
             break
+        highest = bound
+        # The neutral part is by definition the larger one.
+        if bound > 0 and mixture.share < 0.5 and max(mixture.along[1] / mixture.along[0]) > LEAST_RATIO:
+            best = mixture, held_out
     return best
 
 

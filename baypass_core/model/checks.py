@@ -92,6 +92,13 @@ def checked_segments(segments: ArrayLike | None, rows: NDArray[np.int64]) -> NDA
     return whole_numbers("segments", np.asarray(segments), SEGMENTS - 1).astype(np.intp)
 
 
+def checked_weights(weights: ArrayLike, snps: int) -> NDArray[np.float64]:
+    values = np.asarray(weights, dtype=np.float64)
+    if values.shape != (snps,) or not ((values > 0) & (values <= 1)).all():
+        raise InputError(f"weights must be {snps} numbers above 0 and at most 1")
+    return values
+
+
 def checked_patterns(patterns: ArrayLike | None, populations: int) -> NDArray[np.float64]:
     values = (
         np.empty((SEGMENTS, 0, populations)) if patterns is None else np.asarray(patterns, dtype=np.float64)

@@ -13,12 +13,13 @@ from baypass_core.errors import InputError, UserError
 from baypass_core.first_pass.contig_groups import LEAST_SNPS, Members, divide
 from baypass_core.first_pass.fit import fit
 from baypass_core.first_pass.fit_snps import choose_fit_snps
+from baypass_core.first_pass.linkage import linkage_arrays
 from baypass_core.kernels.compiler import announcing_compilation
 from baypass_core.model.arrays import PER_GROUP, Arrays
 from baypass_core.model.datasets import labelled
-from baypass_core.model.frequencies import Frequencies, equivalent_counts
+from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.parameters import spread
-from baypass_core.model.segments import neighbours_are_linked, segment_starts, segments_of
+from baypass_core.model.segments import segment_starts, segments_of
 from baypass_core.names import listing
 from baypass_core.pvalues.drift import fitted_drift
 from baypass_core.run.progress import Meter, say
@@ -27,7 +28,7 @@ from baypass_core.stores.arguments import arguments, arrays_of, observations, pl
 from baypass_core.stores.genome import genome_order
 from baypass_core.stores.groups import groups_of
 from baypass_core.stores.store import Store, Writer, is_per_snp
-from baypass_core.stores.views import Subset
+from baypass_core.stores.views import Subset, read_frequencies
 
 _FIT = "seed effort omega pi_prior rho diagonal_omega max_sweeps"
 _PAPER = "covariates contrasts beta_range paper_algorithm std extras aux joint_aux ising inclusion_prior"
@@ -55,30 +56,35 @@ def _write_fit(writer: Writer, task: Task, progress: Callable[[str], object]) ->
     counts, settings, threads = task.open("counts"), task.settings, task.threads
     names, seed = counts["sample_id"][:].tolist(), settings["seed"]
     options = arguments(settings, _FIT) | {"progress": progress}
+    linkage = linkage_arrays(counts)
+    weights = linkage["linkage_weight"]
     if settings["sampler"] == "paper":
         arrays, attrs = _by_the_paper(counts, options | arguments(settings, _PAPER))
-        arrays |= _null_law(counts, arrays)
+        arrays |= _null_drift(counts, weights, arrays)
     else:
         options |= {"neutral_omega": settings["neutral_omega"], "populations": names, "threads": threads}
         groups, wanted = divide(counts, settings), FitSnps(**settings["fit_snps"])
-        fits = [_fit_group(counts, group, wanted, options) for group in groups]
+        fits = [_fit_group(counts, weights[group.snps], group, wanted, options) for group in groups]
         arrays, attrs = arrays_of(fits[0]), fits[0].attrs
         own = []
         for group, fitted in zip(groups, map(arrays_of, fits), strict=True):
             # A group's own patterns only keep its Ω neutral. It is tested on those of the first.
             fitted["patterns"] = arrays.get("patterns", arrays["omega"][:0])
-            own.append(fitted | _null_law(Subset(counts, group.snps, group.pool_sizes), fitted))
+            members = Subset(counts, group.snps, group.pool_sizes)
+            own.append(fitted | _null_drift(members, weights[group.snps], fitted))
         arrays["null_drift"] = own[0]["null_drift"]
         if len(groups) > 1 or groups[0].name:
             arrays |= _group_arrays(groups, own, counts.snps)
     writer.attrs |= {"seed": seed, **attrs}
-    writer.write(arrays | {"sample_id": names})
+    writer.write(arrays | linkage | {"sample_id": names})
 
 
-def _fit_group(counts: Store, group: Members, wanted: FitSnps, options: dict[str, Any]) -> xr.Dataset:
+def _fit_group(
+    counts: Store, weights: NDArray, group: Members, wanted: FitSnps, options: dict[str, Any]
+) -> xr.Dataset:
     own = Subset(counts, group.snps, group.pool_sizes)
     if not group.name:
-        return _fit(own, choose_fit_snps(own, wanted), options)
+        return _fit(own, weights, choose_fit_snps(own, wanted), options)
     snps = spread(own.snps, wanted.count)
     # `fit_snps` may well exclude the group, to keep it out of the rest's Ω.
     with suppress(InputError):
@@ -87,32 +93,31 @@ def _fit_group(counts: Store, group: Members, wanted: FitSnps, options: dict[str
     try:
         if not (has_data := own["call_AD"][snps].any(axis=(0, 2))).all():
             raise InputError(f"there are no data for {listing(counts['sample_id'][:][~has_data])}")
-        return _fit(own, snps, options | {"omega": None})
+        return _fit(own, weights, snps, options | {"omega": None})
     except UserError as error:
         advice = "Set contig_groups: false, or leave" if group.is_detected else "Leave"
         cause = f"{group.name} needs its own Ω, but {error}. {advice} it out with filters.exclude_contigs."
         raise type(error)(f"contig_groups: {cause}") from error
 
 
-def _fit(counts: Store, snps: NDArray[np.int64], options: dict[str, Any]) -> xr.Dataset:
+def _fit(counts: Store, weights: NDArray, snps: NDArray[np.int64], options: dict[str, Any]) -> xr.Dataset:
     """The `fit` of the SNPs at these indices, with the genome's segments."""
     (data, rows), where = observations(counts, snps), places(counts, snps)
-    is_ordered = "variant_position" in counts or neighbours_are_linked(data["counts"])
-    starts = segment_starts(where) if is_ordered else None
-    fitted = fit(**data, **options, segments=segments_of(rows, where, starts))
+    is_ordered = "variant_position" in counts or (weights < 1).any()
+    starts = segment_starts(where, weights[snps]) if is_ordered else None
+    fitted = fit(**data, **options, segments=segments_of(rows, where, starts), weights=weights[snps])
     if "patterns" in fitted and starts is not None:
         fitted = fitted.assign(labelled({"segment_starts": starts}))
     return fitted
 
 
-def _null_law(counts: Store, fitted: Arrays) -> Arrays:
+def _null_drift(counts: Store, weights: NDArray, fitted: Arrays) -> Arrays:
     """How the drift of all these SNPs departs from the fit, whatever `fit_snps` says."""
-    data, omega = observations(counts, spread(counts.snps))[0], fitted["omega"]
-    plain = equivalent_counts(data["counts"], data["likelihoods"])
-    drift = fitted_drift(
-        plain, data["pool_sizes"], omega, fitted["pi_prior"], fitted.get("patterns", omega[:0])
-    )
-    return {"null_drift": np.array(drift)}
+    snps, omega = spread(counts.snps), fitted["omega"]
+    model = counts["pool_size"][:], omega, fitted["pi_prior"], fitted.get("patterns", omega[:0])
+    # Thinned SNPs are less linked, so each of them stands for more.
+    own = np.minimum(weights[snps] * counts.snps / len(snps), 1)
+    return {"null_drift": np.array(fitted_drift(read_frequencies(counts, counts, snps), own, *model))}
 
 
 def _group_arrays(groups: list[Members], fits: list[Arrays], snps: int) -> Arrays:
