@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 
 from baypass_core.config.run import Config
 from baypass_core.findings import structure
-from baypass_core.findings.genes import NO_GENES, overlapping
+from baypass_core.findings.drivers import driver_table
+from baypass_core.findings.genes import NO_GENES, gene_tests, overlapping
 from baypass_core.findings.leave_one_out import left_out_table
-from baypass_core.findings.loci import find_loci
+from baypass_core.findings.loci import Loci, find_loci
 from baypass_core.findings.offset import offset_table
 from baypass_core.findings.regions import REGION_SCHEMA, RegionFinder
+from baypass_core.first_pass.linkage import Linkage, read_directions
 from baypass_core.inputs.study import Study
 from baypass_core.inputs.tables.annotation import check_contigs, read_genes
 from baypass_core.inputs.tables.future import read_scenarios
+from baypass_core.pvalues.discoveries import is_testable
 from baypass_core.pvalues.statistics import Statistic, statistics_in
 from baypass_core.stores.genome import Genome
 from baypass_core.stores.store import Store
@@ -27,7 +30,7 @@ BEST_PER_TEST = 500
 
 
 class Outcome(NamedTuple):
-    """One test's number of hits, its best SNPs, and the shares of its p-values below two levels."""
+    """One test's number of hits, its best SNPs, and the share of the genome with p < 0.01."""
 
     statistic: Statistic
     key: str
@@ -36,85 +39,129 @@ class Outcome(NamedTuple):
     passing: int
     best: NDArray[np.intp]
     smallest_p: float
-    share_below_half: float
     share_below_percent: float
 
     @classmethod
-    def of(cls, scan: Store, statistic: Statistic, p: NDArray, passes: NDArray[np.bool_]) -> "Outcome":
-        hits = np.flatnonzero(passes)
+    def of(cls, scan: Store, statistic: Statistic, p: NDArray, fdr: float, weights: NDArray) -> "Outcome":
+        """In that share the SNPs count by their `weights`, so that one large locus does not fill it."""
+        hits = np.flatnonzero(statistic.q(scan) <= fdr)
+        best = hits[np.lexsort((-statistic.evidence(scan)[hits], p[hits]))[:BEST_PER_TEST]]
+        share = float(weights @ (p < 0.01) / (weights.sum() + 1e-30))
         return cls(
-            statistic,
-            statistic.key(scan),
-            statistic.title(scan),
-            len(hits),
-            hits[np.argsort(p[hits], kind="stable")[:BEST_PER_TEST]],
-            float(p.min()),
-            float(np.mean(p < 0.5)),
-            float(np.mean(p < 0.01)),
+            statistic, statistic.key(scan), statistic.title(scan), len(hits), best, float(p.min()), share
         )
 
 
 @dataclass(frozen=True)
 class Findings:
-    """A finished run's stores and settings, with the candidates, regions and loci that follow from them."""
+    """A finished run's stores and settings. All that follows from them is worked out when it is asked for."""
 
     scan: Store
     counts: Store
     fitted: Store
     study: Study
     config: Config
-    # Without an annotation it has no rows.
-    genes: pl.DataFrame
-    # These two are None without positions.
-    genome: Genome | None
-    window_size: int | None
-    outcomes: list[Outcome]
-    # Per SNP, whether it passes all tests taken as one, and whether it does so with a covariate's test.
-    is_candidate: NDArray[np.bool_]
-    is_associated: NDArray[np.bool_]
-    regions: pl.DataFrame  # windows.tsv
-    loci: pl.DataFrame  # as `find_loci` gives them
-    # `snp`, `loo_p` and `loo_population` of the candidates and of the loci's leads, sorted by `snp`.
-    left_out: pl.DataFrame
-
-    @classmethod
-    def gather(cls, scan: Store, counts: Store, fitted: Store, study: Study, config: Config) -> "Findings":
-        """Go through the tests one at a time, so that memory does not grow with their number."""
-        genes, genome = NO_GENES, Genome.of(scan)
-        if config.annotation:
-            genes = read_genes(config.annotation)
-            check_contigs(genes, scan["contig_id"][:].tolist(), config.annotation)
-        finder = genome and RegionFinder(scan, genome, config)
-        is_candidate, is_associated = scan["overall_q"][:] <= config.fdr, np.zeros(scan.snps, dtype=bool)
-        outcomes, found = [], [REGION_SCHEMA.to_frame()]
-        for statistic in statistics_in(scan):
-            p, passes = statistic.p(scan), statistic.q(scan) <= config.fdr
-            outcomes.append(Outcome.of(scan, statistic, p, passes))
-            if statistic.kind == "bf":
-                is_associated |= passes & is_candidate
-            if finder:
-                found.append(finder.find(outcomes[-1].key, p))
-        regions = pl.concat(found)
-        regions = regions.with_columns(overlapping(genes, regions))
-        window_size = finder.window_size if finder else None
-        loci = find_loci(scan["overall_p"][:], is_candidate, genome, regions, window_size or 0)
-        left_out = left_out_table(scan, counts, study, np.union1d(np.flatnonzero(is_candidate), loci["lead"]))
-        run = scan, counts, fitted, study, config
-        return cls(
-            *run, genes, genome, window_size, outcomes, is_candidate, is_associated, regions, loci, left_out
-        )
 
     @property
     def fdr(self) -> float:
         return self.config.fdr
 
     @cached_property
+    def genes(self) -> pl.DataFrame:
+        """Without an annotation it has no rows."""
+        if not self.config.annotation:
+            return NO_GENES
+        genes = read_genes(self.config.annotation)
+        check_contigs(genes, self.scan["contig_id"][:].tolist(), self.config.annotation)
+        return genes
+
+    @cached_property
+    def genome(self) -> Genome | None:
+        return Genome.of(self.scan)
+
+    @cached_property
+    def tested(self) -> int:
+        """The number of testable SNPs."""
+        return int(is_testable(self.scan).sum())
+
+    @cached_property
+    def is_candidate(self) -> NDArray[np.bool_]:
+        """Per SNP, whether it passes all tests taken as one."""
+        return self.scan["overall_q"][:] <= self.fdr
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        tests, weights = statistics_in(self.scan), self.fitted["linkage_weight"][:] * is_testable(self.scan)
+        return [Outcome.of(self.scan, test, test.p(self.scan), self.fdr, weights) for test in tests]
+
+    @cached_property
+    def _neighbours(self) -> tuple[Genome, Linkage]:
+        """The testable SNPs that have positions or, without those, rows that were found to be linked."""
+        weights, rows = self.fitted["linkage_weight"][:], np.arange(self.scan.snps)
+        is_ordered = self.genome is not None or (weights < 1).any()
+        genome = self.genome or Genome([], rows, np.zeros(len(rows), np.int32), rows)
+        genome = genome.among(is_testable(self.scan) & is_ordered)
+        units = read_directions(self.counts, self.fitted["linkage_axes"][:])
+        return genome, Linkage.of(units[genome.order], weights[genome.order])
+
+    @cached_property
+    def region_finder(self) -> RegionFinder | None:
+        genome, linkage = self._neighbours
+        if not genome.names or not len(genome.order):
+            return None
+        return RegionFinder(genome, linkage, self.scan["sample_maf"][:], self.config)
+
+    @cached_property
+    def regions(self) -> pl.DataFrame:
+        """windows.tsv. The tests are taken one at a time, so that memory does not grow with their number."""
+        finder, found = self.region_finder, [REGION_SCHEMA.to_frame()]
+        if finder:
+            found += [finder.find(one.key, one.statistic.p(self.scan)) for one in self.outcomes]
+        regions = pl.concat(found)
+        return regions.with_columns(overlapping(self.genes, regions))
+
+    @cached_property
+    def loci(self) -> Loci:
+        """Those of the candidates and of the regions' peaks, and then the best others."""
+        (genome, linkage), p = self._neighbours, self.scan["overall_p"][:]
+        seeds, peak = self.is_candidate.copy(), pl.col("peak_position")
+        seeds[genome.order[genome.between(self.regions.with_columns(start=peak, end=peak))[0]]] = True
+        ranking = np.lexsort((-self.scan["xtx"][:], p))  # p-values can tie at the smallest float
+        loci = find_loci(p, ranking, seeds, genome, linkage, self.tested)
+        return loci._replace(table=loci.table.with_columns(passes=pl.col("locus_q") <= self.fdr))
+
+    @cached_property
+    def drivers(self) -> pl.DataFrame:
+        """A row for the lead of each locus that passes, as `driver_table` gives them."""
+        leads = np.sort(self.loci.table.filter("passes")["lead"])
+        return driver_table(self.scan, self.counts, self.study, self.variables, leads)
+
+    @cached_property
+    def undetected(self) -> list[str]:
+        """The covariates and contrasts for which no SNP passes a test."""
+        found = {one.statistic.subject(self.scan) for one in self.outcomes if one.passing}
+        return [name for name in self.variables if name not in found]
+
+    @cached_property
+    def left_out(self) -> pl.DataFrame:
+        """`snp`, `loo_p` and `loo_population` of the candidates and of the loci's leads, sorted by `snp`."""
+        snps = np.union1d(np.flatnonzero(self.is_candidate), self.loci.table["lead"])
+        return left_out_table(self.scan, self.counts, self.study, snps)
+
+    @cached_property
+    def gene_tests(self) -> pl.DataFrame:
+        p = self.scan["overall_p"][:]
+        return gene_tests(self.genes, p, *self._neighbours, self.config.rescale_null)
+
+    @cached_property
     def offsets(self) -> pl.DataFrame | None:
         """genetic_offset.tsv, if there are future covariates."""
         if not self.config.future_covariates:
             return None
+        blocks = self.scan.blocks(["association_q"])
+        is_associated = np.concatenate([block["association_q"].min(axis=1) <= self.fdr for block in blocks])
         scenarios = read_scenarios(self.config, self.study)
-        return offset_table(self.scan, self.counts, self.study, self.is_associated, scenarios)
+        return offset_table(self.scan, self.counts, self.study, is_associated & self.is_candidate, scenarios)
 
     @cached_property
     def variables(self) -> dict[str, NDArray[np.float64]]:

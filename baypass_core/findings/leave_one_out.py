@@ -17,9 +17,8 @@ from numpy.typing import NDArray
 from scipy.special import chdtri, gammaincc, gammaln
 
 from baypass_core.inputs.study import Study
-from baypass_core.model.drift import COMMON
 from baypass_core.model.frequencies import Frequencies
-from baypass_core.model.parameters import slices, spread
+from baypass_core.model.parameters import COMMON, slices, spread
 from baypass_core.pvalues.statistics import KINDS, statistics_in
 from baypass_core.stores.groups import group_numbers, groups_of
 from baypass_core.stores.store import Store, chunk_snps
@@ -39,15 +38,21 @@ class LeftOut(NamedTuple):
     population: NDArray[np.intp]
 
 
-def left_out_table(scan: Store, counts: Store, study: Study, snps: NDArray[np.intp]) -> pl.DataFrame:
-    """`snp`, and the `loo_p` and `loo_population` of its best test, for the SNPs at sorted indices."""
+def left_out_table(
+    scan: Store, counts: Store, study: Study, snps: NDArray[np.intp], among: NDArray[np.bool_] | None = None
+) -> pl.DataFrame:
+    """`snp`, and the `loo_p` and `loo_population` of its best test, for the SNPs at sorted indices.
+
+    among: (SNPs, tests), which of the scan's tests each SNP may take as its best; by default all.
+    """
     tests, numbers = statistics_in(scan), group_numbers(scan)
     given = {"covariates": study.covariates, "contrasts": study.contrasts}
     given |= {"held_out_patterns": scan["patterns"][:][None]} if "patterns" in scan else {}
-    # XtX has no directions, so its only column gets the None.
-    directions = {name: [*kind.directions(given), None] for name, kind in KINDS.items()}
     p, population = np.empty(len(snps)), np.empty(len(snps), np.intp)
     for number, group in enumerate(groups_of(scan)):
+        given["omega"] = group.omega
+        # XtX has no directions, so its only column gets the None.
+        directions = {name: [*kind.directions(given), None] for name, kind in KINDS.items()}
         common = np.flatnonzero((scan["sample_maf"][:] >= COMMON) & (numbers == number))
         ordinary = read_frequencies(counts, scan, common[spread(len(common), ORDINARY_SNPS)])
         scale, members = xtx_scale(ordinary, group.omega), np.flatnonzero(numbers[snps] == number)
@@ -56,7 +61,7 @@ def left_out_table(scan: Store, counts: Store, study: Study, snps: NDArray[np.in
             observed = read_frequencies(counts, scan, snps[rows])
             block = scan.read({f"{test.kind}_p" for test in tests}, snps[rows])
             all_p = np.array([test.p(block) for test in tests])
-            best = all_p.argmin(axis=0)
+            best = (all_p if among is None else np.where(among[rows].T, all_p, np.inf)).argmin(axis=0)
             for index in np.unique(best):
                 own, along = best == index, directions[tests[index].kind][tests[index].column]
                 p[rows[own]], population[rows[own]] = leave_one_out(

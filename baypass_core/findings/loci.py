@@ -1,83 +1,117 @@
-"""Loci: neighbouring candidates and regions of all tests, merged, and then the best of the other SNPs."""
+"""Loci: the stretches of SNPs that resemble a lead SNP, their q-values, and their credible sets.
+
+Only leads count as discoveries, while all testable SNPs count as tests (Brzyski et al. 2017).
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from baypass_core.first_pass.linkage import Linkage
+from baypass_core.model.parameters import spread
+from baypass_core.pvalues.discoveries import QValues
 from baypass_core.stores.genome import Genome
 
 LEAST_LOCI = 100
-# Hits nearer to each other than this many windows count as linked.
-LINKED_WINDOWS = 3
-SCHEMA = pl.Schema(
-    {"lead": pl.Int64, "start": pl.Int64, "end": pl.Int64, "candidates": pl.Int64, "regions": pl.String}
-)
+CREDIBLE = 0.95
+# A locus reaches as far as its SNPs resemble the lead by this many SDs on average. Results hardly change
+# from half to twice this value, or the next.
+LEAST_RESEMBLANCE = 0.5
+# It does not reach across a gap of this many independent SNPs that do not resemble it at all.
+GAP = 10
+
+
+class Loci(NamedTuple):
+    """The loci, best first, and each SNP's part in them."""
+
+    # `lead` is the index of the best SNP, and `start` and `end` are null without positions.
+    table: pl.DataFrame
+    number: NDArray[np.int32]  # (SNPs,): its locus, counted from 1, or 0
+    probability: NDArray[np.float32]  # (SNPs,): that it is the selected site of its locus
 
 
 def find_loci(
-    p: NDArray,
-    is_candidate: NDArray[np.bool_],
-    genome: Genome | None,
-    regions: pl.DataFrame,
-    window_size: int,
-) -> pl.DataFrame:
-    """A row for each locus, best first. `lead` is the index of its SNP with the smallest `p`.
+    p: NDArray, ranking: NDArray, seeds: NDArray[np.bool_], genome: Genome, linkage: Linkage, tests: int
+) -> Loci:
+    """Group the SNPs around leads, taken in the order of `ranking`.
 
-    A SNP without a position is a locus of its own. `regions` names the tests that have one there.
+    Every SNP among the `seeds` gets into a locus, and the best others follow until there are LEAST_LOCI.
+    `genome` and `linkage` hold the SNPs that have neighbours; any other is a locus of its own.
     """
-    is_unplaced = np.ones(len(p), dtype=bool)
-    rows: list[tuple] = []
-    if genome:
-        is_unplaced[genome.order] = False
-        rows = _placed_loci(
-            genome, p[genome.order], is_candidate[genome.order], regions, LINKED_WINDOWS * window_size
-        )
-    best = np.flatnonzero(is_unplaced)
-    best = best[np.argsort(p[best], kind="stable")[: max(is_candidate[best].sum(), LEAST_LOCI)]]
-    rows += [(snp, None, None, int(is_candidate[snp]), None) for snp in best.tolist()]
-    loci = pl.DataFrame(rows, SCHEMA, orient="row")
-    loci = loci[np.lexsort((loci["lead"], p[loci["lead"]]))]
-    is_found = (pl.col("candidates") > 0) | pl.col("regions").is_not_null()
-    return loci.filter(is_found | (pl.int_range(pl.len()) < LEAST_LOCI))
+    place = np.full(len(p), -1)
+    place[genome.order] = np.arange(len(genome.order))
+    number, leads = np.zeros(len(p), np.int32), list[int]()
+    for snp in _leads(ranking, seeds, number, leads):
+        members = np.array([snp])
+        if place[snp] >= 0:
+            members = _members(place[snp], genome, linkage, number)
+        # A stretch that runs into a better locus is a shoulder of that one.
+        touched = number[members][number[members] > 0]
+        if not len(touched):
+            leads.append(snp)
+        number[members[number[members] == 0]] = touched.min() if len(touched) else len(leads)
+
+    # A seed that was taken late may have better SNPs beside it, so the leads are chosen again.
+    snps = ranking[number[ranking] > 0]
+    firsts = np.sort(np.unique(number[snps], return_index=True)[1])
+    number = np.append(0, np.argsort(number[snps[firsts]]) + 1).astype(np.int32)[number]
+    position = np.full(len(p), -1)
+    position[genome.order] = genome.position if genome.names else -1
+    return _described(p, snps, number, pl.Series(position[snps]).replace(-1, None), tests)
 
 
-def _placed_loci(
-    genome: Genome, p: NDArray, is_candidate: NDArray, regions: pl.DataFrame, gap: int
-) -> list[tuple]:
-    """The loci of the SNPs that have positions. `p` and `is_candidate` are in the genome's order."""
-    contig, position = genome.contig, genome.position
-    limits = np.searchsorted(contig, np.arange(len(genome.names) + 1))
+def _leads(ranking: NDArray, seeds: NDArray[np.bool_], number: NDArray, leads: list[int]) -> Iterator[int]:
+    """The SNPs that are in no locus when their turn comes. `number` and `leads` grow meanwhile."""
+    for snp in ranking:
+        if len(leads) >= LEAST_LOCI:
+            break
+        if not number[snp]:
+            yield snp
+    yield from (snp for snp in ranking[seeds[ranking]] if not number[snp])
 
-    def between(own: int, start: int, end: int) -> slice:
-        on_contig = position[limits[own] : limits[own + 1]]
-        return slice(*(limits[own] + np.searchsorted(on_contig, [start, end + 1])))
 
-    is_free, rows = np.ones(len(p), dtype=bool), []
+def _members(lead: int, genome: Genome, linkage: Linkage, number: NDArray) -> NDArray[np.intp]:
+    """The SNPs around a place in the genome's order, up to and with the first that has a locus already."""
+    own, units = linkage.units[lead], linkage.units
+    sd = linkage.products(own, units[spread(len(units), 1_000)]).std() + 1e-12
+    first, stop = np.searchsorted(genome.contig, genome.contig[lead] + np.arange(2, dtype=np.int32))
 
-    def add(own: int, start: int, end: int, tests: str | None) -> None:
-        snps = between(own, start, end)
-        lead = genome.order[snps.start + p[snps].argmin()]
-        rows.append((int(lead), start, end, int(is_candidate[snps].sum()), tests or None))
-        is_free[between(own, start - gap, end + gap)] = False
+    def reach(side: range) -> NDArray[np.intp]:
+        """The stretch with the highest sum of resemblances, looking no further than the first long gap."""
+        for length in 4 ** np.arange(4, 17):
+            near = np.array(side[:length], np.intp)
+            steps = (linkage.products(own, units[near]) / sd - LEAST_RESEMBLANCE) * linkage.weights[near]
+            total = np.append(0, np.cumsum(steps))
+            is_beyond = np.maximum.accumulate(total) - total > GAP * LEAST_RESEMBLANCE
+            if is_beyond.any() or len(near) == len(side):
+                break
+        snps = genome.order[near[: total[np.cumsum(is_beyond) == 0].argmax()]]
+        return snps[: np.append(number[snps] > 0, True).argmax() + 1]
 
-    at = position[is_candidate]
-    hits = pl.DataFrame({"contig": contig[is_candidate], "start": at, "end": at})
-    numbers = {name: number for number, name in enumerate(genome.names)}
-    spans = regions.select(
-        pl.col("contig").replace_strict(numbers, return_dtype=pl.Int32), "start", "end", "test"
+    sides = reach(range(lead - 1, first - 1, -1)), reach(range(lead + 1, stop))
+    return np.concatenate([genome.order[[lead]], *sides])
+
+
+def _described(p: NDArray, snps: NDArray, number: NDArray, positions: pl.Series, tests: int) -> Loci:
+    """`snps` are those in loci, best first. With one selected site, a SNP's Bayes factor goes with 1 / p."""
+    odds = pl.col("p").first().over("locus") / pl.col("p")
+    members = pl.DataFrame({"snp": snps, "locus": number[snps], "p": p[snps], "position": positions})
+    members = members.with_columns(probability=odds).with_columns(
+        pl.col("probability") / pl.sum("probability").over("locus")
     )
-    reach = pl.col("end").cum_max().shift().over("contig")
-    merged = (
-        pl.concat([hits, spans], how="diagonal_relaxed")
-        .sort("contig", "start")
-        .with_columns(locus=(pl.col("start") > reach + gap).fill_null(True).cum_sum())
-        .group_by("locus", "contig", maintain_order=True)
-        .agg(pl.min("start"), pl.max("end"), pl.col("test").drop_nulls().unique().sort().str.join(","))
+    is_credible = pl.col("probability").cum_sum() - pl.col("probability") < CREDIBLE
+    credible = pl.col("position").filter(is_credible)
+    table = members.group_by("locus", maintain_order=True).agg(
+        lead=pl.first("snp"),
+        start=pl.min("position"),
+        end=pl.max("position"),
+        credible_snps=is_credible.sum(),
+        credible_start=credible.min(),
+        credible_end=credible.max(),
     )
-    for row in merged.drop("locus").rows():
-        add(*row)
-    for _ in range(LEAST_LOCI):
-        if is_free.any():
-            snp = np.where(is_free, p, np.inf).argmin()
-            add(contig[snp], int(position[snp]), int(position[snp]), None)
-    return rows
+    best, probability = p[table["lead"]], np.zeros(len(p), np.float32)
+    probability[snps] = members["probability"]
+    return Loci(table.with_columns(locus_q=QValues.fit(best, tests).of(best)), number, probability)

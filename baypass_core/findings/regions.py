@@ -13,10 +13,9 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from baypass_core.config.sections import SummarySettings
-from baypass_core.findings.linkage import Linkage, directions
+from baypass_core.first_pass.linkage import Linkage
 from baypass_core.pvalues.discoveries import SMALLEST_P, QValues
 from baypass_core.stores.genome import Genome
-from baypass_core.stores.store import Store
 
 SNPS_PER_WINDOW = 20
 MIN_SNPS, MIN_BULK = 2, 30
@@ -149,13 +148,12 @@ def maximal_segments(
 class RegionFinder:
     """Finds regions by the local score and by WZA, for any number of tests on one genome."""
 
-    def __init__(self, scan: Store, genome: Genome, settings: SummarySettings) -> None:
-        self._genome, self._settings = genome, settings
-        self.window_size = settings.window_size or default_window_size(genome.contig, genome.position)
-        units = np.concatenate([directions(block["standardised"]) for block in scan.blocks(["standardised"])])
-        self._linkage = Linkage.of(units[genome.order])
-        maf = scan["sample_maf"][:][genome.order]
-        self._windows = Windows.lay_out(genome.contig, genome.position, maf, self._linkage, self.window_size)
+    def __init__(self, genome: Genome, linkage: Linkage, maf: NDArray, settings: SummarySettings) -> None:
+        """`maf` comes in the scan's order."""
+        self._genome, self._linkage, self._settings = genome, linkage, settings
+        _, order, contig, position = genome
+        self.window_size = settings.window_size or default_window_size(contig, position)
+        self._windows = Windows.lay_out(contig, position, maf[order], linkage, self.window_size)
 
     def find(self, test: str, p: NDArray) -> pl.DataFrame:
         """The rows of windows.tsv for one test, whose p-values come in the scan's order."""

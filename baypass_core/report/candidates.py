@@ -1,4 +1,4 @@
-"""Tables of the SNPs that stand out: candidates.tsv and loci.tsv."""
+"""Tables of what stands out: candidates.tsv, loci.tsv and genes.tsv."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from baypass_core.findings.genes import nearest, overlapping
 from baypass_core.model.parameters import slices
 from baypass_core.pvalues.statistics import KINDS, statistics_in
 from baypass_core.report.tables import scan_table
+from baypass_core.stores.genome import places_table
 from baypass_core.stores.store import chunk_snps
 
 
@@ -46,22 +47,48 @@ def _annotated(findings: Findings, snps: NDArray) -> Iterator[pl.DataFrame]:
 def candidate_tables(findings: Findings) -> Iterator[pl.DataFrame]:
     """candidates.tsv in blocks."""
     leading = ("row", "contig", "position", "ref", "alt", "tests", "gene", "gene_distance")
-    for table in _annotated(findings, np.flatnonzero(findings.is_candidate)):
-        yield table.select(*leading, pl.exclude(*leading, "direction"))
+    snps, loci = np.flatnonzero(findings.is_candidate), findings.loci
+    of_loci = pl.DataFrame({"locus": loci.number[snps], "causal_probability": loci.probability[snps]})
+    start = 0
+    for table in _annotated(findings, snps):
+        yield table.select(*leading, pl.exclude(*leading, "direction")).hstack(
+            of_loci.slice(start, len(table))
+        )
+        start += len(table)
 
 
 def loci_table(findings: Findings) -> pl.DataFrame:
-    """loci.tsv: each locus with its lead SNP."""
-    loci, of_lead = findings.loci, ("row", "id", "position", "ref", "alt", "overall_p", "overall_q")
+    """loci.tsv: each locus with its lead SNP and its driver."""
+    loci, of_lead = findings.loci.table, ("row", "id", "position", "ref", "alt", "overall_p", "overall_q")
     snps = np.sort(loci["lead"])
     last = ("gene", "gene_distance", "loo_p", "loo_population")
     wanted = ("contig", *of_lead, "tests", "direction", *last)
     leads = pl.concat(table.select(wanted) for table in _annotated(findings, snps))
-    table = loci.hstack(leads[np.searchsorted(snps, loci["lead"])]).with_row_index("locus", offset=1)
+    table = loci.hstack(leads[np.searchsorted(snps, loci["lead"])])
+    table = table.join(findings.drivers, left_on="lead", right_on="snp", how="left", maintain_order="left")
+    candidates = np.bincount(findings.loci.number[findings.is_candidate], minlength=len(table) + 1)[1:]
+    regions = findings.regions.sort("test").select("contig", "start", "end", gene="test")
     return table.select(
-        *("locus", "contig", "start", "end"),
-        (pl.col("candidates") > 0).alias("passes"),
-        *("candidates", *of_lead, "tests", "direction", "regions"),
+        *("locus", "contig", "start", "end", "passes"),
+        pl.Series("candidates", candidates),
+        *(*of_lead, "tests", "direction"),
+        overlapping(regions, table).alias("regions"),
         overlapping(findings.genes, table),
-        *last,
+        *(*last, "locus_q", "credible_snps", "credible_start", "credible_end"),
+        *("driver", "driver_probability", "effect", "driver_loo_p", "driver_loo_population"),
+    )
+
+
+def genes_table(findings: Findings) -> pl.DataFrame:
+    """genes.tsv: each gene that has testable SNPs, with its lead SNP."""
+    genes, scan = findings.gene_tests, findings.scan
+    snps, which = np.unique(genes["lead"], return_inverse=True)
+    leads = places_table(scan, snps).drop("contig").with_columns(overall_p=scan["overall_p"][snps])[which]
+    passing = findings.loci.table.filter("passes")["locus"]
+    locus = pl.Series("locus", findings.loci.number[genes["lead"]])
+    return genes.select(
+        *("gene", "contig", "start", "end", "snps"),
+        *leads["row", "id", "position", "overall_p"],
+        pl.when(locus.is_in(passing.implode())).then(locus).alias("locus"),
+        *("redundancy", "p", "q"),
     )

@@ -4,23 +4,26 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
 
+from baypass_core.findings.drivers import LOO_LEVEL
 from baypass_core.findings.findings import Findings, Outcome
-from baypass_core.findings.structure import Confounding
 from baypass_core.inputs.blocks import dropping_cautions, tally_in_words
 from baypass_core.inputs.study import Study
 from baypass_core.model.parameters import MAX_RHAT, MIN_ESS, TOTAL_DRIFT
 from baypass_core.names import listing
+from baypass_core.pvalues.discoveries import LEAST_COPIES
 from baypass_core.stores.groups import group_numbers, groups_of
 from baypass_core.stores.store import Store
 
-# Of the SD of XtX between SNPs.
-MAX_XTX_ERROR = 0.25
+# Of the SD of XtX between SNPs, and of the posterior SD of Ω.
+MAX_XTX_ERROR, MAX_OMEGA_ERROR = 0.25, 0.25
 # Between these Bayes factors, in decibans, an error can change a verdict.
 BORDERLINE_BF, MAX_BF_ERROR = (5, 30), 1.5
 # Of a variance, and of the posterior SD of a population's drift over its mean.
 MAX_INFLATION, MAX_DRIFT_ERROR = 2.0, 0.5
-MAX_SHARE_BELOW_PERCENT, MAX_IMBALANCE = 0.05, 0.2
+MAX_SHARE_BELOW_PERCENT = 0.05
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
 
@@ -37,14 +40,16 @@ class Check(NamedTuple):
 def convergence(fitted: Store) -> Check:
     if "rhat" not in fitted or not len(fitted["rhat"]):
         return Check("Convergence", "Ω and the prior of π were given, not estimated.")
-    rhat, ess = fitted["rhat"][:].max(), fitted["ess"][:].min()
-    finding = f"In the first pass, R-hat is at most {rhat:.3f} and effective sample size at least {ess:,.0f}."
-    is_sound = rhat <= MAX_RHAT and ess >= MIN_ESS
-    if not is_sound and "factors" in fitted.attrs:
-        drift, sd = (np.diag(fitted[name][:]) for name in ("omega", "omega_sd"))
-        error = np.max(sd / np.sqrt(fitted["ess"][-len(drift) :]) / drift)
-        finding += f" The chains' factors of Ω differ, which leaves its diagonal off by up to {error:.1%}."
-        return Check("Convergence", finding)
+    if "error" in fitted.attrs:
+        error = max(fitted.attrs["error"], fitted.attrs["error_between_chains"])
+        finding, is_sound = (
+            f"Ω has a Monte Carlo error of {error:.2f} posterior SDs.",
+            error <= MAX_OMEGA_ERROR,
+        )
+    else:  # the paper's sampler
+        rhat, ess = fitted["rhat"][:].max(), fitted["ess"][:].min()
+        finding = f"R-hat is at most {rhat:.3f} and the effective sample size at least {ess:,.0f}."
+        is_sound = rhat <= MAX_RHAT and ess >= MIN_ESS
     return Check("Convergence", finding, "" if is_sound else "The chains do not agree well: raise effort.")
 
 
@@ -63,28 +68,23 @@ def monte_carlo_error(scan: Store) -> Check:
     return Check("Monte Carlo error", finding, caution if is_large else "")
 
 
-def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float) -> Check:
+def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float, tested: int) -> Check:
     """Whether the bulk of the p-values fits the null. `scale` is what Ω was multiplied by for the null."""
     record = scan.attrs["calibration"]
-    shares = [outcome.share_below_percent for outcome in outcomes]
-    low, high = f"{min(shares):.1%}", f"{max(shares):.1%}"
-    share = low if low == high else f"Depending on the test, {low} to {high}"
-    scaled = (
-        f", with {scale:.2f} times the drift of Ω to fit the common alleles" if abs(scale - 1) > 0.05 else ""
-    )
+    shares, inflation = np.array([outcome.share_below_percent for outcome in outcomes]), record["inflation"]
     finding = (
-        f"p-values come from {record['null_snps']:,} null SNPs in {record['classes']} classes of frequency "
-        f"and depth{scaled}. {share} of SNPs have p < 0.01; chance gives 1%."
+        f"{tested:,} SNPs have the {LEAST_COPIES} copies of each allele that a test needs. Their p-values "
+        f"come from {record['null_snps']:,} null SNPs with {scale:.2f} times the drift of Ω. At common "
+        f"alleles, genomic control has λ = {_range(inflation, '.2f')}. With linked SNPs counted once, "
+        f"{_range(shares, '.1%')} have p < 0.01, a level to which nothing was fitted; chance gives 1%."
     )
-
-    # Four standard errors of a share of a half, and of one of a hundredth.
-    noise, tail_noise = 4 * np.sqrt(np.array([0.25, 0.01]) / scan.snps)
-    # How far the bulk lies from the null's, before the rescaling and after it.
-    excess = np.array([outcome.share_below_half for outcome in outcomes]) - np.array(record["medians"])
-    is_deflated = (excess < -MAX_IMBALANCE - noise) | (scale < 1 / MAX_INFLATION)
-    is_inflated = (excess > MAX_IMBALANCE + noise) | (scale > MAX_INFLATION)
-    is_widened = np.array(record["inflation"]) > MAX_INFLATION
-    has_excess = np.array(shares) > MAX_SHARE_BELOW_PERCENT + tail_noise
+    if not tested:
+        return Check("Calibration", finding, "No SNP can be tested: the samples are too small.")
+    is_deflated = np.minimum(inflation, scale) < 1 / MAX_INFLATION
+    is_inflated = np.full(len(shares), scale > MAX_INFLATION)
+    is_widened = np.array(inflation) > MAX_INFLATION
+    # With four standard errors of a share of a hundredth.
+    has_excess = shares > MAX_SHARE_BELOW_PERCENT + 4 * np.sqrt(0.01 / tested)
     faults = {
         "most SNPs differ less than the model expects, so weak signals may be missed. Sequencing errors or "
         "paralogues can do this, and so can a few extreme loci that inflate Ω.": is_deflated,
@@ -92,12 +92,30 @@ def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float) -> Check
         "given.": is_inflated,
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
         "SNPs is under selection and Ω came from neutral ones, set rescale_null: false.": is_widened,
-        "many SNPs stand out. Unless they were chosen as candidates, look for large blocks of linkage, and "
-        "for batches of samples.": has_excess,
+        "many SNPs stand out. Unless they are a panel of candidates, look for batch effects.": has_excess,
     }
     keys = np.array([outcome.key for outcome in outcomes])
     cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]
     return Check("Calibration", finding, " ".join(cautions))
+
+
+def _range(values: ArrayLike, form: str) -> str:
+    return " to ".join(dict.fromkeys(format(limit(values), form) for limit in (np.min, np.max)))
+
+
+def single_populations(drivers: pl.DataFrame) -> Iterator[Check]:
+    """A check only if it fails: one population carries most of the loci that come closest to a covariate."""
+    loci = drivers.with_columns(loci=pl.len().over("closest")).filter(pl.col("driver_loo_p") > LOO_LEVEL)
+    carried = loci.group_by("closest", "driver_loo_population", "loci", maintain_order=True).len()
+    sentences = [
+        f"Of the {total:,} loci that come closest to {name}, {count:,} follow it only through {population}."
+        for name, population, total, count in carried.filter(2 * pl.col("len") > pl.col("loci")).rows()
+    ]
+    if sentences:
+        advice = (
+            "Anything else that sets this population apart explains them as well, so they have no driver."
+        )
+        yield Check("One population", " ".join(sentences), advice)
 
 
 def degenerate_populations(fitted: Store, names: Sequence[str]) -> Iterator[Check]:
@@ -157,18 +175,22 @@ def small_panel(snps: int, has_omega: bool, rescale_null: bool) -> Iterator[Chec
         yield Check("Small panel", finding, f"{danger} In that case {', and '.join(remedies)}.")
 
 
-def design(confounding: Confounding, names: Sequence[str], populations: int) -> Check:
+def design(findings: Findings) -> Check:
     """Whether the covariates and contrasts can be told from structure and from each other."""
-    cautions = []
+    confounding, names, config = findings.confounding, list(findings.variables), findings.config
+    cautions, populations = [], len(findings.study.populations)
     if populations < FEW_POPULATIONS:
         cautions.append(f"With {populations} populations, any unusual SNP may fit a covariate by chance.")
-    if weak := np.array(names)[confounding.information < MIN_INFORMATION].tolist():
+    is_weak = (confounding.information < MIN_INFORMATION) & np.isin(names, findings.undetected)
+    if weak := np.array(names)[is_weak].tolist():
         cautions.append(
-            f"Structure masks much of {listing(weak)}, which seems to be absorbed in Ω, so only large "
-            "effects can show. Either the populations' history follows it, or so many SNPs respond to it "
-            "that they pass for drift. If the second is plausible, estimate Ω from SNPs that you take to be "
-            "neutral, with fit_snps or omega, and set rescale_null: false."
+            f"No SNP follows {listing(weak)}, but structure masks much of it, so only large effects could "
+            "show. Either the populations' history follows it, or so many SNPs respond to it that they pass "
+            "for drift."
         )
+        if config.rescale_null:
+            neutral = "" if config.omega else "give omega from SNPs that you take to be neutral, and "
+            cautions.append(f"If the second is plausible, {neutral}set rescale_null: false.")
     if alike := np.argwhere(np.triu(np.abs(confounding.with_others) > MAX_CORRELATION, 1)).tolist():
         pairs = listing((f"{names[i]} and {names[j]}" for i, j in alike), most=4)
         cautions.append(f"Hits cannot tell these apart: {pairs}.")
@@ -179,36 +201,19 @@ def design(confounding: Confounding, names: Sequence[str], populations: int) -> 
     return Check("Confounding", finding, " ".join(cautions))
 
 
-def effect_limits(scan: Store, outcomes: Sequence[Outcome], limits: tuple[float, float]) -> Iterator[Check]:
-    """A check only if it fails: effects near the limits of their prior are understated."""
-    best = {
-        outcome.statistic.column: outcome.best
-        for outcome in outcomes
-        if outcome.statistic.kind == "bf" and outcome.passing
-    }
-    if not best:
-        return
-    snps = np.unique(np.concatenate(list(best.values())))
-    effects = scan["beta"][snps]
-    beta = np.concatenate([effects[np.searchsorted(snps, own), column] for column, own in best.items()])
-    near_limit, total = int((np.abs(beta - np.mean(limits)) > 0.45 * np.ptp(limits)).sum()), len(beta)
-    if near_limit > 0.1 * total:
-        finding = f"For {near_limit:,} of the {total:,} best associations, β is near a limit of its prior."
-        yield Check("Effect sizes", finding, "Those effects may be larger than they seem: widen beta_range.")
-
-
 def all_checks(findings: Findings) -> list[Check]:
     scan, fitted, outcomes = findings.scan, findings.fitted, findings.outcomes
     study, config = findings.study, findings.config
+    scale = float(fitted["null_drift"][1]) if config.rescale_null else 1.0
     checks = [
         convergence(fitted),
         monte_carlo_error(scan),
-        calibration(scan, outcomes, float(fitted["null_drift"][1]) if config.rescale_null else 1.0),
+        calibration(scan, outcomes, scale, findings.tested),
         filtering(findings.counts, study),
         *small_panel(scan.snps, bool(config.omega), config.rescale_null),
         *contig_groups(scan),
         *degenerate_populations(fitted, study.populations),
     ]
     if findings.variables:
-        checks.append(design(findings.confounding, list(findings.variables), len(study.populations)))
-    return [*checks, *effect_limits(scan, outcomes, config.beta_range)]
+        checks.append(design(findings))
+    return [*checks, *single_populations(findings.drivers)]

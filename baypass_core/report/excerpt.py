@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from baypass_core.findings.findings import Findings
 from baypass_core.findings.genes import nearest
-from baypass_core.findings.loci import LINKED_WINDOWS
 from baypass_core.pvalues.statistics import KINDS
 from baypass_core.report.tables import scan_table
 from baypass_core.report.tracks import GenomeAxis, Track, fair_shares, read_tracks
@@ -18,8 +17,8 @@ LISTED_SNPS, BEST_DRAWN, OTHERS_DRAWN, NEARBY_P_VALUES = 10_000, 100_000, 60_000
 # What each track gets even if none of its SNPs passes, and what a browser draws of one without delay.
 LEAST_LISTED, LEAST_DRAWN, MOST_DRAWN = 20, 1_000, 15_000
 LEADING_LOCI, TESTS_PER_SNP = 1_000, 4
-# A locus is shown with this many base pairs on either side, or more where SNPs are sparse.
-LEAST_FLANK, MOST_NEARBY = 20_000, 600
+# A locus is shown with this many base pairs on either side, or so many windows where SNPs are sparse.
+LEAST_FLANK, FLANK_WINDOWS, MOST_NEARBY = 20_000, 3, 600
 
 
 @dataclass(frozen=True)
@@ -54,8 +53,9 @@ class Excerpt:
         drawn = {track.key: track.thinned(unthinned[track.key], others, axis.x) for track in tracks}
         best = {track.key: track.snps[: listed[track.key]] for track in tracks}
 
-        loci = loci.with_columns(snp=findings.loci["lead"])
-        members = _enclosing_loci(np.unique(np.concatenate(list(best.values()))), loci, axis)
+        loci = loci.with_columns(snp=findings.loci.table["lead"])
+        members = pl.DataFrame({"snp": np.unique(np.concatenate(list(best.values())))})
+        members = members.with_columns(locus=pl.Series(findings.loci.number[members["snp"]]).replace(0, None))
         loci = loci.filter(
             (pl.col("locus") <= LEADING_LOCI) | pl.col("locus").is_in(members["locus"].implode())
         )
@@ -64,7 +64,7 @@ class Excerpt:
 
         shown = np.unique(np.concatenate([members["snp"], nearby, *drawn.values()]))
         table = scan_table(findings.scan, shown).with_columns(snp=shown, x=axis.x[shown])
-        snps = table.join(members, on="snp").sort("overall_p", "snp")
+        snps = table.join(members, on="snp").sort("overall_p", -pl.col("xtx"))
         snps = snps.hstack(nearest(findings.genes, snps))
         return cls(axis, tracks, unthinned, drawn, nearby, table, loci, snps, _hits(findings, snps, best))
 
@@ -81,21 +81,12 @@ def _quotas(tracks: list[Track], least: int, most: int, total: int) -> dict[str,
     return {track.key: max(share, 1) for track, share in zip(tracks, fair_shares(wanted, total), strict=True)}
 
 
-def _enclosing_loci(snps: NDArray, loci: pl.DataFrame, axis: GenomeAxis) -> pl.DataFrame:
-    """The locus that each SNP lies in, as columns snp and locus, which is null if there is none."""
-    lead = pl.lit(pl.Series(axis.x[loci["snp"]]))
-    left, right = (lead + (pl.col(end) - pl.col("position")).fill_null(0) for end in ("start", "end"))
-    spans = loci.select("locus", left=left, right=right).sort("left")
-    places = pl.DataFrame({"snp": snps, "x": axis.x[snps]}).sort("x")
-    joined = places.join_asof(spans, left_on="x", right_on="left")
-    return joined.select("snp", locus=pl.when(pl.col("x") <= pl.col("right")).then("locus"))
-
-
 def _with_views(
     loci: pl.DataFrame, findings: Findings, axis: GenomeAxis, budget: int
 ) -> tuple[pl.DataFrame, NDArray[np.intp]]:
     """The loci with view_start, view_end and is_whole, and at most `budget` SNPs from around their leads."""
-    flank = max(LEAST_FLANK, LINKED_WINDOWS * (findings.window_size or 0))
+    finder = findings.region_finder
+    flank = max(LEAST_FLANK, FLANK_WINDOWS * finder.window_size if finder else 0)
     placed = findings.genome.order if findings.genome else np.empty(0, np.intp)
     x = axis.x[placed]
     views: list[tuple] = []
@@ -131,5 +122,5 @@ def _hits(findings: Findings, snps: pl.DataFrame, best: dict[str, NDArray]) -> p
         columns |= {"rises": snps[test.heading(findings.scan, kind.effect)] > 0} if kind.effect else {}
         is_listed = np.isin(snps["snp"], best[outcome.key])
         tables.append(snps.select("snp", test=pl.lit(outcome.key), is_listed=is_listed, **columns))
-    hits = pl.concat(tables, how="diagonal").sort("p", maintain_order=True)
+    hits = pl.concat(tables, how="diagonal").sort("p", -pl.col("value").abs(), maintain_order=True)
     return hits.filter(pl.col("is_listed") | (pl.int_range(pl.len()).over("snp") < TESTS_PER_SNP))

@@ -17,8 +17,11 @@ from PIL import Image
 
 from baypass_core import __version__
 from baypass_core.config.run import EXECUTION_KEYS
+from baypass_core.findings.drivers import SURE
 from baypass_core.findings.findings import Findings
 from baypass_core.findings.regions import count_places
+from baypass_core.names import listing
+from baypass_core.pvalues.discoveries import LEAST_COPIES
 from baypass_core.report.cautions import Check
 from baypass_core.report.excerpt import Excerpt
 from baypass_core.report.figures.selection import save_figures
@@ -58,8 +61,11 @@ def write_report(outdir: Path, findings: Findings, loci: pl.DataFrame, checks: l
         excerpt=excerpt,
         tests=_tests(findings),
         checks=checks,
+        passing=loci.filter("passes"),
+        drivers=_drivers(findings),
         selected=fitted["selected_probability"][:].mean() if "selected_probability" in fitted else 0,
-        skew=fitted["null_drift"][0] * config.rescale_null,
+        drift=fitted["null_drift"][:],
+        least_copies=LEAST_COPIES,
         variables=_variables(findings),
         offsets=None if offsets is None else offsets.filter("sampled").to_dicts(),
         fit=fitted.attrs,
@@ -115,6 +121,17 @@ def _tests(findings: Findings) -> list[dict[str, Any]]:
         }
         for outcome in findings.outcomes
     ]
+
+
+def _drivers(findings: Findings) -> list[dict[str, Any]]:
+    """The rows of the table of drivers: each covariate's loci, and the others that it cannot be told from."""
+    table, rows = findings.drivers, []
+    for name in findings.variables if len(table) else ():
+        own = table.filter(driver=name)
+        rivals = own["rival"].drop_nulls().unique(maintain_order=True)
+        sure = (own["driver_probability"] >= SURE).sum()
+        rows.append({"name": name, "loci": len(own), "sure": sure, "rivals": listing(rivals)})
+    return sorted(rows, key=lambda row: -row["loci"])
 
 
 def _variables(findings: Findings) -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ from baypass_core.errors import InputError
 from baypass_core.findings.findings import Findings
 from baypass_core.model.checks import whole_numbers
 from baypass_core.model.parameters import MAX_COUNT
-from baypass_core.report.candidates import candidate_tables, loci_table
+from baypass_core.report.candidates import candidate_tables, genes_table, loci_table
 from baypass_core.report.cautions import all_checks
 from baypass_core.report.tables import scan_table
 from baypass_core.run.outdir import Folder
@@ -44,10 +44,11 @@ class Results:
     snps: pl.DataFrame  # scan.tsv.gz
     arrays: xr.Dataset  # scan.zarr
     cautions: list[str]  # those that open the report
+    genes: pl.DataFrame  # genes.tsv, which has no rows without an annotation
 
     def __repr__(self) -> str:
-        found = f"{len(self.candidates):,} candidates of {len(self.snps):,} SNPs"
-        return "\n".join([f"{found}, in {self.loci['passes'].sum():,} loci", *self.cautions])
+        snps = f"{len(self.candidates):,} candidates of {len(self.snps):,} SNPs"
+        return "\n".join([f"{self.loci['passes'].sum():,} loci pass; {snps}", *self.cautions])
 
 
 def find_candidates(
@@ -126,4 +127,5 @@ def _results(findings: Findings) -> Results:
         snps=scan_table(findings.scan),
         arrays=xr.open_zarr(findings.scan.path, chunks=None).load(),
         cautions=[f"{check.topic}: {check.finding} {check.caution}" for check in failed],
+        genes=genes_table(findings),
     )

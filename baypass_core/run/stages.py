@@ -130,7 +130,11 @@ _TABLE = (
         keys="fdr rescale_null window_size local_score_xi annotation future_covariates unsampled_sites",
         after="merge",
         outputs="report.html candidates.tsv loci.tsv windows.tsv",
-        outputs_if={"future_covariates": "genetic_offset.tsv", "components": "loadings.tsv"},
+        outputs_if={
+            "annotation": "genes.tsv",
+            "future_covariates": "genetic_offset.tsv",
+            "components": "loadings.tsv",
+        },
         folder="figures",
         needs=sizing.findings,
     ),

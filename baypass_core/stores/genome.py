@@ -30,6 +30,18 @@ class Genome(NamedTuple):
             return None
         return cls(scan["contig_id"][:].tolist(), order, contig[order], position[order])
 
+    def among(self, chosen: NDArray[np.bool_]) -> "Genome":
+        """Only the `chosen` (SNPs,), which are given in the scan's order."""
+        kept = chosen[self.order]
+        return Genome(self.names, self.order[kept], self.contig[kept], self.position[kept])
+
+    def between(self, places: pl.DataFrame) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """For each contig, start and end, the first SNP in the genome's order and the one after the last."""
+        numbers = {name: number for number, name in enumerate(self.names)}
+        contig = places["contig"].replace_strict(numbers, default=-1, return_dtype=pl.Int64).to_numpy()
+        own, keys = self.contig + 1j * self.position, contig + 1j * places["start", "end"].to_numpy().T
+        return np.searchsorted(own, keys[0]), np.searchsorted(own, keys[1], side="right")
+
 
 def genome_order(counts: Store) -> tuple[Any, NDArray[np.int32] | None]:
     """The indices that sort all SNPs by contig and position, and the contigs so sorted, if there are any.

@@ -58,7 +58,8 @@ def locus_figure(
     words = [
         label(locus["id"]) if locus["id"] else place_in_words(locus),
         locus["gene"] and gene_in_words(locus),
-        f"q = {locus['overall_q']:.2g}",
+        f"q = {locus['locus_q']:.2g}",
+        locus["driver"] and f"driven by {label(locus['driver'], 20)}",
         None if locus["passes"] else "not significant",
     ]
     title = f"Locus {locus['locus']}: {', '.join(filter(None, words))}"

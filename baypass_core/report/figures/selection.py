@@ -7,7 +7,6 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from baypass_core.findings.findings import Findings, Outcome
-from baypass_core.findings.loci import LINKED_WINDOWS
 from baypass_core.report.excerpt import Excerpt
 from baypass_core.report.figures import drawing, populations
 from baypass_core.report.figures.hits import best_hits_figure, xtx_against_bf_figure
@@ -32,7 +31,7 @@ def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str
     counts = findings.counts["call_AD"]
     tracks, variables = {track.key: track for track in excerpt.tracks}, variables_by_test(findings)
     hits = excerpt.hits.filter("is_listed").join(
-        excerpt.snps["snp", "row", "contig", "position", "gene", "gene_distance"],
+        excerpt.snps["snp", "locus", "row", "contig", "position", "gene", "gene_distance"],
         on="snp",
         maintain_order="left",
     )
@@ -46,7 +45,7 @@ def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str
             saved["xtx_against_bf"] = drawing.save(figure, folder, "xtx_against_bf")
 
         xtx, *others = (
-            (variables[outcome.key], _unlinked(hits.filter(test=outcome.key), findings.window_size))
+            (variables[outcome.key], _of_separate_loci(hits.filter(test=outcome.key)))
             for outcome in findings.leading(MAX_HIT_ROWS)
         )
         figure = best_hits_figure([*others, xtx], counts, findings.fdr)
@@ -90,14 +89,6 @@ def _overviews(findings: Findings) -> Iterator[tuple[str, Figure]]:
             yield "genetic_offset", populations.offset_figure(first)
 
 
-def _unlinked(hits: pl.DataFrame, window_size: int | None) -> pl.DataFrame:
-    """The best hits that are not neighbours of a better one."""
-    if window_size is None:
-        return hits.head(HITS_PER_ROW)
-    chosen: list[pl.DataFrame] = []
-    while len(hits) and len(chosen) < HITS_PER_ROW:
-        chosen.append(hits.head(1))
-        is_far = (pl.col("position") - pl.col("position").first()).abs() > LINKED_WINDOWS * window_size
-        is_apart = (is_far | (pl.col("contig") != pl.col("contig").first())).fill_null(True)
-        hits = hits.filter(is_apart & (pl.col("snp") != pl.col("snp").first()))
-    return pl.concat(chosen)
+def _of_separate_loci(hits: pl.DataFrame) -> pl.DataFrame:
+    """The best hits that are not in the locus of a better one."""
+    return hits.filter(pl.col("locus").is_first_distinct() | pl.col("locus").is_null()).head(HITS_PER_ROW)

@@ -1,4 +1,4 @@
-// The run's results, as report_data.py wrote them, linked into objects. Positions count from 1.
+// The run's results, as page_data.py wrote them, linked into objects. Positions count from 1.
 
 const binary = atob(document.querySelector("#data").textContent);
 const bytes = new Uint8Array(binary.length);
@@ -58,10 +58,10 @@ for (const hit of hits) hit.snp.hits.push(hit);
 export const loci = rows(data.loci).map(withSnp);
 
 export const locusOf = (snp) =>
-  loci.find(({ snp: lead, start, end }) =>
-    snp.position === null
-      ? lead === snp
-      : lead.contig === snp.contig && start !== null && start <= snp.position && snp.position <= end,
+  loci.find(({ snp: lead, locus, start, end }) =>
+    snp.position === null || start === null
+      ? locus === snp.locus
+      : lead.contig === snp.contig && start <= snp.position && snp.position <= end,
   );
 
 /** The name of the first or the second allele. */

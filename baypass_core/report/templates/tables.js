@@ -43,9 +43,13 @@ const LOCUS_COLUMNS = [
   own("end", "End", whole),
   ofSnp("row", "Lead row", whole),
   ofSnp("id", "Lead ID"),
+  own("driver", "Driver"),
+  own("driver_probability", "Its probability", fixed(2)),
+  own("effect", "Effect (per SD)", fixed(3)),
+  own("credible_snps", "Credible SNPs", whole),
   own("tests", "Tests"),
   own("overall_p", "p", probability),
-  own("overall_q", "q", probability),
+  own("locus_q", "q", probability),
   own("loo_p", "Leave-one-out p", probability),
   own("regions", "Region for"),
   column("genes", "Genes", (locus) => locus.genes ?? locus.gene),
@@ -64,6 +68,7 @@ const SNP_COLUMNS = [
   own("test", "Test"),
   statistic("xtx", "xtx", "XtX"),
   statistic("bf", "bf_db", "Bayes factor (dB)"),
+  statistic("cline", "cline", "Cline (z)"),
   statistic("contrast", "contrast", "Contrast (z)"),
   statistic("pattern", "pattern", "Pattern score"),
   own("beta", "β (per SD)", fixed(3)),
@@ -79,10 +84,10 @@ const SNP_COLUMNS = [
 /** A function that says whether a row fits what was typed: a place, or a part of a gene, an ID or a test. */
 function matcher(text) {
   const [place, part] = [parsePlace(text), text.toLowerCase()];
-  return ({ snp, start = snp.position, end = start, genes, tests, test }) =>
+  return ({ snp, start = snp.position, end = start, genes, driver, tests, test }) =>
     place
       ? snp.id === text || (snp.contig === place.contig && start <= place.end && end >= place.start)
-      : !part || [snp.id, snp.gene, genes, tests, test].some((name) => name?.toLowerCase().includes(part));
+      : !part || [snp.id, snp.gene, genes, driver, tests, test].some((name) => name?.toLowerCase().includes(part));
 }
 
 /** As in the result files: NA for nothing, and an apostrophe before text that a spreadsheet would run. */
