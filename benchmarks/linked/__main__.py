@@ -39,7 +39,7 @@ SCORES = {
 }
 
 
-def scan(genome: Path, run: Path, command: str, without_causes: bool) -> None:
+def scan(genome: Path, run: Path, command: str, without_causes: bool, settings: dict[str, object]) -> None:
     """Run the product as a user does, in the folder `run`."""
     hidden = set(read_table(genome / "truth.tsv").cause) if without_causes else set()
     config = {
@@ -49,7 +49,7 @@ def scan(genome: Path, run: Path, command: str, without_causes: bool) -> None:
         "covariates": [name for name in read_covariates(genome) if name not in hidden],
     }
     run.mkdir(parents=True, exist_ok=True)
-    (run / "config.yaml").write_text(json.dumps(config, indent=2))
+    (run / "config.yaml").write_text(json.dumps(config | settings, indent=2))
     with (run / "log").open("w") as log:
         words = [*shlex.split(command), "run", "config.yaml", "--cores", "1"]
         subprocess.run(words, cwd=run, stdout=log, stderr=log, check=True)
@@ -104,6 +104,7 @@ def main() -> None:
     task["make"].add_argument("--seeds", type=int, nargs="+", default=[1])
     task["scan"].add_argument("--command", default="baypass-scan", help="such as another checkout's program")
     task["scan"].add_argument("--without-causes", action="store_true", help="give only the decoys")
+    task["scan"].add_argument("--config", type=json.loads, default={}, help="further keys, as JSON")
     task["peers"].add_argument("--causes-only", action="store_true", help="give LFMM2 no decoys")
     options = parser.parse_args()
 
@@ -120,7 +121,9 @@ def main() -> None:
         return
     if options.task == "scan":
         for genome in genomes:
-            scan(genome, options.folder / genome.name, options.command, options.without_causes)
+            scan(
+                genome, options.folder / genome.name, options.command, options.without_causes, options.config
+            )
     print_table(scan_table(genomes, options.folder))
 
 
