@@ -49,21 +49,6 @@ def _declared_types(meta: list[str]) -> dict[str, str]:
     return {match[1]: match[2] for match in found if match}
 
 
-def _distinct(cells: pl.Series) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The indices of some cells that have every spelling, and for each cell which of those it equals.
-
-    Cells that lose their slot in the hash table stay repeated. An exact grouping is three times slower.
-    """
-    indices = np.arange(len(cells), dtype=np.int32)
-    table = np.empty(4 * power_of_two_below(len(cells)), np.int32)
-    slots = cells.hash().to_numpy().view(np.int64) & (len(table) - 1)
-    table[slots[::-1]] = indices[::-1]
-    firsts = table.take(slots)
-    firsts = np.where((cells.gather(firsts) == cells).to_numpy(), firsts, indices)
-    is_first = firsts == indices
-    return np.flatnonzero(is_first), (is_first.cumsum(dtype=np.int32) - 1).take(firsts)
-
-
 class _Text:
     """A VCF. A record's `samples` are its FORMAT, its line's number, and the text after FORMAT."""
 
@@ -119,8 +104,9 @@ class _Text:
         """The fields of lines with one FORMAT. Most cells recur, so htslib gets each spelling only once."""
         formats, numbers, texts = zip(*samples, strict=True)
         cells = pl.Series(texts).str.split("\t").explode()
-        distinct, which = _distinct(cells)
-        which = which.reshape(len(samples), -1)
+        firsts = cells.to_frame("cell").with_row_index().select(pl.first("index").over("cell"))["index"]
+        is_first = firsts.to_numpy() == np.arange(len(cells))
+        distinct, which = np.flatnonzero(is_first), (is_first.cumsum() - 1)[firsts].reshape(len(samples), -1)
         cells = cells.gather(distinct)
         # htslib takes neither VCF 4.4's phase mark before the first allele, nor an empty cell.
         if (cells.str.starts_with("|") | cells.str.starts_with("/") | (cells.str.len_bytes() == 0)).any():
