@@ -18,6 +18,8 @@ MAX_POSITION = 2**40 - 1
 NO_BASE = "*"
 # A filter may not suit the data if it drops more sites than this share of the kept ones.
 MAX_SHARE_DROPPED = 0.1
+# Any other reason calls for a look if it takes this share of the records.
+LARGE_SHARE = 0.25
 MANY_DROPPED = {
     "malformed": "being malformed.",
     "repeated": "repeating an earlier one's position: check that the positions are real.",
@@ -53,11 +55,16 @@ def tally_in_words(sites: Mapping[str, int]) -> str:
 
 def dropping_cautions(dropped: Mapping[str, int], kept: int) -> list[str]:
     """Advice on each reason that has taken implausibly many sites."""
-    return [
-        f"Against {kept:,} kept SNPs, {dropped[reason]:,} were dropped for {advice}"
-        for reason, advice in MANY_DROPPED.items()
-        if dropped.get(reason, 0) > MAX_SHARE_DROPPED * kept
-    ]
+    # A file in which errors were looked for is a pileup, most of whose sites are meant not to vary.
+    usual = {"monomorphic", "sequencing_error"} if dropped.get("sequencing_error") else set()
+    others = {reason: count for reason, count in dropped.items() if reason not in usual}
+    records, cautions = kept + sum(others.values()), []
+    for reason, count in others.items():
+        if reason in MANY_DROPPED and count > MAX_SHARE_DROPPED * kept:
+            cautions.append(f"Against {kept:,} kept SNPs, {count:,} were dropped for {MANY_DROPPED[reason]}")
+        elif count > LARGE_SHARE * records:
+            cautions.append(f"Many records were dropped ({tally_in_words({reason: count})}): is that meant?")
+    return cautions
 
 
 @dataclass(frozen=True)
@@ -72,6 +79,8 @@ class Header:
     sexes: list[int] | None = None
     # No caller has judged the sites, so most that vary are sequencing errors.
     is_pileup: bool = False
+    # PLINK wrote the file, so chromosome 0 stands for an unknown one.
+    is_from_plink: bool = False
     fields: frozenset[str] = frozenset()
     separator: str = "\t"
     first_line: int = 1
@@ -83,7 +92,7 @@ class Header:
     @property
     def has_reads(self) -> bool:
         """Whether a VCF has read counts, as pools need."""
-        return not self.fields.isdisjoint({"AD", "LAD"}) or {"RO", "AO"} <= self.fields
+        return not self.fields.isdisjoint({"AD", "LAD", "ADf", "ADF"}) or {"RO", "AO"} <= self.fields
 
 
 class Ploidy(NamedTuple):
@@ -108,6 +117,8 @@ class Source:
     keep_failed: bool = False
     inbred: bool = False
     ploidies: tuple[Ploidy, ...] = ()
+    # The file's positions are not places on a genome.
+    is_unplaced: bool = False
 
     @cached_property
     def labels(self) -> list[str]:
@@ -121,6 +132,11 @@ class Source:
         for population, columns in enumerate(self.members):
             owners[columns] = population
         return owners
+
+    def placed(self, contigs: pl.Series, positions: Any) -> NDArray[np.int64]:
+        """The positions, with 0 for those that are not places on a genome."""
+        is_unknown = self.header.is_from_plink and contigs.is_in(["0", "chr0"]).to_numpy()
+        return np.where(is_unknown | self.is_unplaced, 0, positions)
 
     def columns_of(self, populations: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which of the file's columns belong to these populations."""
@@ -163,6 +179,7 @@ class Block:
     is_called    (sites, columns), for individuals
     diploids     (3, sites, populations): how many have 0, 1 and 2 copies of one of the alleles
     reasons      (sites,) what the reader already holds against each site
+    stacked      the records that are mutations of their own, though they may repeat a position
     is_pileup    whether these records show what `Header.is_pileup` says
     fault        the first malformed record, and what is wrong with it
     note         what the reader has concluded about the whole file, in sentences
@@ -178,6 +195,7 @@ class Block:
     is_called: NDArray[np.bool_] | None = None
     diploids: NDArray[Any] | None = None
     reasons: NDArray[np.int8] = field(init=False)
+    stacked: list[int] = field(default_factory=list)
     is_pileup: bool = False
     fault: str = ""
     note: str = ""

@@ -75,7 +75,8 @@ def _genotypes(settings: Config, study: Study) -> Iterator[str]:
             yield f"The first malformed record is {block.fault}."
         missing = Missingness()
         missing.add_block(block, study.sources[0])
-        yield from filter(None, [block.note, missing.in_words(), *dropping_cautions(tally, tally["kept"])])
+        kept = tally.pop("kept")
+        yield from filter(None, [block.note, missing.in_words(), *dropping_cautions(tally, kept)])
     yield from study.assumptions
 
 

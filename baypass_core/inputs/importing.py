@@ -6,6 +6,7 @@ Each file is imported into a part by a job of its own, which drops what needs no
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def filtered_blocks(settings: InputSettings, study: Study, index: int) -> Iterat
     places = PlaceFilter(settings.filters)
     is_pileup = any(other.header.is_pileup for other in study.sources)
     third_rate = AlleleRules.of(settings.filters, is_pileup=True).error_rate
-    for block in study.format.read_blocks(source):
+    for block in _read_blocks(study, source):
         _check_counts(block, source)
         is_pileup |= block.is_pileup
         # Frequencies are judged last, as they change when shallow populations are set to missing.
@@ -80,6 +81,18 @@ def filtered_blocks(settings: InputSettings, study: Study, index: int) -> Iterat
         if block.diploids is not None and not settings.filters.keep_paralogues:
             block.reject(paralogues.has_excess(block.diploids), Reason.PARALOGUE)
         yield block
+
+
+def _read_blocks(study: Study, source: Source) -> Iterator[Block]:
+    """The reader's blocks; without positions if the first shows that those are not places on a genome."""
+    blocks = study.format.read_blocks(source)
+    if (first := next(blocks, None)) is None:
+        return
+    if not source.positions and repeats.are_within_tags(first):
+        blocks = study.format.read_blocks(replace(source, is_unplaced=True))
+        first = next(blocks)
+        first.note = f"{first.note} {repeats.WITHIN_TAGS}".strip()
+    yield from chain([first], blocks)
 
 
 def _check_counts(block: Block, source: Source) -> None:
@@ -188,8 +201,19 @@ def finalise(
             "allele_rules": asdict(rules),
             "first_malformed": fault,
             "missing_data": opened.missing.in_words(),
-            "reader_notes": " ".join(dict.fromkeys(part.attrs["note"] for part in opened.stores)).strip(),
+            "reader_notes": _notes(opened),
         }
+
+
+def _notes(parts: Parts) -> str:
+    """What the readers concluded, and where paralogues cluster."""
+    notes = [part.attrs["note"] for part in parts.stores]
+    if parts.paralogues:
+        codes = (block["variant_contig"] for block in parts.blocks(["variant_contig"]))
+        none = np.zeros(len(parts.contigs), int)
+        kept = sum((np.bincount(own, minlength=len(none)) for own in codes), none)
+        notes.append(paralogues.clusters(parts.paralogues, dict(zip(parts.contigs, kept, strict=True))))
+    return " ".join(filter(None, dict.fromkeys(notes)))
 
 
 def _first_fault(parts: Parts, study: Study) -> str:

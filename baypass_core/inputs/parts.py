@@ -1,5 +1,6 @@
 """A part: a store with those sites of one genotype file that may be kept."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -16,8 +17,13 @@ def write_part(blocks: Iterable[Block], source: Source, path: Path) -> None:
     tally = np.zeros(len(Reason), np.int64)
     contigs: dict[str, int] = {}
     missing, found = Missingness(), {"is_pileup": source.header.is_pileup, "fault": "", "note": ""}
+    stacked: list[int] = []
+    paralogues: Counter[str] = Counter()
     with store.create(path) as writer:
         for block in blocks:
+            stacked += [int(tally.sum()) + 1 + index for index in block.stacked]
+            if block.contigs is not None:
+                paralogues.update(block.contigs.filter(block.reasons == Reason.PARALOGUE))
             arrays = _kept_arrays(block, first_row=int(tally.sum()) + 1, contigs=contigs)
             if len(arrays["row"]):
                 writer.append(arrays)
@@ -26,6 +32,7 @@ def write_part(blocks: Iterable[Block], source: Source, path: Path) -> None:
             found = {name: first or getattr(block, name) for name, first in found.items()}
         writer.write({"contig_id": list(contigs)})
         writer.attrs |= found | {"tally": tally.tolist(), "missing": missing.counts}
+        writer.attrs |= {"stacked": stacked, "paralogues": dict(paralogues)}
 
 
 def _kept_arrays(block: Block, first_row: int, contigs: dict[str, int]) -> Arrays:
@@ -59,8 +66,15 @@ class Parts:
         self.tally = np.sum([part.attrs["tally"] for part in self.stores], axis=0)
         self.is_pileup = any(part.attrs["is_pileup"] for part in self.stores)
         self.missing = Missingness()
+        # The rows of stacked mutations, and how many paralogues each contig had.
+        self.stacked: list[int] = []
+        self.paralogues: Counter[str] = Counter()
+        records = 0
         for part in self.stores:
             self.missing.add(part.attrs["missing"])
+            self.stacked += [records + row for row in part.attrs["stacked"]]
+            self.paralogues.update(part.attrs["paralogues"])
+            records += sum(part.attrs["tally"])
         self.arrays = {name for part in self.stores for name in part if store.is_per_snp(name)}
         widths = (part["call_likelihood"].shape[2] for part in self.stores if "call_likelihood" in part)
         self._copies = max(widths, default=0)

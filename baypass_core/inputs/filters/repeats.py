@@ -6,10 +6,29 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baypass_core.inputs.blocks import Reason, place_keys
+from baypass_core.inputs.blocks import Block, Reason, place_keys
 from baypass_core.inputs.parts import Parts
 
 OTHER_STRAND = str.maketrans("ACGT", "TGCA")
+# Fewer SNPs than this may all share their positions by chance.
+FEW_SNPS = 10
+WITHIN_TAGS = (
+    "Most SNPs share a position with others, as if counted within tags, so all are taken as unplaced."
+)
+
+
+def are_within_tags(block: Block) -> bool:
+    """Whether most SNPs share their position with one that has another name or REF, and other counts."""
+    if block.ids is None or block.alleles is None or block.positions is None:
+        return False
+    is_snp = np.isin(block.reasons, (Reason.KEPT, Reason.MULTI_ALLELIC)) & (block.positions > 0)
+    sites = pl.DataFrame({"contig": block.contigs, "position": block.positions}).filter(is_snp)
+    if sites.is_duplicated().sum() <= (most := max(len(sites) / 2, FEW_SNPS)):
+        return False
+    names = pl.Series((block.ids + block.alleles[:, 0])[is_snp].tolist())
+    sites = sites.with_columns(name=names, counts=pl.Series([row.tobytes() for row in block.counts[is_snp]]))
+    differs = pl.all_horizontal(pl.col("name", "counts").n_unique().over("contig", "position") > 1)
+    return bool(sites.select(differs.sum()).item() > most)
 
 
 def shared_positions(parts: Parts, by_counts: bool) -> tuple[NDArray[np.intp], NDArray[np.int8]]:
@@ -23,6 +42,10 @@ def shared_positions(parts: Parts, by_counts: bool) -> tuple[NDArray[np.intp], N
         return np.zeros(0, np.intp), np.zeros(0, np.int8)
     keys = pl.Series(np.concatenate(list(_keys(parts))))
     is_shared = (keys.is_duplicated() & (keys >= 0)).to_numpy()
+    if parts.stacked:
+        is_shared = is_shared & ~np.isin(
+            np.concatenate([b["row"] for b in parts.blocks(["row"])]), parts.stacked
+        )
     start, content = 0, np.ndarray.tobytes if by_counts else _pair
     contents: list[bytes] = []
     for block in parts.blocks(["call_AD" if by_counts else "variant_allele"]):

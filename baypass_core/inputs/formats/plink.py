@@ -15,14 +15,12 @@ from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import BLOCK_CELLS, Block, Header, Ploidy, Reason, Source
 from baypass_core.inputs.filters.regions import PlaceFilter
 from baypass_core.inputs.formats import individuals, ploidy
-from baypass_core.inputs.formats.vcf_sites import overlaps, site_of
-from baypass_core.inputs.tables.positions import read_columns
+from baypass_core.inputs.formats.vcf_sites import overlaps, set_alleles
+from baypass_core.inputs.tables.positions import read_plink_sites
 from baypass_core.inputs.tables.text import read_batches, read_lines, unpacked
 from baypass_core.model.parameters import spread
 
 MAGIC = bytes.fromhex("6c1b01")
-BIM_COLUMNS = {"contig": 0, "name": 1, "position": 3, "alt": 4, "ref": 5}
-INDEL_CODES = list(map(ord, "-*ID"))
 # So many SNPs of a chromosome are looked at before it is read.
 SAMPLED_SNPS = 500
 
@@ -44,11 +42,11 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
         rows.append(line.split()[:5])
         if len(rows[-1]) < 5:
             raise InputError("expected family, sample, father, mother, sex and phenotype", fam, number)
-    if not rows or next(read_columns(bim, BIM_COLUMNS, " ", size=2**14), None) is None:
+    if not rows or next(read_plink_sites(bim, size=2**14), None) is None:
         raise InputError("its .fam or its .bim is empty", path)
     families, names, _, _, sexes = map(list, zip(*rows, strict=True))
     codes = [ploidy.SEXES.get(sex.lower(), ploidy.UNKNOWN) for sex in sexes]
-    return Header(len(rows), names, families=families, sexes=codes)
+    return Header(len(rows), names, families=families, sexes=codes, is_from_plink=True)
 
 
 class _Bed:
@@ -88,52 +86,49 @@ class _Bed:
 
 def read_blocks(source: Source) -> Iterator[Block]:
     bim, samples = files(source.path)[1], source.header.columns
-    contigs, numbers = _chromosomes(bim)
+    contigs, numbers, is_x = _chromosomes(bim)
     sexes = np.array(source.header.sexes)
     with unpacked(source.path) as file:
         bed = _Bed(file, source.path, len(numbers), samples)
         copies, note = ploidy.of_numbered_chromosomes(numbers, bed.sample, sexes)
-        copies |= {name: ploidy.COPIES[name] for name in ("x", "y", "m", "mt")}
+        named, more = ploidy.of_named_chromosomes(contigs, bed.sample(is_x), sexes)
+        copies, note = copies | named, f"{note} {more}".strip()
         own = [
             Ploidy(
                 PlaceFilter(Places.model_validate({"contigs": name})), np.array(copies[key], np.int8)[sexes]
             )
             for name in contigs
-            if (key := name.lower().removeprefix("chr")) in copies
+            if (key := ploidy.bare(name)) in copies
         ]
         source, start = replace(source, ploidies=(*own, *source.ploidies)), 0
-        for batch in read_columns(bim, BIM_COLUMNS, " "):
+        for batch in read_plink_sites(bim):
             for sites in batch.iter_slices(max(4 * BLOCK_CELLS // samples, 1)):
                 block = _block(sites, bed.doses(start, len(sites)), source)
                 block.note, start = note, start + len(sites)
                 yield block
 
 
-def _chromosomes(bim: Path) -> tuple[set[str], NDArray[np.uint8]]:
-    """The contigs' names, and each SNP's chromosome as a number; 0 if it has none."""
+def _chromosomes(bim: Path) -> tuple[set[str], NDArray[np.uint8], NDArray[np.bool_]]:
+    """The contigs' names, each SNP's chromosome as a number (0 if it has none), and which SNPs are on X."""
     names: set[str] = set()
-    numbers = []
+    numbers, is_x = [], []
     for _, lines in read_batches(bim):
         lengths, contigs = pl.Series(lines).str.extract(r'[^\s"]+', 0).rle().struct.unnest()
         names.update(contigs.drop_nulls())
         codes = contigs.str.strip_prefix("chr").cast(pl.UInt8, strict=False).fill_null(0)
         numbers.append(np.repeat(codes.to_numpy(), lengths.to_numpy()))
-    return names, np.concatenate(numbers)
+        is_x.append(np.repeat(contigs.str.contains("(?i)^(chr)?x$").fill_null(False), lengths.to_numpy()))
+    return names, np.concatenate(numbers), np.concatenate(is_x)
 
 
 def _block(sites: pl.DataFrame, doses: NDArray[np.int8], source: Source) -> Block:
     block = Block.of_zeros(len(sites), source)
-    block.contigs, block.ids = sites["contig"], sites["name"].to_numpy()
-    block.positions = (sites["position"] * ~sites["contig"].is_in(["0", "chr0"])).to_numpy().copy()
-    initials = (sites["ref"].str.head(1) + sites["alt"].str.head(1)).str.join().item()
-    block.alleles = np.array([initials]).view("U1").reshape(-1, 2)
-    is_long = (sites["ref"].str.len_chars() + sites["alt"].str.len_chars() > 2).to_numpy()
-    is_indel = np.isin(block.alleles.view(np.int32), INDEL_CODES)
-    for index in np.flatnonzero(is_long | is_indel[:, 0] | is_indel[:, 1]).tolist():
-        letters, offset, reason = site_of(sites["ref"][index], sites["alt"][index])
-        block.alleles[index] = list(letters[:2])
-        block.positions[index] += offset * (block.positions[index] > 0)
-        block.reasons[index] = Reason.NOT_A_SNP if reason else Reason.KEPT
+    block.contigs, block.ids = sites["contig"], sites["id"].to_numpy()
+    block.positions = source.placed(sites["contig"], sites["position"])
+    set_alleles(block, sites["ref"], sites["alt"])
+    assert block.alleles is not None
+    is_excluded = sites["excluded"].to_numpy()
+    block.reasons[is_excluded], block.positions[is_excluded] = Reason.FAILED_FILTER, 0
     individuals.count_doses(block, doses, source)
     if not np.diff(block.positions).all():
         used = doses[:, source.columns_of(~source.is_pool)]

@@ -1,6 +1,6 @@
 """How many copies of a sex chromosome each sex has: by the chromosome's name, or by its genotypes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,30 @@ COPIES = {"x": (1, 2, 2), "y": (1, 0, 1), "z": (2, 1, 2), "w": (0, 1, 1), "m": (
 HAPLOID_SHARE = 0.1
 # With fewer expected, heterozygotes may be absent by chance. With a larger F, inbreeding may explain it.
 LEAST_EXPECTED, MAX_INBREEDING = 20, 0.75
+
+
+def bare(contig: str) -> str:
+    """A contig's name as COPIES has it."""
+    return contig.lower().removeprefix("chr")
+
+
+def of_named_chromosomes(
+    contigs: Collection[str], on_x: NDArray[np.int8], sexes: NDArray[np.intp]
+) -> tuple[dict[str, tuple[int, ...]], str]:
+    """Each sex's copies of PLINK's X, Y and MT, and a sentence on X. `on_x` are doses at some of its SNPs.
+
+    X is a Roman ten if the males' heterozygotes are nearer to a diploid's than to none, or if there is
+    a IX and the males do not clearly lack them.
+    """
+    found: dict[str, tuple[int, ...]] = {name: COPIES[name] for name in ("y", "m", "mt")}
+    if not len(on_x) or MALE not in sexes:
+        return found, ""
+    observed, expected = _heterozygotes(on_x, sexes)[:, MALE]
+    is_clear = expected > LEAST_EXPECTED
+    is_lacking = is_clear and observed < HAPLOID_SHARE * expected
+    if (is_clear and observed > expected / 2) or ("ix" in map(bare, contigs) and not is_lacking):
+        return found, "Chromosome X is taken for the tenth, and counts as diploid in males too."
+    return found | {"x": COPIES["x"]}, "On chromosome X, males count as haploid."
 
 
 def of_numbered_chromosomes(

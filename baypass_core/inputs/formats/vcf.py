@@ -21,6 +21,7 @@ from baypass_core.inputs.blocks import Block, Header, Source
 from baypass_core.inputs.formats import vcf_fields, vcf_sites
 from baypass_core.inputs.formats.vcf_fields import Fields, Group
 from baypass_core.inputs.formats.vcf_sites import Records
+from baypass_core.inputs.tables.numbers import MISSING
 from baypass_core.inputs.tables.positions import whole_numbers
 from baypass_core.inputs.tables.text import BATCH_CHARACTERS, read_batches, read_lines, unpacked
 from baypass_core.stores.store import power_of_two_below
@@ -31,6 +32,9 @@ FIRST_RECORDS = 200
 CELLS_AT_ONCE = 2**13
 COLUMNS = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT"
 INVALID = "this is not a valid VCF"
+# NA and the like, as a whole value or allele.
+_WORDS = "|".join(word for word in sorted(MISSING) if "n" in word)
+NOT_AVAILABLE = re.compile(rf"(?<![^\t:,/|])(?:{_WORDS})(?![^\t:,/|])", re.IGNORECASE)
 
 # What htslib cannot read is reported in the product's own words.
 cyvcf2.cyvcf2.set_htslib_log_level(0)
@@ -47,6 +51,32 @@ def _bcf_errors(path: Path) -> Iterator[None]:
 def _declared_types(meta: list[str]) -> dict[str, str]:
     found = (re.match(r"##FORMAT=<(?=.*?\bID=([^,>]+))(?=.*?\bType=(\w+))", line[:1000]) for line in meta)
     return {match[1]: match[2] for match in found if match}
+
+
+def _is_cut(line: str) -> bool:
+    """Whether a record's last sample stops short of the others' values."""
+    cells = line.rstrip().split("\t")[9:] or ["."]
+    *others, last = (len(re.findall(r"[^:,/|]+", cell)) for cell in cells)
+    return cells[-1] not in (".", "./.") and (last < max(others, default=0) or cells[-1][-1] in ":,/|")
+
+
+def _with_blocks_filled(lines: list[str], blocks: dict[int, tuple[str, int, dict[str, str]]]) -> list[str]:
+    """The records, with a sample's call and depth wherever one of VCF 4.5's reference blocks implies them.
+
+    `blocks` holds the contig, the end and those values for each column's latest block, and is updated.
+    """
+    rows = [line.split("\t") for line in lines]
+    for row in (row for row in rows if row[1].isdecimal()):
+        contig, position, keys = row[0], int(row[1]), list(dict.fromkeys([*row[8].split(":"), "DP"]))
+        for column, cell in enumerate(row[9:], 9):
+            own = dict(zip(keys, cell.split(":"), strict=False))
+            where, end, implied = blocks.get(column, ("", 0, {}))
+            if own.get("LEN", "").isdecimal():
+                implied = {key: own[key] for key in ("GT", "DP", "FT") if key in own}
+                blocks[column] = contig, position + int(own["LEN"]), implied
+            elif where == contig and position < end and not own.get("GT", "").strip("./|"):
+                row[8], row[column] = ":".join(keys), ":".join(implied.get(key, ".") for key in keys)
+    return ["\t".join(row) for row in rows]
 
 
 class _Text:
@@ -74,7 +104,7 @@ class _Text:
             key: "Float" if key.endswith("GL") or declared.get(key) == "Float" else "Integer"
             for key in vcf_fields.NUMBERS
         }
-        self._parser = cache(self._new_parser)
+        self._parser, self._has_blocks = cache(self._new_parser), "LEN" in declared
 
     def _new_parser(self, samples: int) -> Any:
         header = ["##fileformat=VCFv4.2", "##contig=<ID=line>"]
@@ -86,12 +116,16 @@ class _Text:
     def batches(self, size: int) -> Iterator[Records]:
         """Records, from about `size` characters at a time."""
         expected = 9 + len(self.names)
-        for numbers, lines in read_batches(self._path, self._first_line, size, longest=MAX_LINE):
+        blocks: dict[int, Any] = {}
+        for numbers, lines in read_batches(
+            self._path, self._first_line, size, longest=MAX_LINE, is_cut=_is_cut
+        ):
             lines = list(map(str.rstrip, lines))
             columns = np.fromiter(map(str.count, lines, repeat("\t")), int) + 1
             for index in np.flatnonzero(columns != expected).tolist():
                 cause = f"this line has {columns[index]:,} columns, but #CHROM has {expected:,}"
                 raise InputError(f"{cause}; the file may be truncated", self._path, numbers[index])
+            lines = _with_blocks_filled(lines, blocks) if self._has_blocks else lines
             cells = list(chain.from_iterable(map(str.split, lines, repeat("\t"), repeat(9))))
             by_column = (cells[column::10] for column in range(10))
             contigs, places, ids, refs, alts, qualities, statuses, infos, keys, values = by_column
@@ -143,6 +177,8 @@ class _Text:
         while start < len(cells):
             size = power_of_two_below(min(len(cells) - start, most))
             values = cells.slice(start, size).str.join("\t").item()
+            if "N" in values or "n" in values:
+                values = NOT_AVAILABLE.sub(".", values)
             text = f"line\t1\t.\tA\t.\t.\t.\t.\t{keys}\t{values}"
             if not text.isascii():  # cyvcf2 takes a line's characters for its bytes
                 text = text.encode("ascii", "replace").decode()
@@ -170,6 +206,8 @@ class _Binary:
         self.types = _declared_types(self.meta)
         if not self.names:
             raise InputError("the BCF has no samples", path)
+        if "LEN" in self.types:
+            raise InputError(vcf_sites.BLOCKS_NEED_TEXT, path)
 
     def batches(self, size: int) -> Iterator[Records]:
         """Records, as many at a time as `size` characters of a VCF would roughly hold."""
@@ -181,7 +219,7 @@ class _Binary:
     def _columns(record: Any) -> tuple[Any, ...]:
         # POS has only 32 bits.
         site = record.CHROM, record.start + 1, record.ID or ".", record.REF, ",".join(record.ALT) or "."
-        info = "INDEL" if record.INFO.get("INDEL") else "."
+        info = ";".join(filter(record.INFO.get, vcf_sites.FLAGS))
         return *site, record.QUAL, bool(record.FILTER), info, (":".join(record.FORMAT), record)
 
     def decode(self, samples: list[Any], alleles: int, source: Source) -> Iterator[Group]:
@@ -205,7 +243,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
         samples = chain.from_iterable(batch.samples for batch in file.batches(2**16))
         used = [keys.split(":") for keys, *_ in islice(samples, FIRST_RECORDS)]
     meta, fields = "\n".join(file.meta), frozenset(chain(_declared_types(file.meta), *used))
-    return Header(len(file.names), file.names, is_pileup=vcf_sites.is_pileup(meta, fields), fields=fields)
+    return vcf_sites.header_of(file.names, meta, fields)
 
 
 def read_blocks(source: Source) -> Iterator[Block]:

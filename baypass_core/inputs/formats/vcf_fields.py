@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Iterable
-from functools import cache, reduce
+from dataclasses import dataclass
+from functools import cache, cached_property, reduce
 from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
@@ -20,12 +21,16 @@ PADDING = MISSING + 1
 # Its floats use two NaNs, of which this is the padding.
 FLOAT_PADDING = 0x7F800002
 
-READS = ("AD", "RD", "RO", "AO", "LAD")
+# Reads by strand, as CRISP names them and as the specification does.
+STRANDS = ("ADf", "ADr", "ADb", "ADF", "ADR")
+READS = ("AD", "RD", "RO", "AO", "LAD", *STRANDS)
 LIKELIHOODS = ("PL", "GL", "LPL", "LGL")
 DEPTHS = ("DP", "NR")
 NUMBERS = (*READS, *LIKELIHOODS, *DEPTHS, "LAA")
 # One wrong base of the best quality is about Phred 40.
 THIRD_ALLELE_EVIDENCE = -50 * individuals.PHRED
+# So many records with both carriers and missing calls, and no reference call in any, are no accident.
+MANY_RECORDS = 20
 
 Fields = dict[str, NDArray[Any]]
 
@@ -42,18 +47,44 @@ class Group(NamedTuple):
     fields: Fields | None
     cells: NDArray[np.intp] | None = None
 
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From the layout of the fields to (records, samples, ...)."""
+        return values if self.cells is None else values[:, 0].take(self.cells, axis=0)
+
+
+@dataclass
+class Census:
+    """Whether the records so far have samples that are missing or carry an ALT, but none with only REF."""
+
+    gapped_records: int = 0
+    has_reference: bool = False
+
+    def add(self, group: Group) -> Group:
+        if not self.has_reference and group.fields and "GT" in group.fields:
+            highest = group.spread(_highest(group.fields["GT"]))
+            self.has_reference = bool((highest == 0).any())
+            self.gapped_records += int(((highest < 0).any(axis=1) & (highest > 0).any(axis=1)).sum())
+        return group
+
+    @property
+    def lacks_references(self) -> bool:
+        return not self.has_reference and self.gapped_records >= MANY_RECORDS
+
+
+def _highest(values: NDArray[Any]) -> NDArray[Any]:
+    """Each sample's largest value. Of GT, that is 0 for a reference call and below 0 for a missing one."""
+    return reduce(np.fmax, np.moveaxis(values, -1, 0))  # numpy's max is slow along short rows
+
 
 def wanted(source: Source) -> set[str]:
     """The fields that the source's populations may be read from."""
     of_individuals = () if source.is_pool.all() else (*DEPTHS, *LIKELIHOODS)
-    return {"GT", "LAA", *READS, *of_individuals, *(() if source.keep_failed else ["FT"])}
+    return {"GT", "DP", "LAA", *READS, *of_individuals, *(() if source.keep_failed else ["FT"])}
 
 
 def needed(keys: Collection[str], source: Source) -> list[str]:
     """Those of a record's fields that are wanted, and that no other of them replaces."""
-    spare = {*(("RO", "AO") if "AD" in keys else ()), *(["GL"] if "PL" in keys else ())}
-    if {"RD", "LPL", "LGL"}.isdisjoint(keys) and (source.is_pool | source.has_likelihoods).all():
-        spare.add("GT")
+    spare = {*(("RO", "AO", *STRANDS) if "AD" in keys else ()), *(["GL"] if "PL" in keys else ())}
     return [key for key in keys if key in wanted(source) - spare]
 
 
@@ -90,17 +121,19 @@ class _Records:
             if values.dtype.kind in "UT":
                 fields[key] = _from_text(values, key.endswith("GL"))
 
-        def spread(values: NDArray[Any]) -> NDArray[Any]:
-            return values if group.cells is None else values[:, 0].take(group.cells, axis=0)
-
-        self.passed = np.ones((1, 1), bool)
+        self.passed, self.spread, self.unspread = np.ones((1, 1), bool), group.spread, fields
         if status is not None:
-            self.passed = spread(np.isin(status[..., 0], ("PASS", ".", "")))
+            self.passed = self.spread(np.isin(status[..., 0], ("PASS", ".", "")))
         if fields and not source.is_pool.all():
-            self.is_seen = self.passed & spread(~_has_no_reads(fields))
-        unused = [*DEPTHS, *(() if source.is_pool.any() else READS)]
+            self.is_seen = self.passed & self.spread(~_has_no_reads(fields))
+        unused = ["GT", *DEPTHS, *(() if source.is_pool.any() else READS)]
         unused += () if source.has_likelihoods.any() else LIKELIHOODS
-        self.fields = {key: spread(values) for key, values in fields.items() if key not in unused}
+        self.fields = {key: self.spread(values) for key, values in fields.items() if key not in unused}
+
+    @cached_property
+    def calls(self) -> NDArray[Any]:
+        """GT (records, samples, ploidy); a missing diploid call if the records have none."""
+        return self.spread(self.unspread["GT"]) if "GT" in self.unspread else np.full((*self.shape, 2), -1)
 
     def refuse(self, wrong: Any, populations: NDArray[np.bool_], cause: str) -> None:
         """Reject the records in which one of the populations' (records, samples) cells is `wrong`."""
@@ -111,19 +144,20 @@ class _Records:
 
     def copies(self, populations: NDArray[np.bool_]) -> list[NDArray[np.int8]]:
         """Each allele's copies in GT (records, samples), at any ploidy. The called half of ./1 counts."""
-        calls = np.ascontiguousarray(np.moveaxis(self.fields["GT"], -1, 0))
+        calls = np.ascontiguousarray(np.moveaxis(self.calls, -1, 0))
         if calls.max() >= self.alleles:
             self.refuse((calls >= self.alleles).any(axis=0), populations, "has a GT beyond the alleles")
         dtype = np.int8 if len(calls) < 128 else np.int16
         return [(calls == allele).sum(axis=0, dtype=dtype) * self.is_seen for allele in range(self.alleles)]
 
     def reads(self) -> NDArray[np.int32]:
-        """Reads (records, samples, alleles). DP is not used, as it includes reads that support no allele.
+        """Reads (records, samples, alleles). DP includes reads that support no allele, so it comes last.
 
         GATK, bcftools    AD holds REF and each ALT
         VCF 4.5           LAD holds REF and the ALTs that the sample's LAA names
         FreeBayes         RO holds REF, and AO each ALT
         VarScan, PoolSNP  RD holds REF, and AD only those ALTs that the sample's GT names
+        CRISP             ADf, ADr and ADb each hold REF and each ALT, and are summed
         """
         fields, alleles = self.fields, self.alleles
         if {"RD", "AD"} <= fields.keys() and self._lacks_reference():
@@ -134,10 +168,25 @@ class _Records:
         elif {"RO", "AO"} <= fields.keys():
             reads = np.concatenate([self._counts("RO", 1), self._counts("AO", alleles - 1)], axis=2)
         else:
-            reads = np.zeros((*self.shape, alleles), np.int32)
+            by_strand = (self._counts(key, alleles) for key in STRANDS if key in fields)
+            reads = sum(by_strand, np.zeros((*self.shape, alleles), np.int32))
         if "LAD" in fields:
             reads = np.where(reads.any(axis=2, keepdims=True), reads, self._local_reads())
+        if "GT" in self.unspread:
+            self._add_reference_calls(reads)
         return reads if self.passed.all() else reads * self.passed[..., None]
+
+    def _add_reference_calls(self, reads: NDArray[np.int32]) -> None:
+        """Count DP as REF where a reference call has no reads by allele, as one from a gVCF's block."""
+        fields = self.unspread
+        is_bare = _highest(fields["GT"]) == 0
+        for key in filter(fields.__contains__, READS):
+            is_bare &= ~(_highest(fields[key]) >= 0)
+        if is_bare.any():
+            depths = np.fmax(fields["DP"][..., 0], -1) if "DP" in fields else -1
+            depths = self.spread(np.where(is_bare, depths, 0)) * self.passed
+            self.refuse(depths < 0, self.source.is_pool, "is called as reference, but has neither AD nor DP")
+            reads[..., 0] += depths.clip(0).astype(np.int32)
 
     def _lacks_reference(self) -> bool:
         """Whether AD has no count of REF in most samples. One stray record must not decide for the others."""
@@ -168,7 +217,7 @@ class _Records:
 
     def _by_call(self) -> NDArray[np.int32]:
         """Move each count to the ALT that GT names for it: with ALT T,G, "0/2" and "8" are eight G."""
-        depths, calls = self._whole("AD"), self.fields.get("GT", np.zeros((*self.shape, 1), int))
+        depths, calls = self._whole("AD"), self.calls
         placed = np.zeros((*self.shape, self.alleles - 1), np.int32)
         for record, sample in np.argwhere((depths > 0).any(axis=2)).tolist():
             named = list(dict.fromkeys(a - 1 for a in calls[record, sample].tolist() if 0 < a < self.alleles))
@@ -215,7 +264,15 @@ class _Records:
                 has_third = np.fmax.reduce(logs) - np.fmax.reduce(found) >= THIRD_ALLELE_EVIDENCE
                 self.block.reject(self.indices[has_third.any(axis=0)], Reason.MULTI_ALLELIC)
             pair = _first_known(pair, found)
-        return pair
+        is_bare = np.isnan(pair[0]) & self.source.columns_of(wanted)[:, None] & (_highest(self.calls) >= 0).T
+        return _first_known(pair, self._of_calls(is_bare)) if is_bare.any() else pair
+
+    def _of_calls(self, is_bare: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """Likelihoods that make calls certain. Callers omit those of reference calls, so not at random."""
+        first, second, *others = (copies.T * is_bare for copies in self.copies(self.source.has_likelihoods))
+        self.block.reject(self.indices[sum(others, 0 * first).any(axis=0)], Reason.MULTI_ALLELIC)
+        doses, ploidy = np.arange(self.calls.shape[2] + 1)[:, None, None], first + second
+        return np.where((doses <= ploidy) & (ploidy > 0), individuals.LOG_FLOOR * (doses != second), np.nan)
 
     def _pair(self, logs: NDArray[np.float64], lengths: NDArray[np.int32]) -> NDArray[np.float64]:
         """Ploidy p gives C(alleles + p − 1, p) genotypes; the first p + 1 hold only the first two alleles."""
@@ -237,7 +294,7 @@ class _Records:
     def _local_pair(self, logs: NDArray[np.float64], lengths: NDArray[np.int32]) -> NDArray[np.float64]:
         """As `_pair`, from likelihoods of local alleles. An ALT that is not among them is ruled out."""
         local = self._local_alleles(self.source.has_likelihoods).T
-        calls = self.fields.get("GT", np.zeros((*self.shape, 2), int))
+        calls = self.calls
         layout = np.stack([(local >= 0).sum(axis=0), (local == 1).argmax(axis=0), (calls > -2).sum(axis=2).T])
         pair = np.full((calls.shape[2] + 1, *lengths.shape), np.nan)
         is_known = ~np.isnan(logs[0])
@@ -284,7 +341,7 @@ def _has_no_reads(fields: Fields) -> NDArray[np.bool_]:
     shape = next(iter(fields.values())).shape[:2]
 
     def most(keys: Iterable[str]) -> NDArray[Any]:
-        columns = [column for key in keys if key in fields for column in np.moveaxis(fields[key], -1, 0)]
+        columns = [_highest(fields[key]) for key in keys if key in fields]
         return reduce(np.fmax, columns) if columns else np.full(shape, -1, np.int8)
 
     # A lone number in AD is VarScan's count of the ALT, which says nothing without RD.

@@ -1,7 +1,7 @@
 """Which records of a VCF, BCF or VCF Zarr are SNPs, and where; and blocks of their counts."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import compress, islice
@@ -12,17 +12,25 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from baypass_core.inputs.blocks import NO_BASE, Block, Reason, Source, place_keys
+from baypass_core.errors import InputError
+from baypass_core.inputs.blocks import NO_BASE, Block, Header, Reason, Source, place_keys
 from baypass_core.inputs.filters.rules import real_alleles
 from baypass_core.inputs.formats import vcf_fields
 from baypass_core.inputs.formats.vcf_fields import Group
 
 BASES = frozenset("ACGT")
+# Any other single character is an allele, as 1 and 2 or A and B are. These are unknown bases and indels.
+NOT_ALLELES = "N.*-ID"
 PILEUP_ALLELES = ("<*>", "<X>")
 UNNAMED = frozenset({*PILEUP_ALLELES, "<NON_REF>", "."})
 MAX_OVERLAPPING = 2**10
 # A record with more is a repeat of varying length, and would widen the counts of its whole block.
 MAX_ALTS = 8
+# What is read of INFO. SLiM writes the second on each of several mutations at one position.
+FLAGS = ("INDEL", "MULTIALLELIC")
+BLOCKS_NEED_TEXT = (
+    "reference blocks (LEN) are read only from a VCF as text; convert it, as with bcftools view"
+)
 
 # From some records' samples and their numbers of alleles to their fields.
 Decoder = Callable[[Sequence[Any], Sequence[int]], Iterator[Group]]
@@ -74,17 +82,47 @@ def _changed_base(ref: str, alt: str) -> int | None:
     if len(ref) != len(alt):
         return None
     changed = list(islice((i for i, (old, new) in enumerate(zip(ref, alt, strict=True)) if old != new), 2))
-    return changed[0] if len(changed) == 1 and {ref[changed[0]], alt[changed[0]]} <= BASES else None
+    if len(changed) != 1:
+        return None
+    pair = {ref[changed[0]], alt[changed[0]]}
+    return changed[0] if pair <= BASES or (len(ref) == 1 and pair.isdisjoint(NOT_ALLELES)) else None
 
 
-def is_pileup(meta: str, fields: Collection[str]) -> bool:
-    """Whether a header's lines are those of `bcftools mpileup`, with no caller run since."""
+def set_alleles(block: Block, refs: pl.Series, alts: pl.Series) -> None:
+    """Give the block of a format with two alleles a site what `site_of` makes of them."""
+    block.alleles = (
+        np.array([(refs.str.head(1) + alts.str.head(1)).str.join().item()]).view("U1").reshape(-1, 2)
+    )
+    is_odd = np.isin(block.alleles.view(np.int32), list(map(ord, NOT_ALLELES + NOT_ALLELES.lower())))
+    is_long = (refs.str.len_chars() + alts.str.len_chars() > 2).to_numpy()
+    for index in np.flatnonzero(is_long | is_odd[:, 0] | is_odd[:, 1]).tolist():
+        letters, offset, block.reasons[index] = site_of(refs[index], alts[index])
+        block.alleles[index] = list(letters[:2])
+        if block.positions is not None:
+            block.positions[index] += offset * (block.positions[index] > 0)
+
+
+def header_of(names: list[str], meta: str, fields: frozenset[str]) -> Header:
+    """What a VCF's samples, its lines of ## and its FORMAT fields say about it."""
     from_pileup = re.search(r"^##(ALT=<ID=\*|bcftoolsCommand=mpileup)", meta, re.MULTILINE)
-    return "GT" not in fields and bool(from_pileup) and "##bcftools_call" not in meta
+    is_pileup = "GT" not in fields and bool(from_pileup) and "##bcftools_call" not in meta
+    is_from_plink = "##source=plink" in meta.lower()
+    return Header(len(names), names, is_pileup=is_pileup, is_from_plink=is_from_plink, fields=fields)
 
 
 def blocks(batches: Iterator[Records], decode: Decoder, source: Source) -> Iterator[Block]:
-    """A block for each batch, with those first records of the next batches that overlap its own."""
+    """The blocks of a file, which is refused if its reference calls were left out."""
+    census = vcf_fields.Census()
+    for records in _joined(batches):
+        block = _block(records, decode, source, census)
+        if census.lacks_references:
+            cause = "no sample is ever 0/0, as when VCFs of single samples are merged, so missing calls hide"
+            raise InputError(f"{cause} the reference allele; call the samples jointly", source.path)
+        yield block
+
+
+def _joined(batches: Iterator[Records]) -> Iterator[Records]:
+    """Each batch, with those first records of the next batches that overlap its own."""
     held = next(batches, None)
     if held is None:
         return
@@ -94,9 +132,9 @@ def blocks(batches: Iterator[Records], decode: Decoder, source: Source) -> Itera
         if taken:
             held, added = held.joined(batch.sliced(slice(taken))), added + taken
         if taken < len(batch.ids):
-            yield _block(held, decode, source)
+            yield held
             held, added = batch.sliced(slice(taken, None)), 0
-    yield _block(held, decode, source)
+    yield held
 
 
 def _overlapping(held: Records, batch: Records) -> int:
@@ -110,8 +148,8 @@ def _overlapping(held: Records, batch: Records) -> int:
     return len(batch.ids)
 
 
-def _block(records: Records, decode: Decoder, source: Source) -> Block:
-    contigs, starts, ids, refs, alts, _, failed, _, samples = records
+def _block(records: Records, decode: Decoder, source: Source, census: vcf_fields.Census) -> Block:
+    contigs, starts, ids, refs, alts, _, failed, infos, samples = records
     letters, offsets, reasons = zip(*map(site_of, refs, alts), strict=True)
     kinds = np.frombuffer(bytes(reasons), np.int8)
     known = kinds.copy() if source.keep_failed else np.where(failed, np.int8(Reason.FAILED_FILTER), kinds)
@@ -120,19 +158,21 @@ def _block(records: Records, decode: Decoder, source: Source) -> Block:
     width = max(widths, default=2)
 
     block = Block.of_zeros(len(ids), source, width, np.int64)
-    block.contigs, block.positions = pl.Series(contigs), np.add(starts, offsets) * np.greater(starts, 0)
+    block.contigs = pl.Series(contigs)
+    block.positions = source.placed(block.contigs, np.add(starts, offsets) * np.greater(starts, 0))
     block.alleles = np.array(letters, f"U{width}").view("U1").reshape(-1, width)
     block.alleles[block.alleles == ""] = NO_BASE
     block.ids, block.reasons = np.array(ids, object), known
     # Only a pileup has this allele and no calls.
     block.is_pileup = "GT" not in source.header.fields and any(alt.endswith(PILEUP_ALLELES) for alt in alts)
-    groups = decode([samples[index] for index in snps], widths)
+    groups = map(census.add, decode([samples[index] for index in snps], widths))
     places = np.array(snps, np.intp)
     vcf_fields.fill(block, (group._replace(indices=places[group.indices]) for group in groups), source)
 
     # A record that is no SNP covers all of its REF, unless it names no other allele.
     spans = np.select([kinds == 0, kinds == Reason.NOT_A_SNP], [1, np.fromiter(map(len, refs), int)])
     if pairs := overlaps(block, spans):
+        block.stacked = sorted({int(snp) for snp, _ in pairs if FLAGS[1] in infos[snp].split(";")})
         block.reject(_split_sites(pairs, records, decode, source), Reason.MULTI_ALLELIC)
     return block
 

@@ -26,9 +26,10 @@ from baypass_core.inputs.formats.vcf_sites import Records
 from baypass_core.model.parameters import slices
 
 REQUIRED = ("sample_id", "contig_id", "variant_contig", "variant_position", "variant_allele")
-OPTIONAL = ("variant_id", "variant_quality", "variant_INDEL", "variant_filter", "filter_id")
+FLAGS = {f"variant_{flag}": flag for flag in vcf_sites.FLAGS}
+OPTIONAL = ("variant_id", "variant_quality", "variant_filter", "filter_id", *FLAGS)
 CROSS_CHECKS = ("call_genotype_mask", "region_index")
-FIELDS = {"GT": "call_genotype"} | {key: f"call_{key}" for key in ("FT", *vcf_fields.NUMBERS)}
+FIELDS = {"GT": "call_genotype"} | {key: f"call_{key}" for key in ("FT", "LEN", *vcf_fields.NUMBERS)}
 # A chunk with so many records that name an ALT, and so many samples or all of them, has a carrier.
 MANY_RECORDS, MANY_SAMPLES = 100, 10
 # For an array, others of the same calls, and which of their values rule out a zero.
@@ -69,11 +70,13 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
     if not names:
         raise InputError("the store has no samples", path)
     fields = frozenset(key for key, name in FIELDS.items() if name in arrays)
+    if "LEN" in fields:
+        raise InputError(vcf_sites.BLOCKS_NEED_TEXT, path)
     if "LAA" not in fields:  # bio2zarr's own local fields keep only what concerns the called alleles
         fields -= {"LAD", "LPL"}
     lines = [f"##{key}={value}" for key, value in attrs.get("vcf_meta_information", ())]
     meta = attrs.get("vcf_header") or "\n".join(lines)
-    return Header(len(names), names, is_pileup=vcf_sites.is_pileup(meta, fields), fields=fields)
+    return vcf_sites.header_of(names, meta, fields)
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
@@ -94,6 +97,7 @@ def _batches(arrays: dict[str, zarr.Array], wanted: dict[str, str], source: Sour
         fields = {key: np.atleast_3d(np.asarray(arrays[name][part])) for key, name in wanted.items()}
         count = len(own["variant_position"])
         refs, *alts = own["variant_allele"].T.tolist()
+        flags = (np.where(own[name], f"{flag};", "") for name, flag in FLAGS.items() if name in own)
         records = Records(
             contigs[own["variant_contig"]].tolist(),
             own["variant_position"].tolist(),
@@ -102,7 +106,7 @@ def _batches(arrays: dict[str, zarr.Array], wanted: dict[str, str], source: Sour
             [",".join(filter(None, others)) or "." for _, *others in zip(refs, *alts, strict=True)],
             own.get("variant_quality", np.zeros(count)).astype(np.float32).view(np.int32).tolist(),
             (own.get("variant_filter", np.zeros((count, 1), bool)) & is_failure).any(axis=1).tolist(),
-            np.where(own.get("variant_INDEL", np.zeros(count)), "INDEL", ".").tolist(),
+            sum(flags, np.full(count, "")).tolist(),
             [(fields, index) for index in range(count)],
         )
         yield from map(records.sliced, slices(count, max(BLOCK_CELLS // source.header.columns, 1)))

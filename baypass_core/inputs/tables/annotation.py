@@ -34,7 +34,8 @@ def _is_bed(cells: list[str]) -> bool:
 
 
 def _is_gff(cells: list[str]) -> bool:
-    return len(cells) >= 8 and cells[6] in ("+", "-", ".", "?") and any(map(numbers.is_number, cells[3:5]))
+    has_strand = len(cells) >= 8 and cells[6] in ("+", "-", ".", "?")
+    return has_strand and any(map(numbers.is_number, cells[3:5])) and not _is_bed(cells)
 
 
 def _find_layout(path: Path) -> tuple[dict[str, int], str, int]:

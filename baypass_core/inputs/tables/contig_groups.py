@@ -10,7 +10,7 @@ from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import Header, Ploidy
 from baypass_core.inputs.filters.regions import PlaceFilter
-from baypass_core.inputs.formats.ploidy import COPIES, SEXES, UNKNOWN
+from baypass_core.inputs.formats.ploidy import COPIES, SEXES, UNKNOWN, bare
 from baypass_core.inputs.tables import numbers
 from baypass_core.inputs.tables.joining import Join
 from baypass_core.inputs.tables.populations import POOL_SIZE, Table, sizes_under
@@ -38,9 +38,7 @@ def read_groups(
         # A group of one contig also goes by that contig's name.
         spellings = [name, *places.contigs] if len(places.contigs) == 1 else [name]
         column = find_heading(table.headings, [plain(POOL_SIZE + one) for one in spellings])
-        kind = next(
-            (key for one in spellings if (key := plain(one).removeprefix("chr")) in SEX_CHROMOSOMES), None
-        )
+        kind = next((key for one in spellings if (key := bare(plain(one))) in SEX_CHROMOSOMES), None)
         own, ploidies, notes = sizes, [], []
         if column is not None:
             own = _pool_sizes(table, table.headings[column], names, sizes)

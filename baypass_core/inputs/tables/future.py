@@ -15,6 +15,10 @@ from baypass_core.inputs.tables.populations import Table, coded, coordinates, re
 from baypass_core.model.parameters import covariate_sd
 from baypass_core.names import match_names
 
+# Units of one quantity differ by a factor of ten or more, or by an offset such as 273 degrees. No climate
+# scenario keeps the pattern of the sites at half that factor, or moves every site by so many SDs.
+MAX_FACTOR, SAME_PATTERN, MAX_SHIFT = 5, 0.9, 20
+
 
 class Scenario(NamedTuple):
     """One future, at the populations and then at the unsampled sites."""
@@ -42,7 +46,9 @@ def read_scenarios(settings: SummarySettings, study: Study) -> list[Scenario]:
     if degrees is not None:
         sites = sites.hstack(pl.DataFrame(degrees, ["latitude", "longitude"], orient="col", nan_to_null=True))
     paths, used = settings.scenarios.values(), _headings(study)
-    futures = (read_table(path, names, used, study.samples) for path in paths)
+    futures = [read_table(path, names, used, study.samples) for path in paths]
+    for future in futures:
+        _check_units(future, study)
     return [
         Scenario(
             sites.clone().insert_column(1, pl.lit(name).alias("scenario")),
@@ -50,6 +56,23 @@ def read_scenarios(settings: SummarySettings, study: Study) -> list[Scenario]:
         )
         for name, future in zip(settings.scenarios, futures, strict=True)
     ]
+
+
+def _check_units(table: Table, study: Study) -> None:
+    """Refuse a column whose future values can only be in other units than the present ones."""
+    for one, values in zip(study.covariate_definitions, study.covariates, strict=True):
+        names = np.array(study.populations)[~np.isnan(values)].tolist()
+        for heading, present in zip(one.headings, one.present, strict=True):
+            pairs = np.array([present[~np.isnan(present)], _column(table, heading, names, study)])
+            now, then = pairs = pairs[:, ~np.isnan(pairs[1])]
+            if len(set(now)) < 2:
+                continue
+            factor = then.std() / now.std()
+            is_scaled = np.ptp(then) and max(factor, 1 / factor) > MAX_FACTOR
+            is_shifted = np.abs(then - now).min() > MAX_SHIFT * now.std(ddof=1)
+            if is_shifted or (is_scaled and len(now) > 2 and np.corrcoef(pairs)[0, 1] > SAME_PATTERN):
+                cause = f"{heading} runs from {then.min():g} to {then.max():g} here, but from {now.min():g}"
+                raise InputError(f"{cause} to {now.max():g} at present; give both in one unit", table.label)
 
 
 def _headings(study: Study) -> list[str]:

@@ -69,6 +69,8 @@ def read_covariates(path: Path, populations: int) -> NDArray[np.float64]:
     for row, covariate in zip(rows, values, strict=True):
         if len(set(covariate[~np.isnan(covariate)])) < 2:
             raise InputError("this covariate is constant", path, row.line)
+        for j in numbers.no_data_codes(covariate):
+            raise InputError(f"population {j + 1}: {row.cells[j]} {numbers.NO_DATA_ADVICE}", path, row.line)
     return values
 
 

@@ -4,12 +4,18 @@ import math
 import re
 from collections.abc import Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from baypass_core.names import folded
 
 MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null"})
 
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+# Runs of nines, the limits of 16 and 32 bits, and the huge numbers that rasters of floats use.
+_NO_DATA = re.compile(r"-9{2,}(\.9+)?|9{4,}(\.9+)?|-?3276[78]|65535|-?214748364[78]|4294967295|.*e\+\d+")
+NO_DATA_ADVICE = "looks like a code for missing data; write NA in its place"
 
 
 def is_number(cell: str) -> bool:
@@ -62,6 +68,15 @@ def whole(cell: str, most: int, least: int = 0) -> int:
     if value > most:
         raise ValueError(f"{cell} is too large: the limit is {most:,}")
     return int(value)
+
+
+def no_data_codes(values: NDArray[np.float64]) -> list[int]:
+    """Where a variable has a code such as −9999, further from the rest than they span or alone below 0."""
+    is_code = np.array([bool(_NO_DATA.fullmatch(str(value).removesuffix(".0"))) for value in values], bool)
+    rest = values[~is_code & ~np.isnan(values)]
+    low, high = (rest.min(), rest.max()) if len(rest) else (0, 0)
+    is_apart = (np.abs(values - values.clip(low, high)) > high - low) | ((values < 0) & (low >= 0))
+    return np.flatnonzero(is_code & is_apart).tolist()
 
 
 def _ambiguous(cell: str) -> ValueError:

@@ -92,6 +92,8 @@ class Table:
                     values[i] = numbers.real(text, marks or sheet.decimal_marks)
             except ValueError as error:
                 raise self.error(names[i], heading, str(error)) from None
+        for i in numbers.no_data_codes(values):
+            raise self.error(names[i], heading, f"{cells[i].text} {numbers.NO_DATA_ADVICE}")
         return values
 
     def error(self, name: str, heading: str, cause: str) -> InputError:

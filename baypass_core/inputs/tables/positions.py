@@ -13,7 +13,7 @@ from baypass_core.inputs.blocks import MAX_POSITION, Block, Source
 from baypass_core.inputs.tables import numbers
 from baypass_core.inputs.tables.layout import read_start, split_lines
 from baypass_core.inputs.tables.sheets import find_heading
-from baypass_core.inputs.tables.text import read_batches
+from baypass_core.inputs.tables.text import read_batches, read_lines
 from baypass_core.model.arrays import NO_ID
 
 HEADINGS = {
@@ -58,6 +58,17 @@ def whole_numbers(cells: pl.Series, lines: Any, name: str, path: Path) -> pl.Ser
         except ValueError as error:
             raise InputError(f"the {name} {error}", path, lines[i]) from None
     return values.scatter(unusual, parsed) if parsed else values
+
+
+def read_plink_sites(path: Path, size: int = 2**20) -> Iterator[pl.DataFrame]:
+    """A .bim, or a .map, which has no alleles. The column `excluded` is for PLINK's negative positions."""
+    names = ["contig", "id", "cM", "bp", *(["alt", "ref"] if ".bim" in path.suffixes[-2:] else [])]
+    if len(next(read_lines(path), (0, ""))[1].split()) == len(names) - 1:
+        names.remove("cM")
+    columns = {name: column for column, name in enumerate(names) if name != "cM"}
+    for sites in read_columns(path, columns, " ", size=size):
+        position = whole_numbers(sites["bp"].str.strip_prefix("-"), sites["line"], "position", path)
+        yield sites.with_columns(position=position, excluded=pl.col("bp").str.starts_with("-"))
 
 
 def _is_place(cells: list[str]) -> bool:

@@ -4,7 +4,7 @@ import csv
 import io
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress, repeat
 from pathlib import Path
@@ -74,9 +74,17 @@ def read_lines(path: Path, longest: int = MAX_LINE) -> Iterator[tuple[int, str]]
 
 
 def read_batches(
-    path: Path, first_line: int = 1, size: int = BATCH_CHARACTERS, *, longest: int = MAX_LINE
+    path: Path,
+    first_line: int = 1,
+    size: int = BATCH_CHARACTERS,
+    *,
+    longest: int = MAX_LINE,
+    is_cut: Callable[[str], bool] = lambda line: False,
 ) -> Iterator[tuple[Sequence[int], list[str]]]:
-    """Line numbers and lines, about `size` characters at a time, without blank or empty rows."""
+    """Line numbers and lines, about `size` characters at a time, without blank or empty rows.
+
+    `is_cut` judges a last line that has no line end.
+    """
     start, held = 1, 0
     lines: list[str] = []
     with opened(path) as file:
@@ -89,6 +97,9 @@ def read_batches(
                 # A reader may stop before it, as at the sequences that end a GFF3 file.
                 yield from _filled(lines[:-1], start, first_line)
                 cause = f"this line is too long: the limit is {longest:,} characters"
+                raise InputError(cause, path, start + len(lines) - 1)
+            if not piece.endswith("\n") and is_cut(lines[-1]):
+                cause = "the file seems to be truncated within this line; if it is whole, add a line end"
                 raise InputError(cause, path, start + len(lines) - 1)
             if (held := held + len(piece)) >= size:
                 yield from _filled(lines, start, first_line)
