@@ -70,7 +70,9 @@ def chunk_snps(shape: tuple[int, ...]) -> int:
 
 def _typed(name: str, values: ArrayLike) -> NDArray[Any]:
     if ARRAYS[name].dtype == "str":
-        return np.asarray(values, dtype=np.dtypes.StringDType())
+        return np.asarray(
+            values, dtype=np.dtypes.StringDType(), order="C"
+        )  # zarr scrambles text in any other
     given = np.asarray(values)
     typed = given.astype(ARRAYS[name].dtype, copy=False)
     if typed.dtype.kind == "i" and typed is not given and not np.array_equal(typed, given):
