@@ -1,5 +1,6 @@
 """The `baypass-scan` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -42,6 +43,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may take only ASCII
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="baypass-scan")
     except UserError as error:

@@ -108,7 +108,7 @@ GroupEntry = Annotated[
 
 class InputSettings(Section):
     genotypes: OneOrMore[Path] = Field(
-        min_length=1, description="VCF, BCF, .vcz, sync, .bed, .lfmm or BayPass counts; or one per chromosome"
+        min_length=1, description="VCF, sync, PLINK, Beagle, counts, doses or frequencies; or one per contig"
     )
     samples: Path | None = Field(None, description="Table of each sample's population")
     populations: OneOrMore[Path] = Field(
@@ -116,7 +116,9 @@ class InputSettings(Section):
         validate_default=True,
         description="Table of populations, or several that are joined by name; by default samples",
     )
-    positions: OneOrMore[Path] = Field([], description="Contig and position of each row of a counts file")
+    positions: OneOrMore[Path] = Field(
+        [], description="Each SNP's contig and position, if genotypes has none"
+    )
     covariates: OneOrMore[CovariateEntry] = Field(
         [], max_length=MAX_COVARIATES, description="Columns of populations, wildcards, {rank: …} or {pca: …}"
     )

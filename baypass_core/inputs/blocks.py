@@ -16,6 +16,8 @@ BLOCK_CELLS = 2**19
 MAX_POSITION = 2**40 - 1
 # Stands for a deletion, an unnamed allele or an unused slot.
 NO_BASE = "*"
+# In what PLINK wrote. Elsewhere these may be real contigs.
+UNKNOWN_CHROMOSOME = ["0", "chr0"]
 # A filter may not suit the data if it drops more sites than this share of the kept ones.
 MAX_SHARE_DROPPED = 0.1
 # Any other reason calls for a look if it takes this share of the records.
@@ -79,8 +81,9 @@ class Header:
     sexes: list[int] | None = None
     # No caller has judged the sites, so most that vary are sequencing errors.
     is_pileup: bool = False
-    # PLINK wrote the file, so chromosome 0 stands for an unknown one.
     is_from_plink: bool = False
+    # Otherwise they come from a file beside it, if there is one.
+    has_positions: bool = True
     fields: frozenset[str] = frozenset()
     separator: str = "\t"
     first_line: int = 1
@@ -114,6 +117,8 @@ class Source:
     is_pool: NDArray[np.bool_]
     has_likelihoods: NDArray[np.bool_]
     positions: Path | None = None
+    # For each column of allele frequencies that have no depths, how many were sampled.
+    chromosomes: NDArray[np.int32] | None = None
     keep_failed: bool = False
     inbred: bool = False
     ploidies: tuple[Ploidy, ...] = ()
@@ -135,7 +140,7 @@ class Source:
 
     def placed(self, contigs: pl.Series, positions: Any) -> NDArray[np.int64]:
         """The positions, with 0 for those that are not places on a genome."""
-        is_unknown = self.header.is_from_plink and contigs.is_in(["0", "chr0"]).to_numpy()
+        is_unknown = self.header.is_from_plink and contigs.is_in(UNKNOWN_CHROMOSOME).to_numpy()
         return np.where(is_unknown | self.is_unplaced, 0, positions)
 
     def columns_of(self, populations: NDArray[np.bool_]) -> NDArray[np.bool_]:

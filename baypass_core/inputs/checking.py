@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
@@ -10,10 +11,9 @@ from baypass_core.config.run import Config
 from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import Reason, dropping_cautions, tally_in_words
 from baypass_core.inputs.filters.missingness import Missingness
-from baypass_core.inputs.formats.registry import WITHOUT_POSITIONS
 from baypass_core.inputs.importing import filtered_blocks
 from baypass_core.inputs.study import Study, read_study
-from baypass_core.inputs.tables.annotation import read_genes
+from baypass_core.inputs.tables.annotation import check_contigs, read_genes
 from baypass_core.inputs.tables.covariates import Component, check_independent
 from baypass_core.inputs.tables.future import read_scenarios
 from baypass_core.names import listing
@@ -37,12 +37,12 @@ def checked_study(config: Config) -> Study:
 
 def _check_findings(config: Config, study: Study) -> None:
     """Refuse the settings of the findings that would otherwise fail at the very end, or be ignored."""
-    if study.format in WITHOUT_POSITIONS and not config.positions:
+    if not (study.sources[0].header.has_positions or config.positions):
         for key in ("annotation", "window_size", "local_score_xi"):
             if getattr(config, key) != Config.model_fields[key].default:
                 raise InputError(f"{key}: needs positions")
     if config.annotation:
-        read_genes(config.annotation)
+        _check_annotation(study, config.annotation)
     if config.future_covariates:
         if not config.covariates:
             raise InputError("future_covariates: needs covariates")
@@ -51,6 +51,18 @@ def _check_findings(config: Config, study: Study) -> None:
         read_scenarios(config, study)
     elif config.unsampled_sites:
         raise InputError("unsampled_sites: needs future_covariates")
+
+
+def _check_annotation(study: Study, path: Path) -> None:
+    """Read the genotypes as far as a contig that has genes, which is nearly always the first."""
+    genes, contigs = read_genes(path), dict[str, None]()
+    annotated = set(genes["contig"].unique())
+    for block in (block for source in study.sources for block in study.format.read_blocks(source)):
+        assert block.contigs is not None
+        contigs |= (own := dict.fromkeys(block.contigs.unique(maintain_order=True)))
+        if not annotated.isdisjoint(own):
+            return
+    check_contigs(genes, contigs, path)
 
 
 def preview(config: Config) -> str:
@@ -64,7 +76,8 @@ def preview(config: Config) -> str:
 def _genotypes(settings: Config, study: Study) -> Iterator[str]:
     yield f"Genotypes: {listing(settings.genotypes)} ({study.format.name})"
     if study.sources[0].header.names is None:
-        yield "Its columns have no names, so they are taken to be in the order of the population table."
+        table = "sample map" if settings.samples else "population table"
+        yield f"Its columns have no names, so they are taken to be in the order of the {table}."
     if block := next(filtered_blocks(settings, study, 0), None):
         tally = {Reason(code).name.lower(): count for code, count in enumerate(np.bincount(block.reasons))}
         found = tally_in_words(tally)

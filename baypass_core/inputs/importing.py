@@ -25,7 +25,7 @@ from baypass_core.inputs.filters.rules import (
     reduce_to_two_alleles,
     site_depths,
 )
-from baypass_core.inputs.formats.registry import WITHOUT_POSITIONS
+from baypass_core.inputs.formats.registry import LIKE_VCF, PLINK, SYNC
 from baypass_core.inputs.parts import Parts, write_part
 from baypass_core.inputs.study import Study
 from baypass_core.model.arrays import UNPLACED, Arrays
@@ -52,6 +52,7 @@ def import_identity(settings: InputSettings, study: Study) -> dict[str, Any]:
         "pool_sizes": study.pool_sizes.tolist(),
         "likelihoods": study.has_likelihoods.tolist(),
         "inbred": settings.inbred,
+        "chromosomes": [np.asarray(source.chromosomes).tolist() for source in study.sources],
         "ploidies": [
             [[places.as_json, copies.tolist()] for places, copies in source.ploidies]
             for source in study.sources
@@ -159,7 +160,7 @@ def finalise(
     rules = AlleleRules.of(chosen, opened.is_pileup)
     least, most = _depth_limits([chosen.min_depth, chosen.max_depth], opened, len(is_pool))
     max_missing = float(least is None) if chosen.max_missing is None else chosen.max_missing
-    shared, why = repeats.shared_positions(opened, by_counts=study.format in WITHOUT_POSITIONS)
+    shared, why = repeats.shared_positions(opened, by_counts=study.format not in (*LIKE_VCF, PLINK, SYNC))
     # The sites before the first record that showed a file to be a pileup were not tested for errors.
     untested = opened.is_pileup and not any(source.header.is_pileup for source in study.sources)
     judges_alleles = least is not None or rules.min_maf or untested

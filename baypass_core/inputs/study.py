@@ -9,8 +9,20 @@ from numpy.typing import NDArray
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import Source
-from baypass_core.inputs.formats.registry import COUNTS, LIKE_VCF, Format, format_of
-from baypass_core.inputs.suitability import check_options, check_source, choose_likelihoods
+from baypass_core.inputs.formats.registry import (
+    COUNTS,
+    FREQUENCIES,
+    LIKE_VCF,
+    OF_POPULATIONS,
+    Format,
+    format_of,
+)
+from baypass_core.inputs.suitability import (
+    check_options,
+    check_source,
+    choose_likelihoods,
+    sampled_chromosomes,
+)
 from baypass_core.inputs.tables import joining, populations
 from baypass_core.inputs.tables.contig_groups import NamedGroup, read_groups
 from baypass_core.inputs.tables.covariates import Covariate, read_contrasts, read_covariates
@@ -59,7 +71,7 @@ class Study:
     def _about_pools(self) -> list[str]:
         if self.single_individuals and self.sources[0].header.has_reads:
             return ["Each sample is taken to be one individual. If they are pools, give their pool_size."]
-        if self.format is not COUNTS or self.pool_sizes.all():
+        if self.format not in (COUNTS, FREQUENCIES) or self.pool_sizes.all():
             return []
         others = listing(np.array(self.populations)[self.pool_sizes == 0])
         counts = f"Counts of {others}" if self.pool_sizes.any() else "Counts"
@@ -68,8 +80,8 @@ class Study:
 
 def read_study(settings: InputSettings) -> Study:
     """Read the tables and the start of the genotypes, and refuse all that they show to be wrong."""
-    kind = _common_format(settings.genotypes)
     known = joining.possible_names(settings)
+    kind = _common_format(settings.genotypes, known)
     headers = [kind.read_header(path, known) for path in settings.genotypes]
     headers = [replace(header, names=header.names and composed(header.names)) for header in headers]
     join = joining.join_columns(settings, kind, headers)
@@ -88,11 +100,13 @@ def read_study(settings: InputSettings) -> Study:
         source = Source(path, header, names, members, pool_sizes > 0, has_likelihoods)
         check_source(source, kind, settings)
         sources.append(replace(source, keep_failed=settings.filters.keep_failed, inbred=settings.inbred))
-    check_options(settings, kind, pool_sizes > 0)
+    check_options(settings, kind, headers, pool_sizes > 0)
     groups = read_groups(settings, join, names, pool_sizes, headers)
     for i, positions in enumerate(settings.positions or [None] * len(sources)):
         ploidies = tuple(group.ploidies[i] for group in groups if group.ploidies)
         sources[i] = replace(sources[i], positions=positions, ploidies=ploidies)
+        if kind is FREQUENCIES and "DP" not in headers[i].fields:
+            sources[i] = replace(sources[i], chromosomes=sampled_chromosomes(sources[i], table))
 
     definitions, covariates = read_covariates(table, settings.covariates, names)
     contrasts = read_contrasts(table, settings.contrasts, names)
@@ -119,19 +133,20 @@ def read_study(settings: InputSettings) -> Study:
         left_out={why: listed for why, listed in join.left_out.items() if listed},
         name_columns=join.name_columns,
         groups=groups,
-        single_individuals=kind is not COUNTS
+        single_individuals=kind not in OF_POPULATIONS
         and not (settings.samples or pool_sizes.any())
         and all(len(columns) == 1 for columns in sources[0].members),
     )
 
 
-def _common_format(paths: list[Path]) -> Format:
-    kinds = dict.fromkeys(format_of(path).name for path in paths)
-    if len(kinds) > 1:
-        raise InputError(f"genotypes: the files must share one format, but they are {listing(kinds)}")
+def _common_format(paths: list[Path], known: set[str]) -> Format:
+    kind, *others = kinds = dict.fromkeys(format_of(path, known) for path in paths)
+    if others:
+        names = listing(one.name for one in kinds)
+        raise InputError(f"genotypes: the files must share one format, but they are {names}")
     if twice := repeated([str(path.resolve()) for path in paths]):
         raise InputError(f"genotypes: {twice[0]} is listed twice")
-    return format_of(paths[0])
+    return kind
 
 
 def _read_omega(path: Path, table: Table, kind: Format, source: Source) -> NDArray[np.float64]:
@@ -141,7 +156,7 @@ def _read_omega(path: Path, table: Table, kind: Format, source: Source) -> NDArr
         if len(omega) != len(names):
             raise InputError(f"Ω has {len(omega)} rows, but there are {len(names)} populations", path)
         columns = np.concatenate(source.members)
-        if kind is COUNTS and (np.diff(columns) < 0).any():
+        if kind in (COUNTS, FREQUENCIES) and (np.diff(columns) < 0).any():
             cause = (
                 f"Ω has no names, and {table.label} and {source.path} order the populations differently; "
                 "add the names as a header and a first column"

@@ -7,22 +7,26 @@ from numpy.typing import NDArray
 
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import InputError
-from baypass_core.inputs.blocks import Source
+from baypass_core.inputs.blocks import Header, Source
 from baypass_core.inputs.filters.regions import PlaceFilter
-from baypass_core.inputs.formats.registry import LFMM, LIKE_VCF, PLINK, SYNC, WITHOUT_POSITIONS, Format
+from baypass_core.inputs.formats.registry import BEAGLE, LIKE_VCF, OF_INDIVIDUALS, SYNC, Format
 from baypass_core.inputs.formats.vcf_fields import LIKELIHOODS
+from baypass_core.inputs.tables.populations import Table, sizes_under
 from baypass_core.inputs.tables.positions import read_positions
+from baypass_core.inputs.tables.sheets import find_heading
 from baypass_core.names import listing
+
+CHROMOSOMES = "chromosomes"
 
 
 def choose_likelihoods(
     settings: InputSettings, kind: Format, names: list[str], is_pool: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
     """Which populations are read from genotype likelihoods."""
-    if not settings.likelihoods:
-        return np.zeros(len(names), bool)
+    if kind is BEAGLE or not settings.likelihoods:
+        return np.full(len(names), kind is BEAGLE)
     if kind not in LIKE_VCF:
-        raise InputError(f"likelihoods: only a VCF holds them, and the genotypes are {kind.name}")
+        raise InputError(f"likelihoods: only a VCF holds them, or a Beagle file, and this is {kind.name}")
     individuals = [name for name, pool in zip(names, is_pool, strict=True) if not pool]
     wanted = individuals if settings.likelihoods is True else settings.likelihoods
     if not individuals:
@@ -44,7 +48,7 @@ def check_source(source: Source, kind: Format, settings: InputSettings) -> None:
     refuse(absent, "this file has no sample of {}; the files must hold the same populations")
     if kind is SYNC:
         refuse(~source.is_pool, "a sync file holds pools, so give a pool_size for {}", settings.table_label)
-    if kind in (PLINK, LFMM):
+    if kind in OF_INDIVIDUALS:
         cause = f"{kind.name} files hold individuals, so remove the pool_size of {{}}"
         refuse(source.is_pool, cause, settings.table_label)
     if kind in LIKE_VCF:
@@ -59,16 +63,34 @@ def check_source(source: Source, kind: Format, settings: InputSettings) -> None:
             refuse(~source.is_pool & ~source.has_likelihoods, cause)
 
 
-def check_options(settings: InputSettings, kind: Format, is_pool: NDArray[np.bool_]) -> None:
+def sampled_chromosomes(source: Source, table: Table) -> NDArray[np.int32]:
+    """For each column of frequencies that have no depths, its population's entry under `chromosomes`."""
+    has_column = find_heading(table.headings, [CHROMOSOMES]) is not None
+    if source.is_pool.any() or not has_column or any(len(own) > 1 for own in source.members):
+        cause = (
+            "frequencies need depths, in columns such as NAME_freq and NAME_depth. For individuals, "
+            f"a column {CHROMOSOMES} (twice the diploids) in {table.label} may serve instead"
+        )
+        raise InputError(cause, source.path)
+    sizes = np.zeros(source.header.columns, np.int32)
+    sizes[np.concatenate(source.members)] = sizes_under(table, CHROMOSOMES, source.populations)
+    return sizes
+
+
+def check_options(
+    settings: InputSettings, kind: Format, headers: list[Header], is_pool: NDArray[np.bool_]
+) -> None:
     """Refuse options that would be ignored, and read the files that the others name."""
-    if settings.positions:
-        if kind not in WITHOUT_POSITIONS:
-            raise InputError(f"positions: a {kind.name} file has its own")
-        if len(settings.positions) != (files := len(settings.genotypes)):
-            raise InputError(f"positions: give one file for each of the {files} genotype files")
-        if len({"ref" in next(read_positions(path)) for path in settings.positions}) > 1:
-            raise InputError("positions: some of the files have alleles and some do not")
-    has_positions = kind not in WITHOUT_POSITIONS or bool(settings.positions)
+    has_own = headers[0].has_positions
+    if len({(header.has_positions, tuple(getattr(header, "sites", ()))) for header in headers}) > 1:
+        raise InputError("genotypes: the files must describe their SNPs by the same columns")
+    if settings.positions and has_own:
+        raise InputError(f"positions: a {kind.name} file has its own")
+    if settings.positions and len(settings.positions) != len(headers):
+        raise InputError(f"positions: give one file for each of the {len(headers)} genotype files")
+    if len({"ref" in next(read_positions(path)) for path in settings.positions}) > 1:
+        raise InputError("positions: some of the files have alleles and some do not")
+    has_positions = has_own or bool(settings.positions)
     groups = {f"contig_groups.{name}": group for name, group in (settings.contig_groups or {}).items()}
     for section, places in {"filters": settings.filters, "fit_snps": settings.fit_snps, **groups}.items():
         if places.needs_positions and not has_positions:

@@ -1,4 +1,4 @@
-"""Small studies that are easily misread, each beside its right values.
+"""Small studies that are easily misread, each beside its right values or what its refusal `mentions`.
 
 A `calls.vcz.zip` is what bio2zarr 0.2.1 made of the VCF: `vcf2zarr convert -l 2`.
 """
@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from baypass_core.config.reading import load_config
 from baypass_core.errors import InputError
+from baypass_core.inputs.checking import preview
 
 CASES = Path(__file__).parent / "cases"
 STORES = sorted(CASES.glob("*/calls.vcz.zip"))
@@ -24,6 +26,7 @@ def assert_right(folder, monkeypatch, config, **changes):
         "position": [position if position > 0 else None for position in result.variant_position.tolist()],
         "contig": result.contig_id[result.variant_contig].tolist(),
         "dropped_total": sum(result.dropped.values()),
+        "covariates": result.study.covariates.tolist(),
     }
     expected = json.loads(Path("expected.json").read_text())
     rule = expected.pop("right")
@@ -34,7 +37,14 @@ def assert_right(folder, monkeypatch, config, **changes):
 
 @pytest.mark.parametrize("config", sorted(CASES.glob("*/config*.yaml")), ids=lambda path: path.parent.name)
 def test_case(folder, monkeypatch, config):
-    assert_right(folder, monkeypatch, config)
+    monkeypatch.chdir(config.parent)
+    if words := json.loads(Path("expected.json").read_text()).get("mentions"):
+        with pytest.raises(InputError) as refusal:
+            preview(load_config(config))
+        assert [word for word in words if word not in str(refusal.value)] == []
+    else:
+        assert "No fault found" in preview(load_config(config))
+        assert_right(folder, monkeypatch, config)
 
 
 @pytest.mark.parametrize("archive", STORES, ids=lambda path: path.parent.name)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.formats import lfmm, plink, vcf
+from baypass_core.inputs.formats import matrix, plink, vcf
 from baypass_core.inputs.tables import text
 from tests.inputs.files import counts_text, lines
 
@@ -16,7 +16,7 @@ from tests.inputs.files import counts_text, lines
 def small_blocks(monkeypatch):
     monkeypatch.setattr(text.read_batches, "__defaults__", (1, 300))
     monkeypatch.setattr(vcf, "BATCH_CHARACTERS", 300)
-    monkeypatch.setattr(lfmm, "BLOCK_CELLS", 40)
+    monkeypatch.setattr(matrix, "BLOCK_CELLS", 40)
     monkeypatch.setattr(plink, "BLOCK_CELLS", 20)
 
 
@@ -323,3 +323,9 @@ def test_a_tab_in_a_sync_contig_is_refused(folder):
     file = folder.write("x.sync", '"c\td"\t1\tA\t9:9:0:0:0:0\t9:9:0:0:0:0\n')
     with pytest.raises(InputError, match=r"line 1: the contig.* has a tab"):
         folder.imported(file, folder.table("ab", 40))
+
+
+def test_the_alleles_of_a_positions_file_stay_with_their_snps(folder):
+    positions = folder.write("p.txt", "c 1 A T\nc 2 C G\nc 3 G A\n")
+    result = folder.imported(folder.write("n.txt", "1 2 3 4\n" * 3), folder.table("ab"), positions=positions)
+    assert result.variant_allele.tolist() == [["A", "T"], ["C", "G"], ["G", "A"]]

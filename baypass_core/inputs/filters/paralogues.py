@@ -39,9 +39,15 @@ def has_excess(diploids: NDArray[Any]) -> NDArray[np.bool_]:
     excess, variance = _moments(diploids)
 
     is_odd = _stands_out(excess, variance)
-    if len(sites := np.flatnonzero(is_odd.any(axis=1))):
-        is_hybrid = np.zeros_like(is_odd)
-        is_hybrid[sites] = is_odd[sites] & _fits_a_cross(diploids[:, sites])
+    if len(
+        sites := np.flatnonzero(is_odd.any(axis=1) | _stands_out(excess.sum(axis=1), variance.sum(axis=1)))
+    ):
+        # A small population may hold most of an excess without standing out by itself.
+        is_hybrid, is_largest = (
+            np.zeros_like(is_odd),
+            excess[sites].argmax(axis=1)[:, None] == range(len(excess.T)),
+        )
+        is_hybrid[sites] = (is_odd[sites] | is_largest) & _fits_a_cross(diploids[:, sites])
         everyone[:, sites] -= (diploids[:, sites] * is_hybrid[sites]).sum(
             axis=2, keepdims=True, dtype=np.int32
         )

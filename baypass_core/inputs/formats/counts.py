@@ -74,6 +74,13 @@ def read_headings(cells: list[str]) -> dict[str, Columns]:
     )
 
 
+def is_header(cells: list[str], row_names: int) -> bool:
+    """Whether these are headings of counts, or R's own for a table without row names."""
+    with suppress(ValueError):
+        return (cells[0] == "V1" and not row_names) or bool(read_headings(cells))
+    return False
+
+
 def _columns(name: str, found: list[tuple[str, int]], alleles: list[str]) -> Columns:
     roles = {"total" if label in TOTAL_LABELS else label: column for label, column in found}
     if not len(found) == len(roles) == 2:
@@ -90,6 +97,7 @@ class CountsHeader(Header):
     places: tuple[Columns, ...] = ()
     # Columns of text, such as the SNPs' names or remarks, which are passed over.
     notes: tuple[int, ...] = ()
+    has_positions: bool = False
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> CountsHeader:
@@ -102,8 +110,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> CountsHeader:
     if first < len(rows) and _is_known(rows[first].cells, columns, known):
         first += _header_names(rows[:first], columns, known, path)[0] is None
     if first == len(rows):
-        cause = "there are no rows of counts; other formats end in .vcf, .bcf, .vcz, .sync, .bed or .lfmm"
-        raise InputError(cause, path)
+        raise InputError("there are no rows of counts", path)
     line, cells = rows[first]
     if separator.isspace() and not notes:  # rows of counts mix tabs and spaces freely
         separator, cells = " ", " ".join(cells).split()
@@ -244,10 +251,14 @@ def read_all(path: Path) -> NDArray[np.int32]:
     return np.concatenate(list(read_counts(path, header, header.labels)))
 
 
+def of_populations(counts: NDArray[np.int32], source: Source) -> NDArray[np.int32]:
+    """The populations' counts from those of the file's columns. An inbred line's 1 1 becomes missing."""
+    summed = source.by_population(counts)
+    return summed // np.where(source.is_pool, 1, 2).astype(np.int32)[:, None] if source.inbred else summed
+
+
 def read_blocks(source: Source) -> Iterator[Block]:
     assert isinstance(source.header, CountsHeader)
-    batches: Iterator[NDArray[np.int32]]
-    batches = map(source.by_population, read_counts(source.path, source.header, source.labels))
-    if source.inbred:  # a heterozygous line's 1 1 becomes missing
-        batches = (counts // np.where(source.is_pool, 1, 2).astype(np.int32)[:, None] for counts in batches)
-    return with_positions(map(Block, batches), source)
+    batches = read_counts(source.path, source.header, source.labels)
+    blocks = ((Block(of_populations(counts, source)), None) for counts in batches)
+    return (block for block, _ in with_positions(blocks, source))

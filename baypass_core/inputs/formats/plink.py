@@ -46,7 +46,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
         raise InputError("its .fam or its .bim is empty", path)
     families, names, _, _, sexes = map(list, zip(*rows, strict=True))
     codes = [ploidy.SEXES.get(sex.lower(), ploidy.UNKNOWN) for sex in sexes]
-    return Header(len(rows), names, families=families, sexes=codes, is_from_plink=True)
+    return Header(len(rows), names, families=families, sexes=codes)
 
 
 class _Bed:
@@ -127,8 +127,7 @@ def _block(sites: pl.DataFrame, doses: NDArray[np.int8], source: Source) -> Bloc
     block.positions = source.placed(sites["contig"], sites["position"])
     set_alleles(block, sites["ref"], sites["alt"])
     assert block.alleles is not None
-    is_excluded = sites["excluded"].to_numpy()
-    block.reasons[is_excluded], block.positions[is_excluded] = Reason.FAILED_FILTER, 0
+    block.reasons[sites["excluded"].to_numpy()] = Reason.FAILED_FILTER
     individuals.count_doses(block, doses, source)
     if not np.diff(block.positions).all():
         used = doses[:, source.columns_of(~source.is_pool)]

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
 from baypass_core.config.inputs import InputSettings
 from baypass_core.errors import UNREADABLE, InputError
 from baypass_core.inputs.blocks import Header
-from baypass_core.inputs.formats.registry import COUNTS, SYNC, Format
-from baypass_core.inputs.tables import populations
-from baypass_core.inputs.tables.layout import trimmed
+from baypass_core.inputs.formats.registry import OF_INDIVIDUALS, OF_POPULATIONS, Format
+from baypass_core.inputs.tables import numbers, populations
+from baypass_core.inputs.tables.layout import Row, trimmed
 from baypass_core.inputs.tables.populations import (
     POOL_SIZE,
+    ROW_NUMBER,
     Table,
     data_columns,
     join_sheets,
@@ -53,7 +54,21 @@ def _distinct(names: Iterable[str | None]) -> list[str]:
 
 def _read_sheets(settings: InputSettings, known: Iterable[str] = ()) -> list[Sheet]:
     names = set(known)
-    return [read_sheet(path, names, [POOL_SIZE, *settings.used_columns]) for path in settings.populations]
+    first, *others = (
+        read_sheet(path, names, [POOL_SIZE, *settings.used_columns]) for path in settings.populations
+    )
+    # The first line of a bare list is a name if it is a number, or if another table has it.
+    if len(top := trimmed(first.headings)) == 1 and len(first.columns) == 1:
+        held = (other.names(column) for other in others for column in range(len(other.columns)))
+        if numbers.is_number(top[0]) or folded(top[0]) in chain(*held):
+            first = Sheet(first.path, [], [Row(first.rows[0].line - 1, top), *first.rows])
+    return [first, *others]
+
+
+def _numbered(sheet: Sheet) -> Sheet:
+    """A table of individuals that has no names for them, with a first column of the rows' numbers."""
+    rows = [Row(line, [str(number), *cells]) for number, (line, cells) in enumerate(sheet.rows, 1)]
+    return replace(sheet, headings=sheet.headings and [ROW_NUMBER, *sheet.headings], rows=rows)
 
 
 def possible_names(settings: InputSettings) -> set[str]:
@@ -72,7 +87,7 @@ def join_columns(settings: InputSettings, kind: Format, headers: list[Header]) -
     if settings.samples:
         join = _join_samples(settings, settings.samples, kind, headers)
     else:
-        join = _join_populations(settings, headers)
+        join = _join_populations(settings, kind, headers)
     for sheet, key, _ in join.table.parts:
         join.name_columns.append(f"In {sheet.path}, {sheet.label(key)} names the populations.")
     return join
@@ -80,15 +95,21 @@ def join_columns(settings: InputSettings, kind: Format, headers: list[Header]) -
 
 def _join_samples(settings: InputSettings, path: Path, kind: Format, headers: list[Header]) -> Join:
     for file, header in zip(settings.genotypes, headers, strict=True):
-        if header.names is None and kind in (COUNTS, SYNC):
-            raise InputError(f"samples is given, but this {kind.name} file names no samples", file)
+        if header.names is None and kind in OF_POPULATIONS:
+            cause = f"samples is given, but this {kind.name} file names no samples"
+            raise InputError(f"{cause}; a bare table of 0, 1 and 2 must end in .lfmm", file)
         if twice := repeated(header.names or []):
             raise InputError(f"sample {twice[0]} is listed twice", file)
     genotyped = _distinct(name for header in headers for name in header.names or [])
     sheet = read_sheet(path, genotyped)
-    sample = sample_column(sheet, genotyped)
+    may_name = len(sheet.columns) > 1 and (
+        not sheet.headings or find_heading(sheet.headings, SAMPLE_HEADINGS) is not None
+    )
+    lacks_names = not (genotyped or may_name or any(map(sheet.is_distinct, range(len(sheet.columns)))))
+    sheet = _numbered(sheet) if lacks_names else sheet
+    sample = 0 if lacks_names else sample_column(sheet, genotyped)
     others = (cell for i, cells in enumerate(sheet.columns) if i != sample for cell in cells)
-    sheets = _read_sheets(settings, others)
+    sheets = [sheet if lacks_names and one.path == path else one for one in _read_sheets(settings, others)]
     population = population_column(sheet, sample, sheets, settings.used_columns)
     members = read_members(sheet, sample, population)
     table = join_sheets(sheets, _distinct(members.values()), settings.used_columns, members)
@@ -120,7 +141,7 @@ def _join_samples(settings: InputSettings, path: Path, kind: Format, headers: li
     return join
 
 
-def _join_populations(settings: InputSettings, headers: list[Header]) -> Join:
+def _join_populations(settings: InputSettings, kind: Format, headers: list[Header]) -> Join:
     """Without a sample map, a column is a population or belongs to its PLINK family."""
     used = settings.used_columns
     labels = [header.names or [] for header in headers]
@@ -135,7 +156,10 @@ def _join_populations(settings: InputSettings, headers: list[Header]) -> Join:
     advice = "set samples to a table of sample and population"
     if known and name_column(sheets[0], known, used) is None:
         cause = f"none of its names ({listing(known)}) is a population of {sheets[0].path}; {advice}"
+        cause += _about_prefixes(known, sheets[0])
         raise InputError(cause, settings.genotypes[0])
+    if kind in OF_INDIVIDUALS and name_column(sheets[0], known, used) is None:
+        sheets[0] = _numbered(sheets[0])
     join = Join(table := join_sheets(sheets, known, used), [])
 
     for file, header, names in zip(settings.genotypes, headers, labels, strict=True):
@@ -231,8 +255,15 @@ def sample_column(sheet: Sheet, genotyped: Collection[str]) -> int:
     if not names:
         return next(filter(sheet.is_distinct, range(len(sheet.columns))), 0) if column is None else column
     if column is None or names.isdisjoint(sheet.names(column)):
-        raise InputError(f"names none of the genotypes' samples, which are {listing(genotyped)}", sheet.path)
+        cause = f"names none of the genotypes' samples, which are {listing(genotyped)}"
+        raise InputError(cause + _about_prefixes(genotyped, sheet), sheet.path)
     return column
+
+
+def _about_prefixes(names: Collection[str], sheet: Sheet) -> str:
+    ends = tuple({f"_{cell}" for cells in sheet.columns for cell in cells})
+    advice = ". They seem to have PLINK's family prefix: add it in the table, or export with id-paste=iid"
+    return advice if all(name.endswith(ends) for name in names) else ""
 
 
 def population_column(sheet: Sheet, sample: int, tables: Sequence[Sheet], used: Collection[str]) -> int:

@@ -74,7 +74,9 @@ def no_data_codes(values: NDArray[np.float64]) -> list[int]:
     """Where a variable has a code such as −9999, further from the rest than they span or alone below 0."""
     is_code = np.array([bool(_NO_DATA.fullmatch(str(value).removesuffix(".0"))) for value in values], bool)
     rest = values[~is_code & ~np.isnan(values)]
-    low, high = (rest.min(), rest.max()) if len(rest) else (0, 0)
+    if not len(rest):
+        return []
+    low, high = rest.min(), rest.max()
     is_apart = (np.abs(values - values.clip(low, high)) > high - low) | ((values < 0) & (low >= 0))
     return np.flatnonzero(is_code & is_apart).tolist()
 

@@ -15,11 +15,18 @@ from baypass_core.config.sections import is_pattern
 from baypass_core.errors import UNREADABLE, InputError
 from baypass_core.inputs.tables import numbers
 from baypass_core.inputs.tables.layout import Row, trimmed
-from baypass_core.inputs.tables.sheets import POPULATION_HEADINGS, Sheet, find_heading, plain, read_sheet
+from baypass_core.inputs.tables.sheets import (
+    POPULATION_HEADINGS,
+    SAMPLE_HEADINGS,
+    Sheet,
+    find_heading,
+    plain,
+    read_sheet,
+)
 from baypass_core.model.parameters import MAX_POOL_SIZE
 from baypass_core.names import folded, listing, match_names
 
-POOL_SIZE = "pool_size"
+POOL_SIZE, ROW_NUMBER = "pool_size", "row number"
 # Without letter case and punctuation, so "Latitude (°N)" is "latituden".
 DEGREE_HEADINGS = (
     re.compile(r"(decimal)?lat(itude)?(dd|deg(rees)?)?n?"),
@@ -162,10 +169,10 @@ def name_column(sheet: Sheet, known: Collection[str], used: Collection[str] = ()
     if known or usual is not None:
         return sheet.find_names([set(map(folded, known))], usual, "population", skip=data)
     distinct = [i for i in range(len(sheet.columns)) if sheet.is_distinct(i) and i not in data]
-    unheaded = [i for i in distinct if not sheet.heading(i)]
+    numbered = [i for i in distinct if plain(sheet.heading(i)) in ("", plain(ROW_NUMBER), *SAMPLE_HEADINGS)]
     # Inland and "inland." are two spellings of a group sooner than two populations.
     words = sorted(filter(sheet.is_text, distinct), key=lambda i: -len(set(map(plain, sheet.names(i)))))
-    return next(iter(words or unheaded), None)
+    return next(iter(words or numbered), None)
 
 
 def data_columns(sheet: Sheet, used: Collection[str]) -> set[int]:

@@ -9,11 +9,11 @@ from typing import Any
 import polars as pl
 
 from baypass_core.errors import InputError
-from baypass_core.inputs.blocks import MAX_POSITION, Block, Source
+from baypass_core.inputs.blocks import MAX_POSITION, UNKNOWN_CHROMOSOME, Block, Reason, Source
 from baypass_core.inputs.tables import numbers
 from baypass_core.inputs.tables.layout import read_start, split_lines
 from baypass_core.inputs.tables.sheets import find_heading
-from baypass_core.inputs.tables.text import read_batches, read_lines
+from baypass_core.inputs.tables.text import ending, read_batches, read_lines
 from baypass_core.model.arrays import NO_ID
 
 HEADINGS = {
@@ -61,14 +61,16 @@ def whole_numbers(cells: pl.Series, lines: Any, name: str, path: Path) -> pl.Ser
 
 
 def read_plink_sites(path: Path, size: int = 2**20) -> Iterator[pl.DataFrame]:
-    """A .bim, or a .map, which has no alleles. The column `excluded` is for PLINK's negative positions."""
-    names = ["contig", "id", "cM", "bp", *(["alt", "ref"] if ".bim" in path.suffixes[-2:] else [])]
+    """A .bim, or a .map, which has no alleles. PLINK excludes the SNPs at negative positions."""
+    names = ["contig", "id", "cM", "bp", *(["alt", "ref"] if ending(path) == ".bim" else [])]
     if len(next(read_lines(path), (0, ""))[1].split()) == len(names) - 1:
         names.remove("cM")
     columns = {name: column for column, name in enumerate(names) if name != "cM"}
     for sites in read_columns(path, columns, " ", size=size):
         position = whole_numbers(sites["bp"].str.strip_prefix("-"), sites["line"], "position", path)
-        yield sites.with_columns(position=position, excluded=pl.col("bp").str.starts_with("-"))
+        excluded = sites["bp"].str.starts_with("-")
+        position *= ~(excluded | sites["contig"].is_in(UNKNOWN_CHROMOSOME))
+        yield sites.with_columns(position=position, excluded=excluded)
 
 
 def _is_place(cells: list[str]) -> bool:
@@ -109,6 +111,8 @@ def _find_columns(path: Path) -> tuple[dict[str, int], str, int]:
         columns |= {"id": 2, "ref": 3, "alt": 4}
     elif _are_alleles(cells[2:4]):
         columns |= {"ref": 2, "alt": 3}
+    elif ending(path) == ".bed" and any(map(numbers.is_number, cells[2:3])):
+        columns |= {"start": 1, "position": 2} | ({"id": 3} if len(cells) > 3 else {})
     elif any(map(numbers.is_number, cells[2:4])):
         cause = "several columns could be the position; add a header that names contig and position"
         raise InputError(cause, path, line)
@@ -117,25 +121,37 @@ def _find_columns(path: Path) -> tuple[dict[str, int], str, int]:
 
 def read_positions(path: Path) -> Iterator[pl.DataFrame]:
     """A positions file in batches, with contig, position and line, and perhaps ref, alt and id."""
-    frames = read_columns(path, *_find_columns(path))
-    return (_with_place_split(frame, path) if "place" in frame else frame for frame in frames)
+    top = next(read_lines(path), (0, ""))[1].split()
+    if ending(path) in (".map", ".bim") and any(map(numbers.is_number, top[2:3])):
+        yield from read_plink_sites(path)
+        return
+    for frame in read_columns(path, *_find_columns(path)):
+        if "start" in frame and len(wrong := frame.filter(pl.col("position") != pl.col("start") + 1)):
+            raise InputError(
+                "a SNP's interval must be one base: BED writes 100 as 99 100", path, wrong["line"][0]
+            )
+        places = (
+            split_places(frame["place"], frame["line"], "^(.+):([^:]*)$", path) if "place" in frame else {}
+        )
+        yield frame.with_columns(**places)
 
 
-def _with_place_split(frame: pl.DataFrame, path: Path) -> pl.DataFrame:
-    contigs, places = frame["place"].str.extract_groups("^(.+):([^:]*)$").struct.unnest()
-    if len(wrong := frame.filter(contigs.is_null())):
-        raise InputError(f"expected contig:position, not {wrong['place'][0]!r}", path, wrong["line"][0])
-    return frame.with_columns(contig=contigs, position=whole_numbers(places, frame["line"], "position", path))
+def split_places(places: pl.Series, lines: pl.Series, pattern: str, path: Path) -> dict[str, pl.Series]:
+    """The contigs and positions in cells such as chr1:100, which are the pattern's two groups."""
+    contigs, positions = places.str.extract_groups(pattern).struct.unnest()
+    for row in contigs.is_null().arg_true():
+        raise InputError(f"expected contig:position, not {places[row]!r}", path, lines[row])
+    return {"contig": contigs, "position": whole_numbers(positions, lines, "position", path)}
 
 
-def with_positions(blocks: Iterable[Block], source: Source) -> Iterator[Block]:
-    """Blocks of a format without positions, with what the source's positions file says of their rows."""
+def with_positions(blocks: Iterable[tuple[Block, Any]], source: Source) -> Iterator[tuple[Block, Any]]:
+    """Blocks, each beside its reader's values, with what the source's positions file says of them."""
     if source.positions is None:
         yield from blocks
         return
     frames, rows = read_positions(source.positions), 0
     waiting = next(frames)
-    for block in blocks:
+    for block, values in blocks:
         while len(waiting) < len(block.counts):
             if (more := next(frames, None)) is None:
                 cause = f"has {rows + len(waiting):,} positions, but {source.path} has more rows"
@@ -144,9 +160,14 @@ def with_positions(blocks: Iterable[Block], source: Source) -> Iterator[Block]:
         own, waiting = waiting[: len(block.counts)], waiting[len(block.counts) :]
         rows += len(own)
         block.contigs, block.positions = own["contig"], own["position"].to_numpy()
-        block.alleles = own["ref", "alt"].to_numpy() if "ref" in own else None
-        block.ids = own["id"].replace(["", "NA"], NO_ID).to_numpy() if "id" in own else None
-        yield block
+        block.alleles = own["ref", "alt"].to_numpy() if "ref" in own else block.alleles
+        if "excluded" in own:
+            block.reject(own["excluded"].to_numpy(), Reason.FAILED_FILTER)
+        if "id" in own:
+            theirs, block.ids = block.ids, own["id"].replace(["", "NA"], NO_ID).to_numpy()
+            if theirs is not None and not set(theirs).isdisjoint(block.ids[block.ids != theirs]):
+                raise InputError(f"its SNPs are in another order than in {source.path}", source.positions)
+        yield block, values
     if (rest := next(filter(len, chain([waiting], frames)), None)) is not None:
         cause = f"there are more positions than the {rows:,} rows of {source.path}"
         raise InputError(cause, source.positions, rest["line"][0])

@@ -27,6 +27,11 @@ BGZF_START = bytes.fromhex("1f8b0804"), b"BC"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
+def ending(path: Path) -> str:
+    """The ending that tells a file's format, whether or not it is compressed."""
+    return Path(path.name.lower().removesuffix(".gz").removesuffix(".bgz").replace(".vcz.zip", ".vcz")).suffix
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Check that a file is there and whole, and put any failure to read it in the user's terms."""
