@@ -28,6 +28,7 @@ POPULATIONS = 20
 INDIVIDUALS = 10
 DISTINCT_LINES = 2_000
 VCF_FIELDS = {"GT": "1,Type=String", "AD": "R,Type=Integer", "DP": "1,Type=Integer", "PL": "G,Type=Integer"}
+MATRICES = ("lfmm", "geno", "by-snp", "by-sample", "beagle")
 NAMES = [f"p{j}" for j in range(POPULATIONS)]
 SAMPLES = [f"{name}_{i}" for name in NAMES for i in range(INDIVIDUALS)]
 
@@ -81,13 +82,44 @@ def write_plink(lines: int, folder: Path) -> Path:
     return folder / "calls.bed"
 
 
+def write_matrix(case: str, lines: int, folder: Path) -> Path:
+    """A table of doses, frequencies or likelihoods, with `lines` SNPs."""
+    doses = np.array([rng.binomial(2, np.repeat(p, INDIVIDUALS)) for rng, p in frequencies()])
+    header, start, separator = ["snp", *SAMPLES], "snp{},", ","
+    cells = doses.astype(str).tolist()
+    if case == "frequencies":
+        header = ["snp", *(f"{name}_{label}" for name in NAMES for label in ("freq", "depth"))]
+        cells = [[f"{b / (a + b):.4f},{a + b}" for a, b in site] for site in reads()]
+    elif case == "beagle":
+        header, start = ["marker", "allele1", "allele2", *np.repeat(SAMPLES, 3)], "chr1_{},0,3,"
+        triples = ["0.941177,0.058822,0.000001", "0.037010,0.855994,0.106996", "0.000397,0.199918,0.799685"]
+        cells = np.take(triples, doses).tolist()
+    elif case == "geno":
+        header, start, separator = [], "", ""
+    elif case == "lfmm":
+        header = []
+    elif case == "by-sample":
+        header = ["sample", *(f"snp{i}" for i in range(lines))]
+    with (path := folder / f"matrix.{case}").open("w") as file:
+        file.write(",".join(header) + "\n")
+        if case in ("lfmm", "by-sample"):
+            for sample, row in zip(SAMPLES, doses.T.astype(str), strict=True):
+                file.write(f"{sample}," * bool(header) + ",".join(np.resize(row, lines).tolist()) + "\n")
+        else:
+            rests = list(map(separator.join, cells))
+            file.writelines(f"{start.format(i + 1)}{rests[i % DISTINCT_LINES]}\n" for i in range(lines))
+    return path
+
+
 def write_case(case: str, lines: int, folder: Path) -> dict[str, Any]:
     """Write a file in which every site is a SNP, which is the slowest kind, and return its settings."""
     record = "chr1\t{}\t.\tA\tT\t99\tPASS\t.\tGT:AD:DP:PL\t"
-    pooled = case in ("counts", "sync", "pool-vcf")
+    pooled = case in ("counts", "sync", "pool-vcf", "frequencies")
     table = folder / "populations.tsv"
     table.write_text("population\tpool_size\n" + "".join(f"{n}\t{100 if pooled else ''}\n" for n in NAMES))
     settings: dict[str, Any] = {"populations": table, "likelihoods": case == "likelihoods"}
+    if case == "frequencies":
+        return settings | {"genotypes": write_matrix(case, lines, folder)}
     if case == "counts":
         name, header, start = "counts.txt", "", ""
         rests = [" ".join(f"{a} {b}" for a, b in site) for site in reads()]
@@ -106,6 +138,8 @@ def write_case(case: str, lines: int, folder: Path) -> dict[str, Any]:
         settings["samples"].write_text("".join(f"{sample}\t{sample}\n" for sample in SAMPLES))
     if case == "plink":
         return settings | {"genotypes": write_plink(lines, folder)}
+    if case in MATRICES:
+        return settings | {"genotypes": write_matrix(case, lines, folder)}
     with (folder / name).open("w") as file:
         file.write(header)
         file.writelines(f"{start.format(i + 1)}{rests[i % DISTINCT_LINES]}\n" for i in range(lines))
@@ -154,7 +188,7 @@ def report(label: str, settings: dict[str, Any], folder: Path, lines: int | None
 def main() -> None:
     # The share of --lines that keeps each file about equally large.
     shares = {"counts": 1, "sync": 1, "pool-vcf": 0.5, "vcf": 0.1, "likelihoods": 0.1}
-    shares |= {"singles": 0.1, "plink": 0.5}
+    shares |= {"singles": 0.1, "plink": 0.5, "frequencies": 1} | dict.fromkeys(MATRICES, 0.2)
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--lines", type=int, nargs="+", default=[1_000_000])
     parser.add_argument("--only", nargs="+", choices=list(shares), default=list(shares))

@@ -11,6 +11,7 @@ from baypass_core.config.run import Config
 from baypass_core.errors import InputError
 from baypass_core.inputs.blocks import Reason, dropping_cautions, tally_in_words
 from baypass_core.inputs.filters.missingness import Missingness
+from baypass_core.inputs.formats.matrix import Matrix
 from baypass_core.inputs.importing import filtered_blocks
 from baypass_core.inputs.study import Study, read_study
 from baypass_core.inputs.tables.annotation import check_contigs, read_genes
@@ -75,7 +76,9 @@ def preview(config: Config) -> str:
 
 def _genotypes(settings: Config, study: Study) -> Iterator[str]:
     yield f"Genotypes: {listing(settings.genotypes)} ({study.format.name})"
-    if study.sources[0].header.names is None:
+    if isinstance(header := study.sources[0].header, Matrix) and header.leading:
+        yield f"Its columns that hold no genotypes are {listing(map(repr, header.leading), most=30)}."
+    if header.names is None:
         table = "sample map" if settings.samples else "population table"
         yield f"Its columns have no names, so they are taken to be in the order of the {table}."
     if block := next(filtered_blocks(settings, study, 0), None):

@@ -51,6 +51,7 @@ def test_doses_import_alike_in_any_dress(folder, tables, seed):
         "pandas.csv": lines(labelled(["", *range(30)], names, mixed.T.astype(float), ""), ","),
         "places.tsv.gz": lines(labelled(["CHROM", "POS", *names], SITES, mixed, "-1")),
         "sites.csv": lines(labelled(["site", "id", *SNPS], [("x", n) for n in names], mixed.T, "9"), ";"),
+        "names_last.csv": lines([[*row[::-1], "ok"] for row in labelled(["snp", *names], SNPS, mixed)], ","),
         "no_header.txt": lines(labelled([], names, mixed.T, "-9")[1:]),
         "unnamed.csv": lines(labelled(SNPS, [[]] * 9, doses.T), ","),
         "lea.geno": lines(np.where(doses < 0, 9, doses), ""),
@@ -146,7 +147,7 @@ def test_counts_of_single_individuals_are_not_taken_for_doses(folder, text):
     [
         ("x.csv", "snp,x,y\ns1,0,2\ns2,1,2\n", r"either its rows \(s1, s2\) or its columns \(x, y\) must"),
         ("x.csv", "snp,a,b\na,0,2\nb,1,2\n", "either its rows"),
-        ("x.csv", "snp,a,b\ns1,0,2\ns2,1,2\ns3,1\n", "line 4: this row has 1 values, but the first has 2"),
+        ("x.csv", "snp,a,b\ns1,0,2\ns2,1,2\ns3,1\n", "line 4: this row has 2 values, but the first has 3"),
         ("x.csv", "snp,a,b\n" + "s,0,2\n" * 60 + "t,3,1\n", "line 62: column 2 holds '3'"),
         ("x.geno", "02\n021\n", "line 2: this row has 3 values"),
         ("x.raw", "FID IID s_A s_HET\na a 0 0\nb b 2 0\n", "--recode A, not AD"),

@@ -8,7 +8,7 @@ import re
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -47,14 +47,16 @@ class Matrix(Header):
     width: int = 0
     leading: Sequence[str] = ()
     headings: Sequence[str] = ()
+    # The columns in that order, if the file has them in another.
+    order: Sequence[int] = ()
     by_snp: bool = True
     # Which of the first cells hold a SNP's id, contig, position, ref and alt.
     sites: Mapping[str, int] = field(default_factory=dict)
     has_positions: bool = False
 
 
-def _ends_in_values(cells: list[str]) -> bool:
-    return len(cells) > 1 and all(map(numbers.is_value, cells[-2:]))
+def _has_values(cells: list[str]) -> bool:
+    return sum(numbers.is_value(cell) for cell in cells if cell) > 1
 
 
 def find_layout(path: Path, known: Collection[str]) -> tuple[Matrix, list[list[str]]]:
@@ -63,7 +65,7 @@ def find_layout(path: Path, known: Collection[str]) -> tuple[Matrix, list[list[s
     if not lines:
         raise InputError("the file is empty", path)
     peeks = [(number, line[:PEEK]) for number, line in lines.items()]
-    separator, rows = find_separator(peeks, total(_ends_in_values))
+    separator, rows = find_separator(peeks, lambda rows: total(_has_values)(rows[1:]))
     rows = [row if len(lines[row.line]) <= PEEK else row._replace(cells=row.cells[:-1]) for row in rows]
     width = max(len(split(lines[line], separator)) for line, _ in rows[-3:])
     # Titles are narrower, and R's write.table gives the rows' names no heading.
@@ -74,14 +76,21 @@ def find_layout(path: Path, known: Collection[str]) -> tuple[Matrix, list[list[s
     start, body = rows[top + is_headed].line, [cells for _, cells in rows[top + is_headed :]]
 
     def describes(column: int) -> bool:
-        if headings and plain(headings[column]) in DESCRIBING and not (column and headings[column] in known):
+        is_headed = headings and plain(headings[column]) in DESCRIBING
+        if is_headed and (not column or (headings[column] and headings[column] not in known)):
             return True
         cells = _column(body, column)
-        return 2 * sum(map(numbers.is_value, cells)) < len(cells)
+        # A column of values with a few strange ones must be refused, not passed over.
+        has_numbers = column and any(map(numbers.is_number, cells))
+        return 2 * sum(map(numbers.is_value, cells)) < len(cells) and not has_numbers
 
     width = len(headings) or width
-    skip = next(filterfalse(describes, range(width)), width)
-    layout = Matrix(0, separator=separator, first_line=start, skip=skip, width=width - skip)
+    described = list(filter(describes, range(min(width, max(map(len, body))))))
+    skip, order = len(described), []
+    if described != list(range(skip)):
+        order = [*described, *(column for column in range(width) if column not in described)]
+        headings, *body = ([cells[i] for i in order if i < len(cells)] for cells in (headings, *body))
+    layout = Matrix(0, separator=separator, first_line=start, skip=skip, width=width - skip, order=order)
     return replace(layout, leading=headings[:skip], headings=headings[skip:]), body
 
 
@@ -91,7 +100,7 @@ def _is_header(cells: list[str], known: Collection[str]) -> bool:
     are_names = is_distinct and (
         plain(cells[0]) in DESCRIBING or 2 * len(set(cells) & set(known)) > len(cells)
     )
-    return are_names or not _ends_in_values(cells)
+    return are_names or not _has_values(cells)
 
 
 def _column(rows: list[list[str]], column: int) -> list[str]:
@@ -122,7 +131,9 @@ def with_names(path: Path, layout: Matrix, body: list[list[str]], known: Collect
         return replace(layout, columns=layout.width, names=list(layout.headings) or None)
 
     rows = (line for number, line in read_lines(path, MAX_LINE) if number >= layout.first_line)
-    starts = [[*split(line[:PEEK], layout.separator), *[""] * layout.skip][: layout.skip] for line in rows]
+    cells = split_lines(pl.Series([line[:PEEK] for line in rows]), layout.separator)
+    described = (layout.order or range(layout.skip))[: layout.skip]
+    starts = [[row[i].strip() for i in described if i < len(row)] for row in cells.to_list()]
     labels, families = _column(starts, key), _column(starts, 0) if "FID" in layout.leading[:1] else None
     is_named = down or families
     # R numbers the rows that have no names.
@@ -146,10 +157,9 @@ def parser(
         cells = split_lines(texts, layout.separator)
         is_ragged = (cells.list.len() < end) | (cells.list.slice(end).list.join("").str.strip_chars() != "")
         for row in is_ragged.arg_true():
-            cause = (
-                f"this row has {len(cells[row]) - layout.skip:,} values, but the first has {layout.width:,}"
-            )
+            cause = f"this row has {len(cells[row]):,} values, but the first has {end:,}"
             raise InputError(cause, path, line_numbers[row])
+        cells = cells.list.gather(layout.order) if layout.order else cells
         flat = cells.list.slice(layout.skip, layout.width).explode()
         parsed = flat.cast(pl.Float32, strict=False)
         values, unusual = parsed.to_numpy(writable=True), parsed.is_null().arg_true()
@@ -159,7 +169,8 @@ def parser(
         values[unusual] = odd.replace_strict(known, return_dtype=pl.Float32)
         values = values.reshape(len(lines), layout.width)
         for row, column in np.argwhere(~(is_allowed(values) | np.isnan(values)))[:1].tolist():
-            cause = f"column {layout.skip + column + 1:,} holds {flat[row * layout.width + column][:30]!r}"
+            place = (layout.order or range(end))[layout.skip + column]
+            cause = f"column {place + 1:,} holds {flat[row * layout.width + column][:30]!r}"
             raise InputError(f"{cause}, but expected {expected}", path, line_numbers[row])
         return values, cells
 

@@ -173,12 +173,12 @@ def _is_share(values: NDArray[np.float32]) -> NDArray[np.bool_]:
 def read_beagle_header(path: Path, known: Collection[str] = ()) -> Matrix:
     layout, body = matrix.find_layout(path, known)
     triples = [*layout.leading, *layout.headings][3:]
-    if not triples or len(triples) % 3:
+    if not triples or len(triples) % 3 or not all(map(str.startswith, triples[2::3], triples[::3])):
         raise InputError("expected a header of marker, two alleles, and three columns for each sample", path)
     layout = replace(layout, skip=3, width=len(triples), sites={"id": 0, "ref": 1, "alt": 2})
     # ANGSD numbers its samples, in the order of its list of BAM files.
     names = None if triples[0] == "Ind0" and "Ind0" not in known else triples[::3]
-    is_placed = bool(re.match(MARKER, body[0][0]))
+    is_placed = any(re.match(MARKER, cells[0]) for cells in body)
     return replace(layout, columns=len(triples) // 3, names=names, has_positions=is_placed)
 
 

@@ -76,7 +76,7 @@ def _of_table(path: Path, known: Collection[str]) -> Format:
     headings = list(layout.headings)
     if layout.leading[:1] == ["marker"] and len(headings) > 5 and len(set(headings[-3:])) == 1:
         return BEAGLE
-    cells = {cell for row in body for cell in row[layout.skip :]}
+    cells = {cell for row in body[:-1] or body for cell in row[layout.skip :]}  # the last may be totals
     values = set(map(numbers.as_float, filter(numbers.is_number, cells)))
     is_fractions = bool(values - {0, 1}) and min(values) >= 0 and max(values) <= 1
     if is_fractions or matrices.frequency_columns(headings)[0]:
