@@ -106,13 +106,13 @@ def _stands_out(excess: NDArray[Any], variance: NDArray[Any]) -> NDArray[np.bool
 
 def _tail(diploids: NDArray[Any]) -> float:
     """The chance of so many heterozygotes or more, in all these populations (3, populations) together."""
-    laws = [_levene(2 * min(a, b) + h, a + h + b) for a, h, b in diploids.T.tolist()]
-    return float(reduce(np.convolve, laws)[(diploids[1] // 2).sum() :].sum())
+    distributions = [_levene(2 * min(a, b) + h, a + h + b) for a, h, b in diploids.T.tolist()]
+    return float(reduce(np.convolve, distributions)[(diploids[1] // 2).sum() :].sum())
 
 
 @lru_cache(maxsize=2**12)
 def _levene(minor: int, individuals: int) -> NDArray[np.float64]:
-    """The law of half the heterozygotes, rounded down: their number is odd exactly if `minor` is."""
+    """The distribution of half the heterozygotes, rounded down: they are odd exactly if `minor` is."""
     heterozygotes = np.arange(minor % 2, minor + 1, 2)
     rare = (minor - heterozygotes) // 2
     genotypes = np.array([rare, heterozygotes, individuals - heterozygotes - rare])

@@ -264,7 +264,8 @@ class _Records:
                 has_third = np.fmax.reduce(logs) - np.fmax.reduce(found) >= THIRD_ALLELE_EVIDENCE
                 self.block.reject(self.indices[has_third.any(axis=0)], Reason.MULTI_ALLELIC)
             pair = _first_known(pair, found)
-        is_bare = np.isnan(pair[0]) & self.source.columns_of(wanted)[:, None] & (_highest(self.calls) >= 0).T
+        is_called = self.is_seen & self.source.columns_of(wanted) & (_highest(self.calls) >= 0)
+        is_bare = np.isnan(pair[0]) & is_called.T
         return _first_known(pair, self._of_calls(is_bare)) if is_bare.any() else pair
 
     def _of_calls(self, is_bare: NDArray[np.bool_]) -> NDArray[np.float64]:

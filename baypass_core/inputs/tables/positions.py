@@ -1,4 +1,4 @@
-"""Long tables of places on the genome: a counts file's positions, a .bim, a BED file."""
+"""Long tables of places on the genome: a file of positions, PLINK's .bim or .map, a BED file."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
