@@ -78,3 +78,14 @@ def test_data_that_gzip_cannot_decode_are_refused(folder):
     file.write_bytes(gzip.compress(b"1 2 3 4\n")[:10] + b"\xff" * 50)
     with pytest.raises(InputError, match="cannot be read"):
         folder.imported(file, folder.table("ab"))
+
+
+def test_a_vcf_zarr_keeps_stacked_mutations(folder):
+    settings = write_vcz(folder, np.random.default_rng(1).integers(0, 2, (3, 8, 2)), (2, 8), 3)
+    group = zarr.open_group(settings["genotypes"])
+    group["variant_position"][:] = 5
+    assert folder.imported(**settings).dropped == {"repeated": 2}
+    group.create_array(
+        "variant_MULTIALLELIC", data=np.ones(3, bool), chunks=(2,), config={"write_empty_chunks": True}
+    )
+    assert folder.imported(**settings).dropped == {}

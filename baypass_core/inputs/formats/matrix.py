@@ -159,7 +159,7 @@ def parser(
         for row in is_ragged.arg_true():
             cause = f"this row has {len(cells[row]):,} values, but the first has {end:,}"
             raise InputError(cause, path, line_numbers[row])
-        cells = cells.list.gather(layout.order) if layout.order else cells
+        cells = cells.list.gather(list(layout.order)) if layout.order else cells
         flat = cells.list.slice(layout.skip, layout.width).explode()
         parsed = flat.cast(pl.Float32, strict=False)
         values, unusual = parsed.to_numpy(writable=True), parsed.is_null().arg_true()
