@@ -6,6 +6,7 @@ Each file is imported into a part by a job of its own, which drops what needs no
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from baypass_core.inputs.filters.rules import (
     reduce_to_two_alleles,
     site_depths,
 )
-from baypass_core.inputs.formats.registry import WITHOUT_POSITIONS
+from baypass_core.inputs.formats.registry import LIKE_VCF, PLINK, SYNC
 from baypass_core.inputs.parts import Parts, write_part
 from baypass_core.inputs.study import Study
 from baypass_core.model.arrays import UNPLACED, Arrays
@@ -51,6 +52,7 @@ def import_identity(settings: InputSettings, study: Study) -> dict[str, Any]:
         "pool_sizes": study.pool_sizes.tolist(),
         "likelihoods": study.has_likelihoods.tolist(),
         "inbred": settings.inbred,
+        "chromosomes": [np.asarray(source.chromosomes).tolist() for source in study.sources],
         "ploidies": [
             [[places.as_json, copies.tolist()] for places, copies in source.ploidies]
             for source in study.sources
@@ -66,7 +68,7 @@ def filtered_blocks(settings: InputSettings, study: Study, index: int) -> Iterat
     places = PlaceFilter(settings.filters)
     is_pileup = any(other.header.is_pileup for other in study.sources)
     third_rate = AlleleRules.of(settings.filters, is_pileup=True).error_rate
-    for block in study.format.read_blocks(source):
+    for block in _read_blocks(study, source):
         _check_counts(block, source)
         is_pileup |= block.is_pileup
         # Frequencies are judged last, as they change when shallow populations are set to missing.
@@ -80,6 +82,18 @@ def filtered_blocks(settings: InputSettings, study: Study, index: int) -> Iterat
         if block.diploids is not None and not settings.filters.keep_paralogues:
             block.reject(paralogues.has_excess(block.diploids), Reason.PARALOGUE)
         yield block
+
+
+def _read_blocks(study: Study, source: Source) -> Iterator[Block]:
+    """The reader's blocks; without positions if the first shows that those are not places on a genome."""
+    blocks = study.format.read_blocks(source)
+    if (first := next(blocks, None)) is None:
+        return
+    if not source.positions and repeats.are_within_tags(first):
+        blocks = study.format.read_blocks(replace(source, is_unplaced=True))
+        first = next(blocks)
+        first.note = f"{first.note} {repeats.WITHIN_TAGS}".strip()
+    yield from chain([first], blocks)
 
 
 def _check_counts(block: Block, source: Source) -> None:
@@ -146,7 +160,7 @@ def finalise(
     rules = AlleleRules.of(chosen, opened.is_pileup)
     least, most = _depth_limits([chosen.min_depth, chosen.max_depth], opened, len(is_pool))
     max_missing = float(least is None) if chosen.max_missing is None else chosen.max_missing
-    shared, why = repeats.shared_positions(opened, by_counts=study.format in WITHOUT_POSITIONS)
+    shared, why = repeats.shared_positions(opened, by_counts=study.format not in (*LIKE_VCF, PLINK, SYNC))
     # The sites before the first record that showed a file to be a pileup were not tested for errors.
     untested = opened.is_pileup and not any(source.header.is_pileup for source in study.sources)
     judges_alleles = least is not None or rules.min_maf or untested
@@ -188,8 +202,19 @@ def finalise(
             "allele_rules": asdict(rules),
             "first_malformed": fault,
             "missing_data": opened.missing.in_words(),
-            "reader_notes": " ".join(dict.fromkeys(part.attrs["note"] for part in opened.stores)).strip(),
+            "reader_notes": _notes(opened),
         }
+
+
+def _notes(parts: Parts) -> str:
+    """What the readers concluded, and where paralogues cluster."""
+    notes = [part.attrs["note"] for part in parts.stores]
+    if parts.paralogues:
+        codes = (block["variant_contig"] for block in parts.blocks(["variant_contig"]))
+        none = np.zeros(len(parts.contigs), int)
+        kept = sum((np.bincount(own, minlength=len(none)) for own in codes), none)
+        notes.append(paralogues.clusters(parts.paralogues, dict(zip(parts.contigs, kept, strict=True))))
+    return " ".join(filter(None, dict.fromkeys(notes)))
 
 
 def _first_fault(parts: Parts, study: Study) -> str:
