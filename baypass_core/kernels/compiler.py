@@ -1,8 +1,6 @@
 """The one place that owns numba's options and its cache folder."""
 
 import atexit
-import copy
-import gc
 import hashlib
 import inspect
 import os
@@ -17,8 +15,6 @@ from typing import Any, TypeVar
 import numba
 from llvmlite import binding
 from numba.core import event
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
@@ -67,20 +63,14 @@ def compiled(function: Function) -> Function:
 
 
 class _Announcer(event.Listener):
-    """It also pauses the collection of garbage, which would take 7% of the time to compile."""
-
     def __init__(self, say: Callable[[str], object]) -> None:
-        self._say_once, self._depth = cache(say), 0
+        self._say_once = cache(say)
 
     def on_start(self, _: event.Event) -> None:
         self._say_once("Compiling the sampler for this CPU. Later runs will not need to.")
-        self._depth += 1
-        gc.disable()
 
     def on_end(self, _: event.Event) -> None:
-        self._depth -= 1
-        if not self._depth:
-            gc.enable()
+        pass
 
 
 def announcing_compilation(say: Callable[[str], object]) -> AbstractContextManager[object]:
@@ -88,36 +78,11 @@ def announcing_compilation(say: Callable[[str], object]) -> AbstractContextManag
     return event.install_listener("numba:compile", _Announcer(say))
 
 
-class _LinkedOnly(JITCodeLibrary):
-    """Code that is only ever linked into an entry point, and is optimised and assembled there.
-
-    numba would also do both for each function on its own, with all that it calls, and so for the innermost
-    ones several times over.
-    """
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _BlockCompiler(Compiler):
-    def compile_extra(self, func: Any) -> Any:
-        codegen = copy.copy(self.state.targetctx.codegen())
-        codegen.set_env = lambda *_: None  # it writes to the assembled code, of which there is none
-        self.state.library = _LinkedOnly(codegen, func.__qualname__)
-        return super().compile_extra(func)
-
-
-BLOCK_OPTIONS = {"error_model": "numpy", "_nrt": False, "pipeline_class": _BlockCompiler}
-
-
 def inlined(function: Function) -> Function:
     """A building block of compiled code. It allocates nothing, so it needs no reference counting."""
-    return register_jitable(forceinline=True, **BLOCK_OPTIONS)(function)
+    return register_jitable(forceinline=True, error_model="numpy", _nrt=False)(function)
 
 
 def subroutine(function: Function) -> Function:
     """As `inlined`, but too large to be worth copying into each caller."""
-    return register_jitable(**BLOCK_OPTIONS)(function)
+    return register_jitable(error_model="numpy", _nrt=False)(function)

@@ -1,4 +1,3 @@
-import gc
 import os
 import subprocess
 import sys
@@ -17,7 +16,6 @@ def test_compiling_is_announced_once_and_running_is_not():
         with announcing_compilation(said.append):
             assert halve(double(3)) == 3
     assert len(said) == 1
-    assert gc.isenabled()
 
 
 def test_the_cache_is_named_after_the_constants_that_kernels_import(monkeypatch, tmp_path):
