@@ -4,18 +4,14 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib.style
 import numpy as np
-from fontTools.ttLib import TTFont
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontEntry, fontManager
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
@@ -30,9 +26,7 @@ MINUS_LOG_P = "−log₁₀ p"
 DISTANCES = (4, 11, 19, 28)
 DIRECTIONS = np.radians([0, 180, 90, 270, 45, 135, 315, 225])
 
-FONT = "Plain DejaVu Sans"
 STYLE: dict[Any, Any] = {
-    "font.family": FONT,
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
@@ -57,26 +51,9 @@ STYLE: dict[Any, Any] = {
 @contextmanager
 def house_style() -> Iterator[None]:
     """A context in which figures are drawn and saved in STYLE, whatever the user's matplotlibrc says."""
-    _register_fonts()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
-
-
-@cache
-def _register_fonts() -> TemporaryDirectory:
-    """Copy DejaVu Sans without its OpenType layout tables, since cutting those is half of a PDF's time.
-
-    The cache keeps the folder of copies until the process ends.
-    """
-    folder = TemporaryDirectory()
-    for style, name in (("normal", "DejaVuSans.ttf"), ("italic", "DejaVuSans-Oblique.ttf")):
-        with TTFont(Path(matplotlib.get_data_path(), "fonts/ttf", name), recalcTimestamp=False) as font:
-            for table in {"GDEF", "GPOS", "GSUB", "MATH"}.intersection(font.keys()):
-                del font[table]
-            font.save(copy := f"{folder.name}/{name}")
-        fontManager.ttflist.append(FontEntry(copy, name=FONT, style=style, size="scalable"))
-    return folder
 
 
 def save(figure: Figure, folder: Path, name: str) -> Path:
