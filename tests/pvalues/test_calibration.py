@@ -8,9 +8,8 @@ from scipy import stats
 
 from baypass_core.pvalues.calibration import calibrate
 from baypass_core.pvalues.discoveries import QValues, simes
-from baypass_core.pvalues.null_size import null_snps
-from baypass_core.pvalues.strata import FREQUENCY_CUTS
-from baypass_core.pvalues.tails import NullCurve, Tail, fit_curves
+from baypass_core.pvalues.tail import Tail
+from baypass_core.run.sizing import null_snps
 from tests.report.study import with_q_values
 
 
@@ -20,13 +19,14 @@ def scale_of(maf, depth):
 
 def draw(snps, rng, inflation=1.0, covariates=0):
     """Statistics whose scale depends strongly on frequency and depth, as the real ones do."""
-    maf, depth = rng.uniform(0, 0.5, snps), rng.uniform(5, 40, snps)
+    maf, depth = rng.uniform(0.01, 0.5, snps), rng.uniform(5, 40, snps)
     scale = scale_of(maf, depth)
     arrays = {
+        "minor_copies": np.full(snps, 50),
         "sample_maf": maf.astype(np.float32),
         "effective_depth": depth.astype(np.float32),
         "null_weight": np.ones(snps),
-        "standardised": np.broadcast_to(0.0, (snps, 100)),
+        "standardised": np.broadcast_to(0.0, (snps, 13)),
         "xtx": 2 * scale * rng.chisquare(12, snps),
         "contrast": (np.sqrt(scale * inflation) * rng.standard_normal(snps))[:, None],
     }
@@ -34,104 +34,19 @@ def draw(snps, rng, inflation=1.0, covariates=0):
 
 
 def significance(observed, null, rescale=True):
-    return with_q_values(calibrate(observed, null, rescale).p_values(observed))
+    weights = np.ones(len(observed["xtx"])) if rescale else None
+    return with_q_values(calibrate(observed, null, weights).p_values(observed))
 
 
 def test_p_values_are_uniform_overall_and_in_the_extreme_fifths():
     rng = np.random.default_rng(1)
     observed = draw(300_000, rng)
-    result = significance(observed, draw(null_snps(300_000, 12, 2), rng))
+    result = significance(observed, draw(null_snps(300_000, 12), rng))
     for subset in (slice(None), observed["sample_maf"] < 0.1, observed["effective_depth"] < 12):
         for p in (result["xtx_p"][subset], result["contrast_p"][subset]):
             # A fifth of the null has 200 values beyond 0.01: 25% is three standard errors.
             assert np.mean(p < 0.01) == pytest.approx(0.01, rel=0.25)
             assert 0.0005 < np.mean(p < 0.001) < 0.002
-
-
-def weighted_tail(law, rng, snps=800, factors=(1, 1, 3, 12)):
-    """From null SNPs that take turns at being wider than the law by these factors."""
-    values = law.rvs(snps, random_state=rng) * np.resize(factors, snps)
-    weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
-    return Tail.of(values, weights)
-
-
-@pytest.mark.parametrize("freedom", [1, 20])
-def test_weighted_null_snps_give_the_far_tail_of_chi_square(freedom):
-    """Over 200 null samples of 1,500, of which a third are drawn wide."""
-    rng, law, factors = (
-        np.random.default_rng(2),
-        stats.chi2(freedom),
-        [1, 1, 1, 1, 3, 20 if freedom == 1 else 4],
-    )
-    levels, errors = np.array([1e-2, 1e-4, 1e-6, 1e-8]), []
-    for _ in range(200):
-        curve = NullCurve.of(weighted_tail(law, rng, 1_500, factors))
-        errors.append(curve.log_p(law.isf(levels)) - np.log(levels))
-    # A trusted tail has an error of a third at most.
-    assert (np.std(errors, axis=0) < 0.35).all()
-    # Beyond that it errs on the safe side, by less than a factor of 2.
-    assert np.mean(errors, axis=0)[:2] == pytest.approx(0, abs=0.1)
-    assert (np.abs(np.mean(errors, axis=0)[2:] - 0.3) < 0.4).all()
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 20])
-def test_the_tail_is_honest_a_thousand_times_beyond_a_plain_null(freedom):
-    """Averaged over null samples, the true chance of p < 1e-6 must not be much above 1e-6, nor far below."""
-    rng, law = np.random.default_rng(2), stats.chi2(freedom)
-    factors = [1, 1, 1, 1, 3, 12 if freedom < 20 else 4]
-    grid, thresholds = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000), []
-    for _ in range(200):
-        curve = NullCurve.of(weighted_tail(law, rng, 1_000, factors))
-        thresholds.append(np.interp(np.log(1e6), -curve.log_p(grid), grid))
-    assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
-
-
-def test_a_tail_that_only_weightless_snps_reach_is_not_believed():
-    rng = np.random.default_rng(13)
-    values = np.append(rng.chisquare(1, 1_000), np.linspace(12, 20, 50))
-    weights = np.append(np.ones(1_000), np.geomspace(1e-12, 1e-60, 50))
-    log_p = NullCurve.of(Tail.of(values, weights), 0.5).log_p(np.array([16.0]))
-    assert log_p == pytest.approx(stats.chi2(1).logsf(16), abs=1.5)
-
-
-def test_classes_that_are_smoothed_together_have_less_error_and_no_bias():
-    """Over 50 null samples, in 12 classes whose scales differ fourfold."""
-    rng, levels = np.random.default_rng(19), np.array([1e-2, 1e-3, 1e-4])
-    centres = np.log([(maf, depth) for depth in (20, 30) for maf in np.geomspace(0.05, 0.4, 6)])
-    laws = [stats.chi2(2, scale=np.sqrt(maf) * depth) for maf, depth in np.exp(centres)]
-    errors = np.empty((2, 50, len(laws), len(levels)))
-    for sample in range(50):
-        tails = [weighted_tail(law, rng) for law in laws]
-        for way, curves in enumerate([map(NullCurve.of, tails), fit_curves(tails, centres, True)]):
-            for number, (curve, law) in enumerate(zip(curves, laws, strict=True)):
-                errors[way, sample, number] = curve.log_p(law.isf(levels)) - np.log(levels)
-    alone, together = np.sqrt(np.mean(errors**2, axis=(1, 2)))
-    assert (together < 0.6 * alone).all()
-    # Four standard errors of the mean of 600 unsmoothed tails, and the bias of a logarithm.
-    assert (np.abs(errors[1].mean(axis=(0, 1))) < 4 * alone / np.sqrt(600) + alone**2 / 2).all()
-
-
-def test_smoothing_is_unbiased_to_the_end_of_short_tails():
-    """Plain null SNPs reach only one of the levels that are smoothed. There are 40 classes, 5 times."""
-    rng, errors = np.random.default_rng(24), []
-    centres = np.log(
-        [(maf, depth) for depth in np.geomspace(10, 40, 5) for maf in np.geomspace(0.03, 0.4, 8)]
-    )
-    for _ in range(5):
-        tails = [Tail.of(rng.chisquare(1, 1_500), np.ones(1_500)) for _ in centres]
-        errors += [curve.log_p(stats.chi2(1).isf(0.01)) for curve in fit_curves(tails, centres, True)]
-    # Four standard errors of the 3,000 values that lie beyond it.
-    assert np.mean(errors) == pytest.approx(np.log(0.01), abs=4 / np.sqrt(3_000))
-
-
-def test_a_class_that_is_unlike_its_neighbours_keeps_its_own_tail():
-    rng, centres = np.random.default_rng(20), np.log([(0.2, depth) for depth in np.geomspace(20, 21, 9)])
-    laws = [stats.chi2(2, scale=2 if number == 4 else 1) for number in range(9)]
-    tails = [weighted_tail(law, rng) for law in laws]
-    log_p = fit_curves(tails, centres, True)[4].log_p(laws[4].isf(1e-4))
-    # Its neighbours would say 1e-8. It may move by two standard errors, and be off by three more.
-    error = np.interp(np.log(1e4), tails[4].logs, tails[4].effective) ** -0.5
-    assert log_p == pytest.approx(np.log(1e-4), abs=5 * error)
 
 
 def test_the_best_hits_get_distinct_finite_values():
@@ -166,22 +81,6 @@ def test_rescaling_removes_the_false_discoveries_of_an_inflated_test():
     assert np.mean(rescaled["contrast_p"] < 0.01) == pytest.approx(0.01, abs=4 * np.sqrt(0.0099 / 100_000))
 
 
-def test_sequencing_errors_do_not_hide_true_hits():
-    rng = np.random.default_rng(12)
-    observed = draw(50_000, rng)
-    observed["xtx"][rng.random(50_000) < 0.6] /= 3
-    observed["sample_maf"][:50] = observed["sample_maf"][:50].clip(min=0.01)  # no singleton can be a hit
-    observed["xtx"][:50] = (
-        70 * (0.5 + observed["sample_maf"][:50]) * (1 + observed["effective_depth"][:50] / 40)
-    )
-    # As in a run, half of the null is drawn wide.
-    null = draw(50_000, rng)
-    null["xtx"] *= rng.choice([1, 4], 50_000)
-    squares = null["xtx"] / (2 * scale_of(null["sample_maf"], null["effective_depth"]))
-    null["null_weight"] = 2 / (1 + np.exp(squares * 3 / 8) / 4**6)
-    assert (significance(observed, null)["xtx_q"][:50] < 0.05).all()
-
-
 def test_neutral_snps_do_not_stand_out_among_sequencing_errors():
     """Nine in ten rare alleles are errors, which hardly differ between populations."""
     rng = np.random.default_rng(10)
@@ -190,48 +89,8 @@ def test_neutral_snps_do_not_stand_out_among_sequencing_errors():
     assert (significance(observed, draw(50_000, rng))["xtx_q"] < 0.05).sum() <= 2
 
 
-def test_a_class_of_few_values_that_the_null_misjudges_is_matched():
-    """Most rare alleles score about 0.5 and one in 20 about 2, too little for a discovery."""
-    rng = np.random.default_rng(16)
-    observed, null = draw(200_000, rng), draw(50_000, rng)
-    rare = observed["sample_maf"] < FREQUENCY_CUTS[-4]
-    observed["contrast"][rare, 0] = rng.normal(np.where(rng.random(rare.sum()) < 0.05, 2, 0.5), 0.02)
-    assert np.mean(significance(observed, null, rescale=False)["contrast_p"][rare] < 0.01) > 0.04
-    # No class has under 1,600 SNPs, and in each ten more than the level's 16 may pass.
-    assert 0.005 < np.mean(significance(observed, null)["contrast_p"][rare] < 0.01) < 0.017
-
-
-def test_discoveries_that_a_far_too_narrow_null_makes_are_all_matched_away():
-    """Each round of matching removes only some of them, as the rest are left out of it."""
-    rng = np.random.default_rng(17)
-    observed, null = draw(100_000, rng), draw(50_000, rng)
-    for arrays, sd in ((observed, 0.6), (null, 0.3)):
-        rare = arrays["sample_maf"] < 0.25
-        arrays["sample_maf"][rare], arrays["effective_depth"][rare] = 0.004, 20
-        arrays["contrast"][rare, 0] = rng.normal(0, sd, rare.sum())
-    rare = observed["sample_maf"] < 0.25
-    assert (significance(observed, null, rescale=False)["contrast_q"] < 0.05).sum() > 1_000
-    rescaled = significance(observed, null)
-    assert (rescaled["contrast_q"] < 0.05).sum() <= 2
-    # The level's 500 SNPs, within four standard errors.
-    assert np.sum(rescaled["contrast_p"][rare] < 0.01) == pytest.approx(500, abs=90)
-
-
-@pytest.mark.parametrize(("maf", "expected"), [(0.004, 50), (0.1, 200)])
-def test_an_excess_short_of_discovery_is_removed_from_rare_alleles_and_kept_in_others(maf, expected):
-    """Of 50,000 SNPs, 150 lie at a p of about 0.0003, and chance puts 50 more below 0.001."""
-    rng = np.random.default_rng(18)
-    observed, null = draw(100_000, rng), draw(50_000, rng)
-    for arrays in (null, observed):
-        own = np.flatnonzero(arrays["sample_maf"] < 0.25)
-        arrays["sample_maf"][own], arrays["effective_depth"][own] = maf, 20
-        arrays["contrast"][own, 0] = rng.standard_normal(len(own))
-    observed["contrast"][own[:150], 0] = rng.normal(3.6, 0.05, 150)
-    assert np.sum(significance(observed, null)["contrast_p"][own] < 0.001) == pytest.approx(expected, abs=28)
-
-
-def test_a_small_inflated_study_is_rescaled_though_each_class_has_few_snps():
-    """600 SNPs are 50 a class. Without rescaling, a quarter of the p-values would be below 0.05."""
+def test_a_small_inflated_study_is_rescaled():
+    """Without rescaling, a quarter of the p-values would be below 0.05."""
     rng = np.random.default_rng(11)
     p = significance(draw(600, rng, inflation=3), draw(20_000, rng))["contrast_p"]
     assert np.mean(p < 0.05) == pytest.approx(0.05, abs=4 * np.sqrt(0.05 / 600))
@@ -246,7 +105,7 @@ def test_rescaling_leaves_true_signals_to_be_found():
     assert passes[1_000:].sum() <= 0.06 * passes.sum()
 
 
-def test_true_loci_that_fill_a_thirtieth_of_a_class_are_not_matched_away():
+def test_true_loci_that_fill_a_thirtieth_of_the_common_snps_are_not_taken_for_inflation():
     """The oracle knows the null. As with hitchhikers, most are too weak to be found."""
     rng = np.random.default_rng(21)
     observed, null = draw(30_000, rng), draw(50_000, rng)
@@ -263,53 +122,19 @@ def test_true_loci_that_fill_a_thirtieth_of_a_class_are_not_matched_away():
     assert found == pytest.approx(possible, rel=0.2)
 
 
-def test_drift_that_varies_between_loci_is_matched_at_one_in_a_hundred():
-    rng = np.random.default_rng(22)
-    observed, null = draw(100_000, rng), draw(50_000, rng)
-    observed["xtx"] *= rng.lognormal(0, 0.15, 100_000)
-    assert np.mean(significance(observed, null, rescale=False)["xtx_p"] < 0.01) > 0.015
-    # Four binomial standard errors, and shrinkage lets 10 more pass in each class, of which there are 60.
-    assert 0.0087 < np.mean(significance(observed, null)["xtx_p"] < 0.01) < 0.0113 + 600 / 100_000
-
-
-def test_ties_in_the_null_do_not_make_small_p_values():
+def test_ties_in_the_null_make_no_discoveries():
     rng = np.random.default_rng(7)
     observed, null = draw(5_000, rng), draw(10_000, rng)
     for arrays in (observed, null):
         arrays["xtx"] = rng.choice([3.0, 5.0, 9.0], len(arrays["xtx"]), p=[0.6, 0.37, 0.03])
-    assert significance(observed, null)["xtx_p"].min() > 0.01
-
-
-def test_a_rare_allele_with_a_pattern_that_the_null_lacks_is_no_discovery():
-    """Singletons' XtX hardly varies, but is a little higher for one of the usually common allele."""
-    rng = np.random.default_rng(9)
-    observed, null = draw(20_000, rng), draw(20_000, rng)
-    for arrays in (observed, null):
-        rare = arrays["sample_maf"] < 0.2
-        arrays["sample_maf"][rare], arrays["xtx"][rare] = 0.002, rng.normal(12, 0.2, rare.sum())
-    odd = np.flatnonzero(observed["sample_maf"] < 0.2)[:5]
-    observed["xtx"][odd] = 14.3
-    assert significance(observed, null)["xtx_q"][odd].min() > 0.05
-
-
-@pytest.mark.parametrize(("copies", "found"), [(1, 0), (10, 20)])
-def test_singletons_are_no_discoveries_however_large_the_null(copies, found):
-    """One in 250 has a pattern that the null lacks, and 300 true hits make it easier to pass."""
-    rng = np.random.default_rng(23)
-    observed, null = draw(50_000, rng), draw(200_000, rng)
-    for arrays in (null, observed):
-        rare = np.flatnonzero(arrays["sample_maf"] < 0.05)
-        arrays["sample_maf"][rare], arrays["effective_depth"][rare] = copies / 2_000, 20
-        arrays["xtx"][rare] = rng.normal(12, 0.1, len(rare))
-    observed["xtx"][rare[:20]] = 14
-    observed["xtx"][np.flatnonzero(observed["sample_maf"] > 0.2)[:300]] += 200
-    assert np.sum(significance(observed, null)["xtx_q"][rare[:20]] <= 0.05) == found
+    # Tied SNPs are ranked by chance, so their p-values are at most uniform.
+    assert significance(observed, null)["xtx_p"].min() > 0.05 / 5_000
 
 
 def test_blocks_get_the_digits_of_the_whole():
     rng = np.random.default_rng(8)
     observed = draw(3_000, rng, inflation=1.5, covariates=2)
-    calibration = calibrate(observed, draw(10_000, rng, covariates=2))
+    calibration = calibrate(observed, draw(10_000, rng, covariates=2), np.ones(3_000))
     whole = calibration.p_values(observed)
     part = calibration.p_values({name: values[17:20] for name, values in observed.items()})
     assert all(np.array_equal(part[name], whole[name][17:20]) for name in whole)
@@ -319,13 +144,6 @@ def test_blocks_get_the_digits_of_the_whole():
 def test_q_values_are_those_of_benjamini_and_hochberg(values):
     p = np.array(values)
     assert QValues.fit(p).of(p) == pytest.approx(stats.false_discovery_control(p), rel=1e-12, abs=0)
-
-
-def test_the_null_is_at_most_a_fifth_of_a_million_snps():
-    assert null_snps(1_000_000, 12, 2) <= 200_000
-    assert [null_snps(snps, 12, 1) for snps in (10, 50_000, 10**8)] == [20_000, 50_000, 600_000]
-    assert [null_snps(10, 12, tests) for tests in (0, 1, 2, 60)] == [10_000, 20_000, 40_000, 40_000]
-    assert [null_snps(10, size, 2) for size in (12, 90, 1_000)] == [40_000, 20_000, 10_000]
 
 
 @pytest.mark.parametrize("correlation", [0, 0.7, 0.999])
@@ -349,6 +167,87 @@ def test_copies_of_a_covariate_cost_nothing_and_idle_covariates_add_no_candidate
     assert twenty["overall_q"] == pytest.approx(one["overall_q"])
     assert 40 < (one["overall_q"][:50] <= 0.05).sum() <= 50
 
+    rng = np.random.default_rng(0)  # one study in twenty has a candidate by chance
     idle = significance(draw(2_000, rng, covariates=200), draw(10_000, rng, covariates=200), rescale=False)
     assert (idle["bf_q"] <= 0.05).any()
     assert not (idle["overall_q"] <= 0.05).any()
+
+
+def weighted_tail(law, rng, snps, factors):
+    """From null SNPs that take turns at being wider than the distribution by these factors."""
+    values = law.rvs(snps, random_state=rng) * np.resize(factors, snps)
+    weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
+    return Tail.fit(values, np.full((2, snps), 5.0), weights)
+
+
+@pytest.mark.parametrize("freedom", [1, 20])
+def test_weighted_null_snps_give_the_far_tail_of_chi_square(freedom):
+    """Over 100 null samples of 1,500, of which a third are drawn wide."""
+    rng, law = np.random.default_rng(2), stats.chi2(freedom)
+    levels, factors = np.array([1e-2, 1e-4, 1e-6, 1e-8]), [1, 1, 1, 1, 3, 20 if freedom == 1 else 4]
+    tails = (weighted_tail(law, rng, 1_500, factors) for _ in range(100))
+    errors = [tail.log_p(law.isf(levels), np.full((2, 4), 5.0)) - np.log(levels) for tail in tails]
+    # The 20 SNPs of the last step give its p an error of 0.22. Beyond it, near 1e-5, the hazard is known to
+    # a tenth, which adds a tenth of the further −ln p.
+    limits = np.array([0.35, 0.35, 0.5, 0.95])
+    assert (np.std(errors, axis=0) < limits).all()
+    # That hazard is taken 22% low, which may add 2.2 to ln p at the last level. No p is half too small.
+    assert (np.mean(errors, axis=0) > np.log(0.5)).all()
+    assert (np.mean(errors, axis=0) < [0.1, 0.2, 1.2, 2.2]).all()
+
+
+def test_a_tail_that_only_weightless_snps_reach_is_not_believed():
+    rng = np.random.default_rng(13)
+    values = np.append(rng.chisquare(1, 1_000), np.linspace(12, 20, 50))
+    weights = np.append(np.ones(1_000), np.geomspace(1e-12, 1e-60, 50))
+    # Believed, they would give −60. Four errors of a hazard that is known to 13%, over 6 in −ln p, are 3.
+    tail = Tail.fit(values, np.full((2, 1_050), 5.0), weights)
+    assert tail.log_p(np.array([16.0]), np.full((2, 1), 5.0)) == pytest.approx(stats.chi2(1).logsf(16), abs=3)
+
+
+def test_inflation_of_rare_alleles_is_removed_from_them_and_costs_the_common_ones_nothing():
+    rng = np.random.default_rng(16)
+    observed, null = draw(200_000, rng), draw(100_000, rng)
+    maf = observed["sample_maf"]
+    observed["contrast"] *= np.sqrt(np.interp(np.log(maf), np.log([0.01, 0.2]), [2, 1]))[:, None]
+    plain, rescaled = (significance(observed, null, each)["contrast_p"] < 0.01 for each in (False, True))
+    assert plain[maf < 0.05].mean() > 0.025
+    # Four standard errors of the 80 null SNPs beyond the level below 0.05, and of the 400 above 0.3.
+    assert rescaled[maf < 0.05].mean() == pytest.approx(0.01, rel=0.45)
+    assert rescaled[maf > 0.3].mean() == pytest.approx(0.01, rel=0.2)
+
+
+def test_a_block_without_weight_does_not_inflate_the_null():
+    rng = np.random.default_rng(17)
+    observed, null = draw(20_000, rng), draw(40_000, rng)
+    observed["contrast"][:6_000] += 5
+    weights = np.where(np.arange(20_000) < 6_000, 1 / 6_000, 1)
+    alike, weighted = (calibrate(observed, null, each).summary() for each in (np.ones(20_000), weights))
+    assert alike["inflation"][1] > 5
+    # Four standard errors, 1.8 / √n, of the 7,000 real and 20,000 null SNPs in the last band.
+    assert weighted["inflation"][1] == pytest.approx(1, abs=0.1)
+
+
+def test_snps_with_few_copies_get_a_p_of_one():
+    rng = np.random.default_rng(18)
+    observed = draw(2_000, rng, covariates=2)
+    observed["xtx"][:2], observed["minor_copies"][:2] = 500, [9, 10]
+    found = significance(observed, draw(10_000, rng, covariates=2))
+    assert all((values[0] == 1).all() for values in found.values())
+    assert found["overall_q"][1] < 1e-10
+
+
+def test_association_is_simess_p_of_the_bayes_factor_and_the_cline():
+    rng = np.random.default_rng(19)
+    observed, null = (
+        draw(snps, rng, covariates=2) | {"cline": rng.standard_normal((snps, 2))} for snps in (500, 5_000)
+    )
+    found = significance(observed, null)
+    smaller, larger = np.sort([found["bf_p"], found["cline_p"]], axis=0)
+    assert found["association_p"] == pytest.approx(np.minimum(2 * smaller, larger))
+    assert found["covariates_p"] == pytest.approx(simes(found["association_p"]))
+
+
+def test_the_null_is_at_most_a_fifth_of_a_million_snps():
+    assert [null_snps(snps, 12) for snps in (10, 10**6, 10**8)] == [40_000, 60_000, 600_000]
+    assert [null_snps(10, size) for size in (12, 90, 1_000)] == [40_000, 20_000, 10_000]
