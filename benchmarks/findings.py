@@ -47,6 +47,9 @@ def statistics(snps: int, share: float, rng: np.random.Generator) -> dict[str, N
         "bf_mcse": error,
         "beta": score / 40,
         "beta_sd": error / 8,
+        "frequency": np.full((snps, POPULATIONS), 0.5, np.float32),
+        "linkage_weight": np.ones(snps, np.float32),
+        "minor_copies": np.full(snps, 50, np.float32),
         "sample_maf": rng.random(snps, dtype=np.float32) / 2,
         "effective_depth": 10 + 30 * rng.random(snps, dtype=np.float32),
     }
@@ -88,7 +91,13 @@ def prepare(folder: Path, snps: int) -> None:
     counts = np.stack([first := rng.binomial(60, 0.5, (BLOCK, POPULATIONS)), 60 - first], axis=2)
     with store.create(folder / "scan.zarr", attrs) as writer:
         writer.write({"sample_id": NAMES, "covariate_id": HEADINGS, "pi_prior": [1, 1]})
-        writer.write({"null_drift": [0, 1], "omega_sd": np.zeros((POPULATIONS, POPULATIONS))})
+        writer.write(
+            {
+                "null_drift": [0, 1, 0],
+                "linkage_axes": np.eye(POPULATIONS)[:, 1:],
+                "omega_sd": np.zeros((POPULATIONS, POPULATIONS)),
+            }
+        )
         writer.write({"contig_id": contigs, "omega": np.eye(POPULATIONS) / 10 + 0.02})
         for start, block, own in zip(range(0, snps, BLOCK), blocks, p_values, strict=True):
             index = start + np.arange(len(block["xtx"]))
@@ -114,7 +123,7 @@ def q_steps(blocks: list[NDArray], snps: int) -> Callable[[NDArray], NDArray]:
 
 def measure(folder: Path) -> None:
     scan, config, began = store.Store(folder / "scan.zarr"), config_for(folder), time.process_time()
-    findings = Findings.gather(scan, scan, scan, read_study(config), config)
+    findings = Findings(scan, scan, scan, read_study(config), config)
     loci, found = loci_table(findings), time.process_time()
     print(f"{findings.is_candidate.sum():,} candidates in {len(loci):,} loci: {found - began:.0f} CPU s")
     write_report(folder, findings, loci, all_checks(findings))

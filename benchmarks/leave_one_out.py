@@ -91,7 +91,7 @@ def agreements(case: Case) -> Iterator[tuple[Statistic, Agreement]]:
     observed, omega = Frequencies.of(case.counts, case.pool_sizes), scan["omega"]
     common = scan["row"][scan["sample_maf"] >= COMMON] - 1
     scale = xtx_scale(observed.take(common[spread(len(common), ORDINARY_SNPS)]), omega)
-    given = case._asdict() | {"held_out_patterns": [np.asarray(scan.get("patterns"))]}
+    given = case._asdict() | {"omega": omega} | {"held_out_patterns": [np.asarray(scan.get("patterns"))]}
     for test, p in full.items():
         hits = np.argsort(p)[: max((p < HIT).sum(), LEAST_HITS)]
         along = [*KINDS[test.kind].directions(given), None][test.column]
@@ -99,7 +99,7 @@ def agreements(case: Case) -> Iterator[tuple[Statistic, Agreement]]:
         # A rerun may learn no pattern, and then says nothing about the hits that rest on its population.
         ran = np.array([left_out for left_out in everyone if test in reruns[left_out]])
         checked = np.isin(found.population, ran)
-        hits, found = hits[checked], LeftOut(found.p[checked], found.population[checked])
+        hits, found = hits[checked], LeftOut(*(column[checked] for column in found))
         again = np.log10([reruns[left_out][test][hits] for left_out in ran])
         second, largest = np.sort(again, axis=0)[-2:]
         is_named = (ran[again.argmax(axis=0)] == found.population)[largest > second + 1]

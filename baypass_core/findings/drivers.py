@@ -121,7 +121,8 @@ def driver_table(
     is_its_test = closest[:, None] == [test.subject(scan) for test in statistics_in(scan)]
     left_out = left_out_table(scan, counts, study, leads, is_its_test)
     table = pl.DataFrame({"snp": leads, "closest": closest}).with_columns(
-        driver_loo_p=left_out["loo_p"], driver_loo_population=left_out["loo_population"]
+        driver_loo_p=left_out["loo_p", "normal_p"].max_horizontal(),
+        driver_loo_population=left_out["loo_population"],
     )
     has_rival = pl.Series((second != best) & (chances[np.arange(len(leads)), second] > 1 - SURE))
     is_unexplained = pl.Series(chances[:, -1] > 0.5)

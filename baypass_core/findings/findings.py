@@ -146,7 +146,7 @@ class Findings:
     def left_out(self) -> pl.DataFrame:
         """`snp`, `loo_p` and `loo_population` of the candidates and of the loci's leads, sorted by `snp`."""
         snps = np.union1d(np.flatnonzero(self.is_candidate), self.loci.table["lead"])
-        return left_out_table(self.scan, self.counts, self.study, snps)
+        return left_out_table(self.scan, self.counts, self.study, snps).drop("normal_p")
 
     @cached_property
     def gene_tests(self) -> pl.DataFrame:

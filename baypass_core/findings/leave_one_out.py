@@ -36,19 +36,21 @@ class LeftOut(NamedTuple):
 
     p: NDArray[np.float64]
     population: NDArray[np.intp]
+    # That p-value by the normal approximation alone, which is the better one where little evidence remains.
+    normal_p: NDArray[np.float64]
 
 
 def left_out_table(
     scan: Store, counts: Store, study: Study, snps: NDArray[np.intp], among: NDArray[np.bool_] | None = None
 ) -> pl.DataFrame:
-    """`snp`, and the `loo_p` and `loo_population` of its best test, for the SNPs at sorted indices.
+    """For the SNPs at sorted indices: `snp`, and its best test's `loo_p`, `loo_population` and `normal_p`.
 
     among: (SNPs, tests), which of the scan's tests each SNP may take as its best; by default all.
     """
     tests, numbers = statistics_in(scan), group_numbers(scan)
     given = {"covariates": study.covariates, "contrasts": study.contrasts}
     given |= {"held_out_patterns": scan["patterns"][:][None]} if "patterns" in scan else {}
-    p, population = np.empty(len(snps)), np.empty(len(snps), np.intp)
+    p, normal_p, population = np.empty(len(snps)), np.empty(len(snps)), np.empty(len(snps), np.intp)
     for number, group in enumerate(groups_of(scan)):
         given["omega"] = group.omega
         # XtX has no directions, so its only column gets the None.
@@ -64,10 +66,11 @@ def left_out_table(
             best = (all_p if among is None else np.where(among[rows].T, all_p, np.inf)).argmin(axis=0)
             for index in np.unique(best):
                 own, along = best == index, directions[tests[index].kind][tests[index].column]
-                p[rows[own]], population[rows[own]] = leave_one_out(
+                p[rows[own]], population[rows[own]], normal_p[rows[own]] = leave_one_out(
                     all_p[index, own], observed.take(own), group.omega, along, scale
                 )
-    return pl.DataFrame({"snp": snps, "loo_p": p, "loo_population": pl.Series(study.populations)[population]})
+    names = pl.Series(study.populations)[population]
+    return pl.DataFrame({"snp": snps, "loo_p": p, "loo_population": names, "normal_p": normal_p})
 
 
 def leave_one_out(
@@ -84,7 +87,8 @@ def leave_one_out(
     log_p = _log_tail(value / scale if directions is None else value, mean, half_variance)
     share = np.clip(log_p[:, 1:] / np.minimum(log_p[:, :1], -ROUNDING), 0, 1)
     population = np.where(observed.sizes > 0, log_p[:, 1:], -np.inf).argmax(axis=1)
-    return LeftOut(p ** share[np.arange(len(p)), population], population)
+    worst = np.arange(len(p)), population
+    return LeftOut(p ** share[worst], population, np.exp(log_p[:, 1:][worst]))
 
 
 def xtx_scale(ordinary: Frequencies, omega: NDArray) -> float:

@@ -34,10 +34,10 @@ class Moments(NamedTuple):
         """Whether a free Ω has more entries than the SNPs can fix.
 
         A SNP's information on an entry goes with the square of the share of its variance that is drift. With
-        few populations that is not asked, as the prior then holds weak entries at little cost.
+        few populations the share itself will do, as the prior then holds weak entries at little cost.
         """
         size, share = len(self.noise), max(1 - self.noise.sum() / (np.trace(self.covariance) + 1e-12), 0)
-        return size * (size + 1) / 2 > len(self.pi) * (share**2 if size > MANY_POPULATIONS else 1)
+        return size * (size + 1) / 2 > len(self.pi) * share ** (2 if size > MANY_POPULATIONS else 1)
 
     def omega(self) -> NDArray[np.float64]:
         values, vectors = np.linalg.eigh(self.covariance - np.diag(self.noise))

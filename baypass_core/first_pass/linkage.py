@@ -26,8 +26,13 @@ MOST_DIMENSIONS = 24
 SMALLEST_WINDOW, LARGEST_WINDOW = 2**3, 2**16
 # A window of unlinked SNPs loses weight with this probability.
 CHANCE = 0.001
+# In d dimensions a vector is divided by √(its length² + this / d). With two or three populations an angle
+# alone says too little, so there a direction keeps most of its relative length.
+SOFTENING = 16
 # The whitening and the weights depend on each other, and settle within so many rounds.
 ROUNDS = 3
+# What holds for most of the genome is judged from so many stretches of it.
+STRETCHES = 20
 
 
 class Linkage(NamedTuple):
@@ -59,10 +64,15 @@ class Linkage(NamedTuple):
             factors[index] = np.vdot(together, together) / (weight**2 @ self.products(units, units) + 1e-20)
         return np.maximum(factors, 1)
 
+    def runs_throughout(self) -> bool:
+        """Whether neighbours resemble each other in 17 of 20 stretches, as by chance once in 800 times."""
+        stretches = np.array_split(self.products(self.units[:-1], self.units[1:]), STRETCHES)
+        return sum(stretch.sum() > 0 for stretch in stretches) >= 0.85 * STRETCHES
+
     def measured_weights(self) -> NDArray[np.float32]:
         """Each SNP's weight, such that a stretch of linked SNPs adds up to a few independent ones.
 
-        From small windows to large ones, each is weighted down until chance explains its redundancy. All
+        From small windows to large ones, each is divided by its redundancy, unless chance explains that. All
         SNPs of a window are treated alike, so that a SNP's own frequencies hardly bear on its weight.
         """
         some = self.units[:: len(self.units) // LARGEST_WINDOW + 1]
@@ -80,8 +90,8 @@ class Linkage(NamedTuple):
         windows = _grouped(units, size)
         sums = windows.mT @ windows - _grouped(weights, size).sum(axis=1)[:, None, None] * self.mean
         while size <= len(units):
-            expected = limit * _grouped(weights * own, size).sum(axis=1)
-            factors = np.maximum(np.square(sums).sum(axis=(1, 2)) / (expected + 1e-20), 1)
+            factors = np.square(sums).sum(axis=(1, 2)) / (_grouped(weights * own, size).sum(axis=1) + 1e-20)
+            factors[factors < limit] = 1
             weights /= factors.repeat(size)[: len(units)]
             sums, size = _grouped(sums / factors[:, None, None], 2).sum(axis=1), 2 * size
         return weights
@@ -94,12 +104,10 @@ def _grouped(values: NDArray, size: int) -> NDArray:
 
 
 def directions(blocks: Iterable[NDArray], axes: NDArray) -> NDArray[np.float16]:
-    """u (SNPs, dimensions), from blocks of standardised frequencies and the `linkage_axes`.
-
-    Short vectors stay shorter than 1, since with two or three populations an angle alone says too little.
-    """
-    whitened = (x @ axes for x in blocks)
-    return np.concatenate([(y / np.sqrt(1 + np.vecdot(y, y))[:, None]).astype(np.float16) for y in whitened])
+    """u (SNPs, dimensions), from blocks of standardised frequencies and the `linkage_axes`."""
+    whitened, softening = (x @ axes for x in blocks), SOFTENING / axes.shape[1]
+    units = (y / np.sqrt(softening + np.vecdot(y, y))[:, None] for y in whitened)
+    return np.concatenate([block.astype(np.float16) for block in units])
 
 
 def read_directions(counts: Store, axes: NDArray) -> NDArray[np.float16]:
@@ -113,17 +121,21 @@ def measure_linkage(x: NDArray) -> tuple[NDArray[np.float64], Linkage]:
     """
     weights, dimensions = np.ones(len(x), np.float32), min(x.shape[1] - 1, MOST_DIMENSIONS)
     groups = np.arange(dimensions) * (x.shape[1] - 1) // dimensions
+    parts = min(STRETCHES, len(x))
     for _ in range(ROUNDS):
         axes = np.add.reduceat(whitening(x, weights), groups, axis=1)
         units = directions([x], axes)
-        weights = Linkage.of(units, weights).measured_weights()
+        # The stretches' median, since from a mean that a block has moved, the rest would seem to depart.
+        stretches = zip(np.array_split(units, parts), np.array_split(weights, parts), strict=True)
+        mean = np.median([Linkage.of(*stretch).mean for stretch in stretches], axis=0)
+        weights = Linkage(units, weights, mean).measured_weights()
     return axes, Linkage.of(units, weights)
 
 
 def linkage_arrays(counts: Store) -> Arrays:
     """The arrays of fit.zarr on linkage. The axes and the mean come from an even sample of the SNPs.
 
-    Rows without positions count as unlinked, unless most of them are linked to their neighbours. Otherwise a
+    Rows without positions count as unlinked, unless neighbours resemble each other all along. Otherwise a
     list that is sorted by anything else, such as one that ends in its candidates, would pass for a locus.
     """
     order = np.arange(counts.snps)[genome_order(counts)[0]]
@@ -132,5 +144,5 @@ def linkage_arrays(counts: Store) -> Arrays:
     axes, of_sample = measure_linkage(x[sample.argsort().argsort()])
     weights = np.empty(counts.snps, np.float32)
     weights[order] = of_sample._replace(units=read_directions(counts, axes)[order]).measured_weights()
-    is_ordered = "variant_position" in counts or np.median(weights) < 1
+    is_ordered = "variant_position" in counts or of_sample.runs_throughout()
     return {"linkage_axes": axes, "linkage_weight": weights if is_ordered else np.ones_like(weights)}

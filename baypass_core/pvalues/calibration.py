@@ -18,7 +18,7 @@ from baypass_core.pvalues.tail import NODES, Grid, Tail
 LEVEL = 0.25
 # Young, rare alleles are more local than the model says, so λ is fitted in this many bands of ln frequency.
 BANDS = 5
-# Beforehand, λ = 1 is trusted as much as this many independent SNPs, which is a prior SD of 0.2 for ln λ.
+# λ is shrunk towards 1, and a band's towards the genome's, as by so many SNPs: a prior SD of 0.2 for ln λ.
 PRIOR_SNPS = 100
 
 
@@ -32,12 +32,16 @@ class Control(NamedTuple):
     @classmethod
     def fit(cls, log_p: NDArray, frequency: NDArray, weights: NDArray, freedom: int) -> "Control":
         """From the testable SNPs' ln p, their places on the grid of frequencies, and their weights."""
-        bands, inflations = (frequency * BANDS / (NODES - 1)).astype(int).clip(max=BANDS - 1), np.ones(BANDS)
-        for band in np.unique(bands):
-            own, worth = bands == band, weights[bands == band].sum()
+
+        def inflation(own: Any, prior: float) -> float:
             reached = np.quantile(log_p[own], LEVEL, weights=weights[own], method="inverted_cdf")
-            ratio = np.interp(-reached, *_chi_squares(freedom)) / chdtri(freedom, LEVEL)
-            inflations[band] = max(ratio, 0.1) ** (worth / (worth + PRIOR_SNPS))
+            ratio = np.interp(-reached, *_chi_squares(freedom)) / chdtri(freedom, LEVEL) + 1e-9
+            return prior * (ratio / prior) ** (1 / (1 + PRIOR_SNPS / weights[own].sum()))
+
+        bands = (frequency * BANDS / (NODES - 1)).astype(int).clip(max=BANDS - 1)
+        inflations = np.full(BANDS, overall := inflation(slice(None), 1))
+        for band in np.unique(bands):
+            inflations[band] = inflation(bands == band, overall)
         # The model fits rarer alleles no better than commoner ones.
         return cls(freedom, np.maximum.accumulate(inflations[::-1])[::-1])
 

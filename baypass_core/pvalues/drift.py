@@ -104,8 +104,8 @@ def fitted_drift(
     form = precision @ omega @ precision
 
     def drift_at(point: NDArray) -> Drift:
-        """The moments are nearly linear in the skew, ln scale and spread²."""
-        return Drift(float(point[0]), float(np.exp(point[1])), float(np.sqrt(point[2])))
+        """The moments are nearly linear in the skew, the scale's excess over 1, and the scale × spread²."""
+        return Drift(float(point[0]), float(1 + point[1]), float(np.sqrt(point[2] / (1 + point[1]))))
 
     def simulated(point: NDArray) -> NDArray:
         counts = drift_at(point).counts(pi, variances, normals, depths, pool_sizes)
@@ -116,10 +116,10 @@ def fitted_drift(
     slopes = np.column_stack([simulated(step) - current for step in np.eye(3) / 2]) * 2
     inverse = np.linalg.pinv(slopes)
     margins = np.sqrt(np.square(inverse) @ np.square(errors))
-    for _ in range(3):
-        wanted = point + (inverse @ (real - current)).clip(-1, 1)
-        stepped = (wanted - wanted.clip(-margins, margins)).clip([0, -np.inf, 0], [1, np.inf, 1])
-        if (np.abs(stepped - point) <= margins).all():
+    for _ in range(6):
+        wanted = point + inverse @ (real - current)
+        stepped = (wanted - wanted.clip(-margins, margins)).clip([0, -0.99, 0], [1, np.inf, 1 + point[1]])
+        if (np.abs(stepped - point) <= margins / 2).all():
             return drift_at(stepped)
         point, current = stepped, simulated(stepped)
     return drift_at(point)

@@ -5,11 +5,15 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from baypass_core.errors import InputError
-from baypass_core.findings.genes import nearest, overlapping
+from baypass_core.findings.genes import gene_tests, nearest, overlapping
+from baypass_core.first_pass.linkage import Linkage, directions
 from baypass_core.inputs.filters.regions import Regions
 from baypass_core.inputs.tables.annotation import check_contigs, read_genes
+from baypass_core.stores.genome import Genome
+from tests.report.study import GENE, table
 
 GFF = """##gff-version 3
 2\tsrc\tregion\t1\t9000\t.\t+\t.\tID=2
@@ -116,3 +120,39 @@ def test_nearest_and_overlapping_genes_match_a_search_of_all(seed):
         assert distance == min(distances.values(), default=None) == distances.get(gene)
         expected = [name for _, start, end, name in own if start <= position + 10 and end >= position]
         assert touched == (",".join(expected) or None)
+
+
+def linked_genes(sizes, rng, copies):
+    """Adjacent genes over blocks of near copies, with the p-values of one of twelve directions."""
+    snps, stops = sum(sizes), np.cumsum(sizes)
+    blocks = rng.standard_normal((snps // copies + 1, 12)).repeat(copies, axis=0)[:snps]
+    whitened = 0.95 * blocks + np.sqrt(1 - 0.95**2) * rng.standard_normal(blocks.shape)
+    genes = pl.DataFrame({"contig": "1", "start": stops - sizes + 1, "end": stops, "gene": stops.astype(str)})
+    genome = Genome(["1"], np.arange(snps), np.zeros(snps, np.int32), np.arange(1, snps + 1))
+    linkage = Linkage.of(directions([whitened], np.eye(12)), np.ones(snps, np.float32))
+    return genes, 2 * stats.norm.sf(np.abs(whitened[:, 0])), genome, linkage
+
+
+@pytest.mark.parametrize("copies", [1, 10])
+def test_a_neutral_genes_p_is_uniform_whatever_its_size(copies):
+    found = gene_tests(*linked_genes(np.tile([1, 5, 60], 2_000), np.random.default_rng(1), copies), True)
+    for _, own in found.group_by("snps"):
+        for level in (0.05, 0.5):
+            # With the floor of 1 on a noisy redundancy, the variance is up to a tenth too large.
+            error = 4 * np.sqrt(level / len(own)) + 0.1 * level
+            assert (own["p"] < level).mean() == pytest.approx(level, abs=error)
+
+
+def test_a_genes_p_is_fishers_where_its_snps_are_unlinked():
+    genes, p, genome, linkage = linked_genes(np.full(200, 4), np.random.default_rng(2), 1)
+    found = gene_tests(genes, p, genome, linkage, False).with_row_index().filter(redundancy=1)
+    assert len(found) > 50
+    for index, lead, gene_p in found["index", "lead", "p"].rows():
+        own = p[4 * index : 4 * index + 4]
+        assert (lead, gene_p) == (4 * index + own.argmin(), pytest.approx(stats.combine_pvalues(own).pvalue))
+
+
+def test_the_planted_gene_leads_its_table(reported):
+    genes = table(reported / "results", "genes.tsv")
+    assert genes["gene", "snps", "locus"].rows() == [(f"'{GENE}", 5, 1), ("far", 10, None)]
+    assert genes["q"][0] < 1e-4 < 0.01 < genes["q"][1]

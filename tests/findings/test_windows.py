@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.signal import lfilter
 
-from baypass_core.findings.linkage import Linkage, directions
 from baypass_core.findings.regions import (
     Windows,
     default_window_size,
@@ -15,6 +14,11 @@ from baypass_core.findings.regions import (
     maximal_segments,
     segment_law,
 )
+from baypass_core.first_pass.linkage import Linkage, directions
+
+
+def linkage_of(whitened):
+    return Linkage.of(directions([whitened], np.eye(whitened.shape[1])), np.ones(len(whitened), np.float32))
 
 
 def genome(snps, rng, copies=1, effect=0.0, populations=12):
@@ -23,7 +27,7 @@ def genome(snps, rng, copies=1, effect=0.0, populations=12):
     whitened = np.sqrt(0.95) * blocks + np.sqrt(0.05) * rng.standard_normal(blocks.shape)
     whitened[1_000:1_040, 0] += effect
     p = 2 * stats.norm.sf(np.abs(whitened[:, 0]))
-    return p, np.arange(snps) // 5_000, 1 + np.arange(snps) % 5_000 * 100, Linkage.of(directions(whitened))
+    return p, np.arange(snps) // 5_000, 1 + np.arange(snps) % 5_000 * 100, linkage_of(whitened)
 
 
 def both_methods(p, contig, position, linkage):
@@ -71,7 +75,7 @@ def test_the_law_of_the_local_score_predicts_the_number_of_segments(xi):
 def test_wza_is_the_weighted_sum_of_normal_scores():
     p, maf = np.array([0.01, 0.2, 0.6, 0.5, 0.3, 0.04]), np.array([0.5, 0.1, 0.3, 0.2, 0.2, 0.4])
     contig, position = np.array([0, 0, 0, 0, 1, 1]), np.array([1, 50, 100, 101, 101, 102])
-    windows = Windows.lay_out(contig, position, maf, Linkage.of(directions(np.eye(6))), 100).wza(p)
+    windows = Windows.lay_out(contig, position, maf, linkage_of(np.eye(6)), 100).wza(p)
     assert (windows.first.tolist(), windows.stop.tolist()) == ([0, 4], [3, 6])
     for a, b, score, window_p in zip(windows.first, windows.stop, windows.score, windows.p, strict=True):
         expected = stats.combine_pvalues(p[a:b], "stouffer", (maf * (1 - maf))[a:b])
@@ -81,9 +85,9 @@ def test_wza_is_the_weighted_sum_of_normal_scores():
 @pytest.mark.parametrize("populations", [12, 100])
 def test_redundancy_counts_copies(populations):
     whitened = np.random.default_rng(2).standard_normal((4_000, populations))
-    whitened[:10] = whitened[0] * np.linspace(-3, 2, 10)[:, None]
+    whitened[:10] = whitened[0] * np.resize([-1, 1], (10, 1))
     first = np.arange(0, 4_000, 10)
-    redundancy = Linkage.of(directions(whitened)).redundancy(first, first + 10, np.ones(4_000))
+    redundancy = linkage_of(whitened).redundancy(first, first + 10, np.ones(4_000))
     assert redundancy[0] == pytest.approx(10, rel=0.01)
     assert redundancy[1:].mean() < 1.1
 
@@ -104,7 +108,7 @@ def test_nor_do_they_in_very_few_populations(populations):
         whitened = lfilter([0.6], [1, -0.8], rng.standard_normal((20_000, populations)), axis=0)
         whitened -= whitened.mean(axis=1, keepdims=True)
         p = stats.chi2.sf(np.square(whitened).sum(axis=1), populations - 1)
-        found = both_methods(p, contig, position, Linkage.of(directions(whitened)))
+        found = both_methods(p, contig, position, linkage_of(whitened))
         with_regions += sum(len(regions.passing(0.05).p) > 0 for regions in found)
     assert with_regions <= 2
 
@@ -121,7 +125,7 @@ def test_a_large_inversion_does_not_pass_on_its_size():
     rng = np.random.default_rng(8)
     p, whitened = rng.random(100_000), rng.standard_normal((100_000, 12))
     p[50_000:52_000], whitened[50_000:52_000] = 4e-4, whitened[50_000]
-    regions = local_score(p, np.zeros(100_000, int), Linkage.of(directions(whitened)), 1)
+    regions = local_score(p, np.zeros(100_000, int), linkage_of(whitened), 1)
     assert regions.redundancy.max() > 1_000
     assert len(regions.passing(0.05).p) == 0
 

@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
-from scipy import stats
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import signal, stats
 
 from baypass_core import fit
 from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.first_pass.chain import Chain, Priors
+from baypass_core.first_pass.fit import monte_carlo_errors
 from baypass_core.first_pass.omega_score import ScoreTerms
 from baypass_core.first_pass.omega_steps import FreeOmega
 from baypass_core.inference.observations import observe
 from baypass_core.kernels.omega_score import PI_FIELDS, score_rows
+from benchmarks.calibration import rare_alleles
 
 SNPS, POPULATIONS, RHO = 24, 3, 8
 KEPT, THINNING, WARM_UP = 9, 25, 100
@@ -83,7 +87,7 @@ def test_recovers_the_truth_with_the_same_digits_on_any_threads(study):
     assert (np.abs(fitted.omega - omega) < 4 * fitted.omega_sd).all()
     assert fitted.pi_prior.values.tolist() == [2, 1.5]
     assert fitted.rhat.max() < 1.05
-    assert fitted.ess.min() >= 100
+    assert fitted.error <= 0.1
     assert (np.abs(fitted.omega_draws.mean("draws") - fitted.omega) < 0.3 * fitted.omega_sd).all()
     assert fitted.identical(fit(counts, pi_prior=(2, 1.5), threads=3, keep_draws=True))
 
@@ -97,7 +101,7 @@ def test_a_given_omega_is_kept(study):
 
 
 def test_the_cap_on_sweeps_fails_and_says_why(study):
-    message = r"max_sweeps = 240: R-hat up to \d\.\d+ .*the drift of [xyz]"
+    message = r"max_sweeps = 240: Ω has a Monte Carlo error of 0\.\d+ SDs.*differ most for [xyz]"
     with pytest.raises(ConvergenceError, match=message):
         fit(study[1], max_sweeps=240, effort=50, pi_prior=(2, 1.5), populations="xyz")
 
@@ -149,17 +153,6 @@ def test_many_populations_get_a_structured_omega_near_the_truth():
     assert abs(np.diag(scores).mean()) < 0.6
 
 
-def test_only_a_structured_omega_may_stop_with_chains_that_differ_and_only_by_little():
-    """Chains that lie 0.004 or 0.04 apart, where drift and sampling have a variance of 0.6."""
-    random = np.random.default_rng(6)
-    data = observe(draw_counts(random, 0.1 * np.eye(2), random.beta(3, 3, 200), 2))
-    draws = 0.1 + np.tile(np.arange(4.0)[:, None, None] * [0.004, 0.004, 0.04], (1, 10, 1))
-    for structured, expected in (True, [False, True, False]), (False, [False] * 3):
-        chain = Chain(data, Priors(None, np.ones(2), 1, False, structured), 1, 0)
-        errors = draws.std(axis=(0, 1)) / np.sqrt(4)
-        assert (errors < chain.negligible_errors(draws.mean(axis=(0, 1)))).tolist() == expected
-
-
 @pytest.mark.parametrize("fault", ["fixed", "hardly any data"])
 def test_a_degenerate_population_neither_stalls_the_pass_nor_changes_the_others(fault):
     random, omega = np.random.default_rng(5), 0.05 * np.eye(5)
@@ -172,3 +165,55 @@ def test_a_degenerate_population_neither_stalls_the_pass_nor_changes_the_others(
     # A variance from 1,000 SNPs, with sampling half as large as drift, has an error of 7%.
     drift = np.diag(centring @ fitted.omega.values[1:, 1:] @ centring)
     assert drift == pytest.approx(0.05 * 3 / 4, rel=0.28)
+
+
+@pytest.mark.parametrize(("correlation", "apart"), [(0, 0), (0.8, 0), (0, 1)])
+def test_the_errors_that_stop_the_chains_are_those_of_an_autoregression(correlation, apart):
+    """The mean of n draws has a variance of (1 + r) / (1 − r) / n. Chains may also lie so many SDs `apart`.
+
+    The 465 entries give each error to within 2%, and the finite chains shorten it by 1%.
+    """
+    rng = np.random.default_rng(7)
+    noise = signal.lfilter(
+        [np.sqrt(1 - correlation**2)], [1, -correlation], rng.normal(size=(4, 450, 30, 30)), 1
+    )
+    noise = noise[:, 50:] + apart * rng.normal(size=(4, 1, 30, 30))
+    draws = np.eye(30) + 0.001 * (noise + noise.mT)
+    halves = draws.reshape(4, 2, 200, 30, 30).mean(axis=2)
+    within, between = monte_carlo_errors(halves, draws[:, ::20].reshape(-1, 30, 30))
+    variance, total = (1 + correlation) / (1 - correlation) / 1_600, 1 + 0.75 * apart**2
+    assert within == pytest.approx(np.sqrt(variance / total), rel=0.09)
+    assert between == pytest.approx(np.sqrt((variance + apart**2 / 4) / total), rel=0.09)
+
+
+@pytest.mark.parametrize("fst", [0.001, 0.4, 0.8])
+def test_strong_drift_with_many_rare_alleles_ends_soon(fst):
+    counts = rare_alleles(fst, np.random.default_rng(1))
+    assert fit(counts[counts.any(axis=1).all(axis=1)], max_sweeps=1_000).error <= 0.1
+
+
+@pytest.mark.parametrize("min_maf", [0.1, 0.25])
+def test_a_frequency_filter_does_not_slow_the_pass(shared_data, min_maf):
+    counts = np.loadtxt(shared_data / "europe/counts.txt", dtype=int).reshape(-1, 8, 2)
+    assert fit(counts[counts.sum(axis=1).min(axis=1) >= min_maf * counts.sum(axis=(1, 2))]).sweeps <= 180
+
+
+@settings(max_examples=12)
+@given(
+    st.sampled_from([0.001, 0.05, 0.3, 0.8]),
+    st.sampled_from([0.1, 0.5, 3]),
+    st.sampled_from([0, 0.05, 0.25]),
+    st.sampled_from([2, 10, 200]),
+    st.sampled_from([0, 0.3]),
+    st.integers(2, 60),
+)
+def test_every_design_ends(fst, shape, min_maf, chromosomes, missing, populations):
+    rng, size = np.random.default_rng(populations), 1 / fst - 1
+    pi = rng.beta(shape, shape, (4_000, 1)).clip(1e-3, 1 - 1e-3)
+    depths = chromosomes * (rng.random((len(pi), populations)) >= missing)
+    first = rng.binomial(depths, rng.beta(size * pi, size * (1 - pi), depths.shape))
+    counts = np.stack([first, depths - first], axis=2)
+    kept = counts.sum(axis=1).min(axis=1) > min_maf * counts.sum(axis=(1, 2))
+    fitted = fit(counts[kept][:500], max_sweeps=5_000, threads=1)
+    assert fitted.error <= 0.1
+    assert (np.linalg.eigvalsh(fitted.omega) > 0).all()

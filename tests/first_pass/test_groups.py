@@ -73,7 +73,8 @@ def test_a_group_is_scanned_under_its_own_omega(detected):
 
 @pytest.mark.parametrize("test", ["xtx_{}", "bf_{}.temperature", "overall_{}"])
 def test_q_values_are_over_the_whole_genome(detected, test):
-    p, q = (detected.snps[test.format(letter)].to_numpy() for letter in "pq")
+    tested = detected.snps.filter(detected.snps["minor_copies"] >= 10)
+    p, q = (tested[test.format(letter)].to_numpy() for letter in "pq")
     np.testing.assert_allclose(q, false_discovery_control(p), rtol=1e-12)
 
 

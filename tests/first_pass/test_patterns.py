@@ -9,7 +9,6 @@ from baypass_core.first_pass.mixture import Mixture, Sample
 from baypass_core.first_pass.patterns import draw_neutral, learn_patterns
 from baypass_core.model.segments import (
     SEGMENTS,
-    neighbours_are_linked,
     places_of,
     segment_starts,
     segments_of,
@@ -71,8 +70,9 @@ def test_two_factors_are_two_patterns_and_the_score_along_them_is_chi_square():
     assert np.mean(score[effect > 0.2] > stats.chi2(2).isf(1e-4)) > 0.95
 
 
-def test_one_locus_teaches_no_pattern_unless_its_snps_count_as_unlinked():
-    counts = study(snps=slice(1_400, 1_400 + SELECTED)).counts
+@pytest.mark.parametrize("block", [slice(1_400, 1_550), slice(1_450, 1_550), slice(100, 500)])
+def test_one_locus_teaches_no_pattern_unless_its_snps_count_as_unlinked(block):
+    counts = study(snps=block).counts
     assert "patterns" in fit(counts, **GIVEN, neutral_omega=True)
     assert "patterns" not in fit(counts, **GIVEN, neutral_omega=True, segments=IN_ORDER)
 
@@ -83,7 +83,8 @@ def test_a_segments_pattern_is_not_taught_by_it_or_its_neighbours():
     block = np.flatnonzero(np.abs(IN_ORDER - 10) <= 1)[::6]
     frequencies[block] = 0.5 + 0.25 * FACTORS[0] + 0.2 * FACTORS[1]
     likeness = [
-        abs(np.corrcoef(own[0], FACTORS[1])[0, 1]) for own in learn_patterns(frequencies, IN_ORDER).held_out
+        abs(np.corrcoef(own[0], FACTORS[1])[0, 1])
+        for own in learn_patterns(frequencies, IN_ORDER, np.ones(SNPS)).held_out
     ]
     assert likeness[10] < 0.1
     assert min(likeness[:8]) > 0.3
@@ -107,17 +108,10 @@ def test_segments_follow_the_genome_and_deal_out_unplaced_snps():
     contig, position = rng.integers(3, size=4_000), rng.integers(1, 2**33, 4_000)
     position[:2_000] = -1
     places = places_of(contig, position)
-    segments = segments_of(20 * np.arange(4_000), places, segment_starts(places))
+    segments = segments_of(20 * np.arange(4_000), places, segment_starts(places, np.ones(4_000)))
     assert (np.diff(segments[2_000:][np.lexsort((position[2_000:], contig[2_000:]))]) >= 0).all()
     assert np.bincount(segments[2_000:]).tolist() == [100] * SEGMENTS
     assert np.ptp(np.bincount(segments[:2_000])) < 20
-
-
-def test_linkage_between_rows_is_seen_and_a_run_of_selected_snps_is_not():
-    data = study(snps=slice(-SELECTED, None))
-    assert not neighbours_are_linked(data.counts)
-    first = np.random.default_rng(7).binomial(50, data.frequency[:1_000].repeat(3, axis=0))
-    assert neighbours_are_linked(np.stack([first, 50 - first], axis=2))
 
 
 def test_populations_coded_zero_take_no_part_in_a_contrast():
@@ -134,5 +128,5 @@ def test_mildly_heavy_tails_are_drift_however_many_snps_show_them(ratio, is_patt
     rng = np.random.default_rng(8)
     deviations = rng.standard_normal((20_000, 8))
     deviations[rng.random(20_000) < 0.15, 0] *= np.sqrt(ratio)
-    found = learn_patterns(0.5 + 0.03 * deviations, segments_of(np.arange(20_000)))
+    found = learn_patterns(0.5 + 0.03 * deviations, segments_of(np.arange(20_000)), np.ones(20_000))
     assert (found is not None) == is_pattern

@@ -8,8 +8,8 @@ from baypass_core import find_candidates
 from baypass_core.model.simulate import simulate
 from baypass_core.pvalues.statistics import statistics_in
 from baypass_core.stores.arguments import arrays_of
-from benchmarks import calibration
-from benchmarks.studies import scan_of, subsets
+from benchmarks import calibration, coalescent
+from benchmarks.studies import results_of, scan_of, subsets
 
 SIX = {
     "covariates": np.array([1.0, 5, 2, 6, 3, 8]),
@@ -61,13 +61,10 @@ def test_plain_counts_serve_as_the_null_for_genotype_likelihoods(tmp_path):
 @pytest.mark.parametrize("kind", calibration.KINDS)
 def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(kind, min_maf):
     scan = calibration.model_trial(kind, min_maf)
-    copies = scan["sample_maf"] * scan["effective_depth"] * calibration.DEMES
     for test in statistics_in(scan):
         for snps in subsets(scan).values():
             assert 0.006 <= np.mean(test.p(scan)[snps] < 0.01) <= 0.015
-            # Up to three copies have few patterns, and their tail beyond 0.01 errs on the safe side.
-            least = min(stats.poisson.ppf(0.001, 0.001 * np.sum(copies[snps] > 3.5)) / len(snps), 0.0005)
-            assert 0 < least <= np.mean(test.p(scan)[snps] < 0.001) <= 0.002
+            assert 0.0005 <= np.mean(test.p(scan)[snps] < 0.001) <= 0.002
 
 
 @pytest.mark.slow
@@ -75,7 +72,8 @@ def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(k
     ("history", "kind"), [("island", "noisy pools"), ("chain", "individuals"), ("tree", "individuals")]
 )
 def test_neutral_coalescent_data_give_no_more_discoveries_than_chance(history, kind):
-    scan = calibration.coalescent_trial(calibration.neutral_genome(history, kind), kind)
+    scan = arrays_of(calibration.coalescent_trial(calibration.neutral_genome(history, kind), kind).arrays)
+    snps = subsets(scan)["all"]
     assert "pattern" not in scan
     # On independent uniform p-values, Benjamini and Hochberg's rule makes k discoveries with probability
     # 0.95 Poisson(k; 0.05 k). So one test exceeds 1 in 0.5% of studies, and three together exceed 2 in 0.3%.
@@ -83,13 +81,14 @@ def test_neutral_coalescent_data_give_no_more_discoveries_than_chance(history, k
     assert sum((test.q(scan) <= 0.05).sum() for test in statistics_in(scan)) <= 2
     for test in statistics_in(scan):
         # Linkage makes the 50 SNPs expected here worth about 15, so a factor of 3 is four standard errors.
-        assert 1 / 3 < np.mean(test.p(scan) < 0.001) / 0.001 < 2
-        assert 0.5 < np.mean(test.p(scan) < 0.01) / 0.01 < 1.5
+        assert 1 / 3 < np.mean(test.p(scan)[snps] < 0.001) / 0.001 < 2
+        assert 0.5 < np.mean(test.p(scan)[snps] < 0.01) / 0.01 < 1.5
 
 
 def test_an_extreme_covariate_makes_no_candidates_of_private_alleles():
     counts, covariates = calibration.balding_nichols(8_000, seed=1)
-    p = scan_of(counts, covariates[-1], fit_snps={"count": 2_000}, null_snps=8_000)["bf_p"]
+    scan = scan_of(counts, covariates[-1], fit_snps={"count": 2_000}, null_snps=8_000)
+    p = scan["bf_p"][subsets(scan)["all"]]
     # The smallest of so many uniform values is below this once in 100 times.
     assert p.min() > 0.01 / len(p)
     assert np.mean(p < 0.01) == pytest.approx(0.01, abs=4 * np.sqrt(0.01 / len(p)))
@@ -104,3 +103,40 @@ def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
     assert (rescaled["xtx_q"] < 0.05).sum() <= 2
     # Four binomial standard errors. The null adds none, as its quantiles are matched to the genome's.
     assert np.mean(rescaled["xtx_p"] < 0.01) == pytest.approx(0.01, abs=4 * np.sqrt(0.0099 / 100_000))
+
+
+def test_coalescent_data_have_the_nominal_rate_where_nothing_was_fitted_and_a_wrong_null_has_not():
+    """Nothing is fitted at 0.01. The wrong null keeps the first pass's Ω, but halved and not rescaled."""
+    genome = coalescent.neutral_genome("tree", 10, seed=1)
+    right = arrays_of(calibration.coalescent_trial(genome, "individuals", null_snps=20_000).arrays)
+    halved = {"omega": right["omega"] / 2, "rescale_null": False, "null_snps": 5_000}
+    wrong = arrays_of(calibration.coalescent_trial(genome, "individuals", **halved).arrays)
+    snps = subsets(right)["all"]
+    # Linkage makes the 70 SNPs expected worth about 25, so a factor of 2 is over three standard errors.
+    # Bounded frequencies have lighter tails than the model's, by up to a third, which lowers the lower bound.
+    assert all(1 / 3 < rate < 2 for rate in calibration.rates(right, snps, 0.01))
+    assert (calibration.rates(wrong, snps, 0.01) > 2).all()
+
+
+def test_drift_that_varies_between_loci_gives_false_loci_only_if_it_is_ignored():
+    rng = np.random.default_rng(1)
+    counts = calibration.varying_drift(0.05 * rng.lognormal(0, 0.4, 12_000), rng)
+    options = {"null_snps": 20_000, "fit_snps": {"count": 4_000}}
+    plain, fitted = (results_of(counts, rescale_null=each, **options).loci for each in (False, True))
+    assert plain["passes"].sum() > 10
+    assert fitted["passes"].sum() <= 2
+
+
+def test_untestable_snps_do_not_count_as_tests():
+    counts = simulate(2_000, omega=OMEGA, pi_prior=(0.2, 1), depths=40).counts
+    scan = scan_of(counts, null_snps=2_000)
+    tested = counts[scan["row"] - 1].sum(axis=1).min(axis=1) >= 10
+    assert 0.2 < tested.mean() < 0.8
+    assert (scan["xtx_p"][~tested] == 1).all() and (scan["xtx_q"][~tested] == 1).all()
+    assert scan["xtx_q"][tested] == pytest.approx(stats.false_discovery_control(scan["xtx_p"][tested]))
+
+
+def test_a_study_too_small_to_test_says_so():
+    results = results_of(simulate(300, omega=OMEGA[:3, :3], depths=4).counts, [1, 2, 4], null_snps=1_000)
+    assert not results.loci["passes"].any()
+    assert any("No SNP can be tested" in caution for caution in results.cautions)

@@ -27,9 +27,10 @@ def with_q_values(p_values):
 def drawn(snps, populations, covariates, rng):
     """Statistics of neutral SNPs, of which only the ranks mean anything."""
     arrays = {name: rng.random(snps) / 2 for name in ("xtx", "xtx_mcse", "sample_maf")}
-    arrays["effective_depth"] = 20 + rng.random(snps)
+    arrays |= {"effective_depth": 20 + rng.random(snps), "minor_copies": np.full(snps, 50)}
     if covariates:
         arrays |= {name: rng.random((snps, covariates)) for name in ("bf_db", "bf_mcse", "beta", "beta_sd")}
+        arrays["cline"] = rng.standard_normal((snps, covariates))
     return arrays | {"standardised": rng.standard_normal((snps, populations))}
 
 
@@ -69,11 +70,13 @@ def write_drawn_findings(folder, arrays, contigs, unplaced=0, **settings):
             writer.write({"variant_position": np.where(index < unplaced, -1, 100 * index + 1)})
             writer.write({"variant_allele": np.tile(["A", "G"], (snps, 1))})
         writer.write({"omega": axes @ axes.T + 0.02 * np.eye(populations)})
-        writer.write({"omega_sd": np.zeros((populations, populations)), "null_drift": [0, 1]})
+        writer.write({"omega_sd": np.zeros((populations, populations)), "null_drift": [0, 1, 0]})
+        writer.write({"linkage_weight": np.ones(snps), "linkage_axes": np.eye(populations)[:, :4]})
+        writer.write({"frequency": np.full((snps, populations), 0.5)})
         writer.write({"patterns": axes.T[:2]} if covariates else {})
         writer.write({"call_AD": rng.integers(0, 9, (snps, populations, 2))})
     scan = store.Store(folder / "scan.zarr")
-    write_findings(folder, Findings.gather(scan, scan, scan, read_study(config), config))
+    write_findings(folder, Findings(scan, scan, scan, read_study(config), config))
 
 
 def table(folder, name):
