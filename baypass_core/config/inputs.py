@@ -125,6 +125,9 @@ class InputSettings(Section):
     contrasts: OneOrMore[ContrastEntry] = Field(
         [], max_length=MAX_COVARIATES, description="Columns of populations, or {column: [group, group]}"
     )
+    replicates: str | None = Field(
+        None, description="Column of populations that names independent repeats: pairs, rivers or lines"
+    )
     omega: Path | None = Field(
         None, description="Ω, as a run's omega.tsv or BayPass's mat_omega.out; by default estimated"
     )
@@ -173,6 +176,7 @@ class InputSettings(Section):
     def used_columns(self) -> list[str]:
         """The headings that the config asks of the table of populations."""
         named = [*map(headings_of, self.covariates), *map(headings_of, self.contrasts)]
+        named += [[self.replicates]] if self.replicates else []
         return [heading for headings in named for heading in headings if not is_pattern(heading)]
 
     @property

@@ -105,6 +105,8 @@ class Config(SummarySettings, InputSettings):
         unused = all_given and not (self.joint_aux or self.neutral_omega)
         yield "fit_snps", unused, "does nothing when omega and pi_prior are given"
         yield "slurm", self.slurm.gpu_partition and self.device != "cuda", "gpu_partition needs device: cuda"
+        yield "replicates", not (self.covariates or self.contrasts), "needs covariates or contrasts"
+        yield "replicates", paper, "cannot go with sampler: paper, which draws Ω with the SNPs"
         yield "paper_algorithm", not paper, "needs sampler: paper"
         yield "contig_groups", paper and self.contig_groups, "cannot go with sampler: paper, which has one Ω"
         yield "fit_snps chunk_size device", paper, "cannot go with sampler: paper, one CPU job over all SNPs"

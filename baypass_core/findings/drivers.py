@@ -33,8 +33,8 @@ LOO_LEVEL = 0.05
 SURE = 0.9
 SCHEMA = pl.Schema(
     {"snp": pl.Int64, "closest": pl.String, "rival": pl.String, "driver": pl.String}
-    | dict.fromkeys(("driver_probability", "effect", "driver_loo_p"), pl.Float64)
-    | {"driver_loo_population": pl.String}
+    | dict.fromkeys(("closest_q", "driver_probability", "effect", "driver_loo_p"), pl.Float64)
+    | {"driver_loo_population": pl.String, "replicates_agreeing": pl.Int64}
 )
 
 
@@ -103,11 +103,12 @@ def driver_table(
     scan: Store, counts: Store, study: Study, variables: dict[str, NDArray], leads: NDArray[np.intp]
 ) -> pl.DataFrame:
     """For the leads at sorted indices: `snp`, `driver`, `driver_probability`, `effect`, and the `closest`
-    variable with any `rival`, its `driver_loo_p` and its `driver_loo_population`, even if it is no driver.
+    variable with its q, any `rival`, its `driver_loo_p` and its `driver_loo_population`, even if it is no driver.
     """
     if not variables or not len(leads):
         return SCHEMA.to_frame()
-    z, observed = standardise(list(variables.values())), read_frequencies(counts, scan, leads)
+    values = [study.replicates.within(z) if study.replicates else z for z in variables.values()]
+    z, observed = standardise(values), read_frequencies(counts, scan, leads)
     x = Standardised.of(np.where(observed.depths > 0, observed.values, scan["frequency"][leads])).x
     logs, groups, numbers = np.empty((len(leads), 2, len(z) + 1)), groups_of(scan), group_numbers(scan)[leads]
     for number in np.unique(numbers):
@@ -117,21 +118,27 @@ def driver_table(
     ranked = np.argsort(-chances[:, :-1], axis=1, kind="stable")
     best, second = ranked[:, 0], ranked[:, :2][:, -1]
 
-    closest = np.array(list(variables))[best]
-    is_its_test = closest[:, None] == [test.subject(scan) for test in statistics_in(scan)]
+    closest, tests = np.array(list(variables))[best], statistics_in(scan)
+    is_its_test = closest[:, None] == [test.subject(scan) for test in tests]
     left_out = left_out_table(scan, counts, study, leads, is_its_test)
-    table = pl.DataFrame({"snp": leads, "closest": closest}).with_columns(
+    q = np.where(is_its_test, np.column_stack([test.q(scan)[leads] for test in tests]), 1).min(axis=1)
+    table = pl.DataFrame({"snp": leads, "closest": closest, "closest_q": q}).with_columns(
         driver_loo_p=left_out["loo_p", "normal_p"].max_horizontal(),
         driver_loo_population=left_out["loo_population"],
     )
     has_rival = pl.Series((second != best) & (chances[np.arange(len(leads)), second] > 1 - SURE))
     is_unexplained = pl.Series(chances[:, -1] > 0.5)
     if_driven = pl.when(~is_unexplained, pl.col("driver_loo_p") <= LOO_LEVEL)
+    effects, agreeing = slopes(observed, scan["omega"][:], z[best]), pl.lit(None, pl.Int64)
+    if study.replicates:
+        weights = np.array([study.replicates.slope_weights(row) for row in z])[best]
+        agreeing = pl.lit(pl.Series((np.vecdot(weights, x[:, None]) * effects[:, None] > 1e-12).sum(axis=1)))
     return table.with_columns(
+        replicates_agreeing=agreeing,
         rival=pl.when(has_rival).then(pl.Series(list(variables))[second]),
         driver=if_driven.then("closest"),
         driver_probability=if_driven.then(chances[:, :-1].max(axis=1))
         .when(is_unexplained)
         .then(chances[:, -1]),
-        effect=if_driven.then(slopes(observed, scan["omega"][:], z[best])),
+        effect=if_driven.then(effects),
     ).select(SCHEMA.names())

@@ -48,9 +48,10 @@ def left_out_table(
     among: (SNPs, tests), which of the scan's tests each SNP may take as its best; by default all.
     """
     tests, numbers = statistics_in(scan), group_numbers(scan)
-    given = {"covariates": study.covariates, "contrasts": study.contrasts}
+    given = {"covariates": study.tested_covariates, "contrasts": study.tested_contrasts}
     given |= {"held_out_patterns": scan["patterns"][:][None]} if "patterns" in scan else {}
     p, normal_p, population = np.empty(len(snps)), np.empty(len(snps)), np.empty(len(snps), np.intp)
+    units = study.replicates.members if study.replicates else None
     for number, group in enumerate(groups_of(scan)):
         given["omega"] = group.omega
         # XtX has no directions, so its only column gets the None.
@@ -67,26 +68,38 @@ def left_out_table(
             for index in np.unique(best):
                 own, along = best == index, directions[tests[index].kind][tests[index].column]
                 p[rows[own]], population[rows[own]], normal_p[rows[own]] = leave_one_out(
-                    all_p[index, own], observed.take(own), group.omega, along, scale
+                    all_p[index, own], observed.take(own), group.omega, along, scale, units
                 )
-    names = pl.Series(study.populations)[population]
+    names = pl.Series(study.replicate_names or study.populations)[population]
     return pl.DataFrame({"snp": snps, "loo_p": p, "loo_population": names, "normal_p": normal_p})
 
 
 def leave_one_out(
-    p: NDArray, observed: Frequencies, omega: NDArray, directions: NDArray | None = None, scale: float = 1.0
+    p: NDArray,
+    observed: Frequencies,
+    omega: NDArray,
+    directions: NDArray | None = None,
+    scale: float = 1.0,
+    units: NDArray[np.bool_] | None = None,
 ) -> LeftOut:
     """Leave out each population in turn, for SNPs whose p-values in one test are `p` (SNPs,).
 
     directions: (K, populations), with NaN for a population that takes no part; None for XtX.
     scale: the `xtx_scale` of the genome, which only XtX uses.
+    units: (replicates, populations), to leave out each replicate in place of each population.
     """
     takes_part = np.ones(len(omega), bool) if directions is None else ~np.isnan(directions).any(axis=0)
     observed = observed._replace(sizes=observed.sizes * takes_part)
-    value, mean, half_variance = _statistics(observed, omega, directions)
+    (value, mean, half_variance), has_data = _statistics(observed, omega, directions), observed.sizes > 0
+    if units is not None:
+        rests = (observed._replace(sizes=observed.sizes * ~unit) for unit in [units[0] & False, *units])
+        value, mean, half_variance = np.stack(
+            [_statistics(rest, omega, directions)[..., 0] for rest in rests], -1
+        )
+        has_data = has_data @ units.T
     log_p = _log_tail(value / scale if directions is None else value, mean, half_variance)
     share = np.clip(log_p[:, 1:] / np.minimum(log_p[:, :1], -ROUNDING), 0, 1)
-    population = np.where(observed.sizes > 0, log_p[:, 1:], -np.inf).argmax(axis=1)
+    population = np.where(has_data, log_p[:, 1:], -np.inf).argmax(axis=1)
     worst = np.arange(len(p)), population
     return LeftOut(p ** share[worst], population, np.exp(log_p[:, 1:][worst]))
 

@@ -1,7 +1,9 @@
 """A study as its tables and the start of its genotypes describe it, with everything joined by name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +29,10 @@ from baypass_core.inputs.tables import joining, populations
 from baypass_core.inputs.tables.contig_groups import NamedGroup, read_groups
 from baypass_core.inputs.tables.covariates import Covariate, read_contrasts, read_covariates
 from baypass_core.inputs.tables.matrices import in_order, read_omega_file
+from baypass_core.inputs.tables.numbers import is_missing
 from baypass_core.inputs.tables.populations import Table
-from baypass_core.names import composed, listing, repeated
+from baypass_core.model.replicates import NONE, SHARED, Replicates
+from baypass_core.names import composed, folded, listing, repeated
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,23 @@ class Study:
     # Each population is one individual of a VCF or PLINK file.
     single_individuals: bool
     groups: list[NamedGroup]
+    replicates: Replicates | None = None
+    replicate_names: Sequence[str] = ()
+
+    @property
+    def tested_covariates(self) -> NDArray[np.float64]:
+        """The covariates as the scan takes them: with replicates, only their variation within those."""
+        if self.replicates is None:
+            return self.covariates
+        return np.reshape([self.replicates.within(z) for z in self.covariates], self.covariates.shape)
+
+    @property
+    def tested_contrasts(self) -> NDArray[np.int8]:
+        """The contrasts as the scan takes them: with replicates, only in those that hold both groups."""
+        if self.replicates is None:
+            return self.contrasts
+        used = [self.replicates.takes_part(np.where(signs, signs, np.nan)) for signs in self.contrasts]
+        return (self.contrasts * np.reshape(used, self.contrasts.shape)).astype(np.int8)
 
     @property
     def assumptions(self) -> list[str]:
@@ -114,7 +135,11 @@ def read_study(settings: InputSettings) -> Study:
     columns = (pair for one in definitions for pair in zip(one.headings, one.present, strict=True))
     headings = [heading for heading, values in columns if np.isin(values[np.isfinite(values)], (0, 1)).all()]
     words = {heading: populations.levels(table, heading, names) for heading in headings}
+    tested = dict(zip((one.name for one in definitions), covariates, strict=True))
+    tested |= {one.name: np.where(one.signs, one.signs, np.nan) for one in contrasts}
+    design = _read_replicates(table, settings.replicates, names, tested) if settings.replicates else {}
     return Study(
+        **design,
         format=kind,
         sources=sources,
         populations=names,
@@ -137,6 +162,26 @@ def read_study(settings: InputSettings) -> Study:
         and not (settings.samples or pool_sizes.any())
         and all(len(columns) == 1 for columns in sources[0].members),
     )
+
+
+def _read_replicates(
+    table: Table, heading: str, names: list[str], tested: dict[str, NDArray]
+) -> dict[str, Any]:
+    """The study's fields on replicates. A founder that all of them share is marked `all`."""
+    cells, spellings = table.cells(heading, names), dict[str, str]()
+    for cell in cells:
+        if not is_missing(cell) and folded(cell) != "all":
+            spellings.setdefault(folded(cell), cell)
+    known, codes = list(spellings.values()), {key: number for number, key in enumerate(spellings)}
+    replicates = Replicates(np.array([(codes | {"all": SHARED}).get(folded(cell), NONE) for cell in cells]))
+    for name, z in tested.items():
+        if (varying := replicates.slope_weights(z).any(axis=1).sum()) < 2:
+            raise InputError(
+                f"replicates: {name} varies within {varying} of the {len(known)} replicates in {heading}, "
+                "but a parallel response needs two. If they share a founder, write all in its row",
+                table.label,
+            )
+    return {"replicates": replicates, "replicate_names": known}
 
 
 def _common_format(paths: list[Path], known: set[str]) -> Format:

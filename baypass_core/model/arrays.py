@@ -73,6 +73,11 @@ ARRAYS = {
     "selected_probability": Array(
         ("fit_variants",), "float32", "Posterior probability that a SNP of the first pass is not neutral"
     ),
+    "replicate_correlation": Array(
+        ("variables",),
+        "float64",
+        "Correlation of the replicates' slopes on each covariate, then each contrast",
+    ),
     "linkage_weight": Array(SNP, "float32", "Weight of the SNP: 1 over its redundancy with its neighbours"),
     "linkage_axes": Array(("samples", "directions"), "float64", "The whitening in which linkage is measured"),
     # Groups of contigs, if there are any

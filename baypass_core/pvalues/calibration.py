@@ -95,11 +95,16 @@ class Calibration:
 
 
 def calibrate(
-    observed: ArraySource, null: ArraySource, weights: NDArray | None = None, patterns: int = 0
+    observed: ArraySource,
+    null: ArraySource,
+    weights: NDArray | None = None,
+    patterns: int = 0,
+    replicated: bool = False,
 ) -> Calibration:
     """Compare the scan with that of the null SNPs, one test at a time.
 
     weights: each real SNP's in genomic control, which without them is left out. patterns: their number.
+    replicated: covariates and contrasts get no genomic control, since most of the genome may follow them.
     """
     null_weights = null["null_weight"][:]
     used, testable = null_weights > 0, is_testable(observed)
@@ -112,7 +117,7 @@ def calibrate(
     for test in statistics_in(observed):
         tail = Tail.fit(test.evidence(null)[used], null_places, null_weights[used])
         control = Control(freedoms.get(test.kind, 1), np.ones(BANDS))
-        if weights is not None:
+        if weights is not None and not (replicated and test.is_named):
             log_p = tail.log_p(test.evidence(observed)[testable], places)
             control = Control.fit(log_p, places[0], weights[testable], control.freedom)
         tests[test] = tail, control

@@ -76,6 +76,7 @@ def loci_table(findings: Findings) -> pl.DataFrame:
         overlapping(findings.genes, table),
         *(*last, "locus_q", "credible_snps", "credible_start", "credible_end"),
         *("driver", "driver_probability", "effect", "driver_loo_p", "driver_loo_population"),
+        *(["replicates_agreeing"] if findings.study.replicates else []),
     )
 
 

@@ -25,6 +25,8 @@ BORDERLINE_BF, MAX_BF_ERROR = (5, 30), 1.5
 MAX_INFLATION, MAX_DRIFT_ERROR = 2.0, 0.5
 MAX_SHARE_BELOW_PERCENT = 0.05
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
+# A correlation between replicates that would more than double the variance of the mean of twelve.
+MAX_PARALLEL = 0.1
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
 
 
@@ -103,12 +105,30 @@ def _range(values: ArrayLike, form: str) -> str:
     return " to ".join(dict.fromkeys(format(limit(values), form) for limit in (np.min, np.max)))
 
 
-def single_populations(drivers: pl.DataFrame) -> Iterator[Check]:
-    """A check only if it fails: one population carries most of the loci that come closest to a covariate."""
-    loci = drivers.with_columns(loci=pl.len().over("closest")).filter(pl.col("driver_loo_p") > LOO_LEVEL)
+def replicates(fitted: Store, study: Study) -> Check:
+    """The assumption of a replicated design, and whether the genome as a whole bears it out."""
+    names, correlations = [*study.covariate_names, *study.contrast_names], fitted["replicate_correlation"][:]
+    finding = (
+        f"The {len(study.replicate_names)} replicates are taken to have diverged independently. Over the "
+        f"genome, their slopes on {names[correlations.argmax()]} correlate by {correlations.max():.2f}."
+    )
+    caution = (
+        "Much of the genome moves in parallel, which counts as selection. If like populations of different "
+        "replicates share descent, migrants or a sequencing batch, that would do the same without selection."
+    )
+    return Check("Replicates", finding, caution if correlations.max() > MAX_PARALLEL else "")
+
+
+def single_populations(drivers: pl.DataFrame, fdr: float) -> Iterator[Check]:
+    """A check only if it fails: one population carries most of the loci that pass a covariate's test."""
+    loci = (
+        drivers.filter(pl.col("closest_q") <= fdr)
+        .with_columns(loci=pl.len().over("closest"))
+        .filter(pl.col("driver_loo_p") > LOO_LEVEL)
+    )
     carried = loci.group_by("closest", "driver_loo_population", "loci", maintain_order=True).len()
     sentences = [
-        f"Of the {total:,} loci that come closest to {name}, {count:,} follow it only through {population}."
+        f"Of the {total:,} loci that follow {name}, {count:,} do so only through {population}."
         for name, population, total, count in carried.filter(2 * pl.col("len") > pl.col("loci")).rows()
     ]
     if sentences:
@@ -188,9 +208,11 @@ def design(findings: Findings) -> Check:
             "show. Either the populations' history follows it, or so many SNPs respond to it that they pass "
             "for drift."
         )
-        if config.rescale_null:
+        if not config.replicates:
+            cautions.append("If the design repeats, as with pairs or experimental lines, set replicates.")
+        if config.rescale_null and not config.replicates:
             neutral = "" if config.omega else "give omega from SNPs that you take to be neutral, and "
-            cautions.append(f"If the second is plausible, {neutral}set rescale_null: false.")
+            cautions.append(f"Otherwise, if the second is plausible, {neutral}set rescale_null: false.")
     if alike := np.argwhere(np.triu(np.abs(confounding.with_others) > MAX_CORRELATION, 1)).tolist():
         pairs = listing((f"{names[i]} and {names[j]}" for i, j in alike), most=4)
         cautions.append(f"Hits cannot tell these apart: {pairs}.")
@@ -214,6 +236,8 @@ def all_checks(findings: Findings) -> list[Check]:
         *contig_groups(scan),
         *degenerate_populations(fitted, study.populations),
     ]
+    if study.replicates:
+        checks.append(replicates(fitted, study))
     if findings.variables:
         checks.append(design(findings))
-    return [*checks, *single_populations(findings.drivers)]
+    return [*checks, *single_populations(findings.drivers, config.fdr)]

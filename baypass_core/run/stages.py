@@ -79,9 +79,12 @@ _TABLE = (
     Stage(
         "fit",
         keys="seed effort sampler fit_snps fit_regions omega pi_prior rho diagonal_omega neutral_omega "
-        "max_sweeps contig_groups",
-        # That sampler scans as it fits.
-        keys_if={"paper": f"{_TESTS} paper_algorithm std extras aux joint_aux ising inclusion_prior"},
+        "max_sweeps contig_groups replicates",
+        keys_if={
+            # That sampler scans as it fits.
+            "paper": f"{_TESTS} paper_algorithm std extras aux joint_aux ising inclusion_prior",
+            "replicates": "covariates contrasts",
+        },
         after="counts",
         outputs="fit.zarr",
         needs=sizing.fit,
@@ -111,7 +114,7 @@ _TABLE = (
     ),
     Stage(
         "merge",
-        keys="names contrasts rescale_null aux ising inclusion_prior scan_provenance",
+        keys="names contrasts rescale_null replicates aux ising inclusion_prior scan_provenance",
         after="scan null",
         outputs="scan.zarr",
         needs=sizing.merge,

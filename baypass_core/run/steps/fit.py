@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
+from scipy.linalg import null_space
 
 from baypass_core.config.inputs import FitSnps
 from baypass_core.errors import InputError, UserError
@@ -19,12 +20,13 @@ from baypass_core.model.arrays import PER_GROUP, Arrays
 from baypass_core.model.datasets import labelled
 from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.parameters import spread
+from baypass_core.model.replicates import Replicates
 from baypass_core.model.segments import segment_starts, segments_of
 from baypass_core.names import listing
 from baypass_core.pvalues.drift import fitted_drift
 from baypass_core.run.progress import Meter, say
 from baypass_core.run.task import Task
-from baypass_core.stores.arguments import arguments, arrays_of, observations, places
+from baypass_core.stores.arguments import Settings, arguments, arrays_of, observations, places
 from baypass_core.stores.genome import genome_order
 from baypass_core.stores.groups import groups_of
 from baypass_core.stores.store import Store, Writer, is_per_snp
@@ -60,18 +62,18 @@ def _write_fit(writer: Writer, task: Task, progress: Callable[[str], object]) ->
     weights = linkage["linkage_weight"]
     if settings["sampler"] == "paper":
         arrays, attrs = _by_the_paper(counts, options | arguments(settings, _PAPER))
-        arrays |= _null_drift(counts, weights, arrays)
+        arrays |= _null_drift(counts, weights, arrays, settings)
     else:
         options |= {"neutral_omega": settings["neutral_omega"], "populations": names, "threads": threads}
         groups, wanted = divide(counts, settings), FitSnps(**settings["fit_snps"])
         fits = [_fit_group(counts, weights[group.snps], group, wanted, options) for group in groups]
-        arrays, attrs = arrays_of(fits[0]), fits[0].attrs
-        own = []
-        for group, fitted in zip(groups, map(arrays_of, fits), strict=True):
+        own = [_within_replicates(arrays_of(fitted), settings) for fitted in fits]
+        arrays, attrs = dict(own[0]), fits[0].attrs
+        for group, fitted in zip(groups, own, strict=True):
             # A group's own patterns only keep its Ω neutral. It is tested on those of the first.
             fitted["patterns"] = arrays.get("patterns", arrays["omega"][:0])
             members = Subset(counts, group.snps, group.pool_sizes)
-            own.append(fitted | _null_drift(members, weights[group.snps], fitted))
+            fitted |= _null_drift(members, weights[group.snps], fitted, settings)
         arrays["null_drift"] = own[0]["null_drift"]
         if len(groups) > 1 or groups[0].name:
             arrays |= _group_arrays(groups, own, counts.snps)
@@ -111,10 +113,29 @@ def _fit(counts: Store, weights: NDArray, snps: NDArray[np.int64], options: dict
     return fitted
 
 
-def _null_drift(counts: Store, weights: NDArray, fitted: Arrays) -> Arrays:
+def _tested(settings: Settings) -> NDArray[np.float64]:
+    """The covariates and then the contrasts, with NaN for a population that takes no part."""
+    contrasts = (np.where(signs, signs, np.nan) for signs in settings["contrasts"] or ())
+    return np.array([*(settings["covariates"] or ()), *contrasts])
+
+
+def _within_replicates(fitted: Arrays, settings: Settings) -> Arrays:
+    if not settings["replicates"]:
+        return fitted
+    omega, parallel = Replicates(np.array(settings["replicates"])).independent(
+        fitted["omega"], _tested(settings)
+    )
+    return fitted | {"omega": omega, "precision": np.linalg.inv(omega), "replicate_correlation": parallel}
+
+
+def _null_drift(counts: Store, weights: NDArray, fitted: Arrays, settings: Settings) -> Arrays:
     """How the drift of all these SNPs departs from the fit, whatever `fit_snps` says."""
     snps, omega = spread(counts.snps), fitted["omega"]
-    model = counts["pool_size"][:], omega, fitted["pi_prior"], fitted.get("patterns", omega[:0])
+    selected = fitted.get("patterns", omega[:0])
+    if labels := settings["replicates"]:  # then only their disagreement is known to be neutral
+        cancelling = [Replicates(np.array(labels)).cancelling(z) for z in _tested(settings)]
+        selected = null_space(np.vstack(cancelling)).T
+    model = counts["pool_size"][:], omega, fitted["pi_prior"], selected
     # Thinned SNPs are less linked, so each of them stands for more.
     own = np.minimum(weights[snps] * counts.snps / len(snps), 1)
     return {"null_drift": np.array(fitted_drift(read_frequencies(counts, counts, snps), own, *model))}

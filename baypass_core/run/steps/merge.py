@@ -55,6 +55,7 @@ def _write_scan(writer: Writer, task: Task, observed: Store, null: Store, meter:
             Subset(null, np.flatnonzero(null_numbers == number)),
             weights[numbers == number] if settings["rescale_null"] else None,
             patterns,
+            bool(settings["replicates"]),
         )
         for number in range(numbers.max() + 1)
     ]
