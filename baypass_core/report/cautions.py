@@ -218,7 +218,7 @@ def design(findings: Findings) -> Check:
         cautions.append(f"Hits cannot tell these apart: {pairs}.")
     correlations = np.nan_to_num(np.abs(confounding.with_axes))
     row, axis = divmod(int(correlations.argmax()), correlations.shape[1])
-    r = correlations[row, axis]
+    r = confounding.with_axes[row, axis]
     finding = f"Closest to structure is {names[row]}, with a correlation of {r:.2f} with PC{axis + 1}."
     return Check("Confounding", finding, " ".join(cautions))
 
