@@ -12,10 +12,7 @@ outdir = Path(sys.argv[1]).resolve()
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
     page = browser.new_page(viewport={"width": 1100, "height": 1200}, offline=True)
-    page.goto((outdir / "report.html").as_uri())
-    page.wait_for_selector("body[aria-busy=false]")
-    for _ in range(2):
-        page.click("#next")
-        page.wait_for_timeout(3000)  # the plots draw after the click returns
+    page.goto((outdir / "report.html").as_uri() + "#locus=3")
+    page.wait_for_selector("[aria-busy=true]", state="detached")
     for part in ("summary", "manhattan", "locus"):
         page.locator(f"#{part}").screenshot(path=PICTURES / f"{part}.png", style="nav { visibility: hidden }")

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from baypass_core.findings.findings import Findings
 from baypass_core.findings.genes import nearest
-from baypass_core.pvalues.statistics import KINDS
 from baypass_core.report.tables import scan_table
 from baypass_core.report.tracks import GenomeAxis, Track, fair_shares, read_tracks
 
@@ -39,7 +38,7 @@ class Excerpt:
     loci: pl.DataFrame
     # The listed SNPs and the leads, best first: `table` with locus, gene and gene_distance.
     snps: pl.DataFrame
-    # For those, a row for each of their best tests and each test that lists them, smallest p first.
+    # Their results in single tests, smallest p first.
     hits: pl.DataFrame
 
     @classmethod
@@ -66,13 +65,7 @@ class Excerpt:
         table = scan_table(findings.scan, shown).with_columns(snp=shown, x=axis.x[shown])
         snps = table.join(members, on="snp").sort("overall_p", -pl.col("xtx"))
         snps = snps.hstack(nearest(findings.genes, snps))
-        return cls(axis, tracks, unthinned, drawn, nearby, table, loci, snps, _hits(findings, snps, best))
-
-
-def p_heading(key: str) -> str:
-    """The column of scan.tsv.gz that has a track's p-values: bf_p.heat for bf.heat."""
-    kind, dot, name = key.partition(".")
-    return f"{kind}_p{dot}{name}"
+        return cls(axis, tracks, unthinned, drawn, nearby, table, loci, snps, _hits(tracks, snps, loci, best))
 
 
 def _quotas(tracks: list[Track], least: int, most: int, total: int) -> dict[str, int]:
@@ -108,19 +101,26 @@ def _with_views(
     return loci.hstack(pl.DataFrame(views, schema, orient="row")), np.array(sorted(nearby), np.intp)
 
 
-def _hits(findings: Findings, snps: pl.DataFrame, best: dict[str, NDArray]) -> pl.DataFrame:
-    """A row for each SNP and test: snp, test, value, p, q, is_listed and, if any, rises, beta and beta_sd.
+def _hits(tracks: list[Track], snps: pl.DataFrame, loci: pl.DataFrame, best: dict) -> pl.DataFrame:
+    """Rows of snp, test, p, q, the statistics, is_listed and, for a lead in its driver's test, the effect.
 
-    `rises` is whether the first allele is commoner where the covariate is high, or in the group coded 1.
+    A SNP keeps the tests that list it, its best ones, its driver's, and the strongest of each statistic.
     """
     tables = []
-    for outcome in findings.outcomes:
-        test, kind = outcome.statistic, KINDS[outcome.statistic.kind]
-        arrays = {"value": kind.array, "p": f"{test.kind}_p", "q": f"{test.kind}_q"}
-        arrays |= {"beta": "beta", "beta_sd": "beta_sd"} if test.kind == "bf" else {}
-        columns = {name: snps[test.heading(findings.scan, array)] for name, array in arrays.items()}
-        columns |= {"rises": snps[test.heading(findings.scan, kind.effect)] > 0} if kind.effect else {}
-        is_listed = np.isin(snps["snp"], best[outcome.key])
-        tables.append(snps.select("snp", test=pl.lit(outcome.key), is_listed=is_listed, **columns))
-    hits = pl.concat(tables, how="diagonal").sort("p", -pl.col("value").abs(), maintain_order=True)
-    return hits.filter(pl.col("is_listed") | (pl.int_range(pl.len()).over("snp") < TESTS_PER_SNP))
+    for track in tracks[1:]:
+        arrays = [one.value_array for one in track.statistics.values()]
+        arrays += ["beta", "beta_sd"] * (track.first.kind == "bf")
+        columns = {name: snps[f"{name}.{track.subject}" if track.subject else name] for name in arrays}
+        columns |= {name: snps[track.heading(name)] for name in "pq"} | {"size": columns[arrays[0]].abs()}
+        is_listed = np.isin(snps["snp"], best[track.key])
+        tables.append(snps.select("snp", test=pl.lit(track.key), is_listed=is_listed, **columns))
+    # A name that is both a covariate and a contrast drives as the covariate, which comes first.
+    driven = pl.col("driver").replace({track.subject: track.key for track in reversed(tracks)})
+    hits = pl.concat(tables, how="diagonal").join(
+        loci.select("snp", "effect", test=driven), ["snp", "test"], "left"
+    )
+    sizes = pl.col("^bf_db$"), pl.col("^(xtx|cline|contrast|pattern)$").abs()
+    is_strongest = (size.rank("ordinal", descending=True).over("snp") == 1 for size in sizes)
+    is_best = pl.int_range(pl.len()).over("snp") < TESTS_PER_SNP
+    is_kept = pl.any_horizontal("is_listed", pl.col("effect").is_not_null(), is_best, *is_strongest)
+    return hits.sort("p", -pl.col("size"), "snp", "test").filter(is_kept).drop("size")

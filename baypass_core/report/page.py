@@ -20,7 +20,6 @@ from baypass_core.config.run import EXECUTION_KEYS
 from baypass_core.findings.drivers import SURE
 from baypass_core.findings.findings import Findings
 from baypass_core.findings.regions import count_places
-from baypass_core.names import listing
 from baypass_core.pvalues.discoveries import LEAST_COPIES
 from baypass_core.report.cautions import Check
 from baypass_core.report.excerpt import Excerpt
@@ -59,7 +58,7 @@ def write_report(outdir: Path, findings: Findings, loci: pl.DataFrame, checks: l
         study=findings.study,
         groups=groups_of(findings.scan),
         excerpt=excerpt,
-        tests=_tests(findings),
+        tests=_tests(findings, excerpt),
         checks=checks,
         passing=loci.filter("passes"),
         drivers=_drivers(findings),
@@ -109,29 +108,21 @@ def _picture(png: Path) -> str:
     return f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def _tests(findings: Findings) -> list[dict[str, Any]]:
-    """The rows of the opening table."""
+def _tests(findings: Findings, excerpt: Excerpt) -> list[dict[str, Any]]:
+    """The rows of the table of tests."""
     return [
-        {
-            "title": outcome.title,
-            "candidates": outcome.passing,
-            "regions": count_places(findings.regions.filter(test=outcome.key)) if findings.genome else None,
-            "best_p": outcome.smallest_p,
-            "share": outcome.share_below_percent,
-        }
-        for outcome in findings.outcomes
+        {"title": one.title, "passing": one.passing, "best_p": one.p[0]}
+        | {"regions": count_places(one.among(findings.regions)) if findings.genome else None}
+        for one in excerpt.tracks[1:]
     ]
 
 
 def _drivers(findings: Findings) -> list[dict[str, Any]]:
-    """The rows of the table of drivers: each covariate's loci, and the others that it cannot be told from."""
-    table, rows = findings.drivers, []
-    for name in findings.variables if len(table) else ():
-        own = table.filter(driver=name)
-        rivals = own["rival"].drop_nulls().unique(maintain_order=True)
-        sure = (own["driver_probability"] >= SURE).sum()
-        rows.append({"name": name, "loci": len(own), "sure": sure, "rivals": listing(rivals)})
-    return sorted(rows, key=lambda row: -row["loci"])
+    """The rows of the table of drivers: each one's loci, and the others that it cannot be told from."""
+    by_driver = findings.drivers.drop_nulls("driver").group_by("driver")
+    rivals = pl.col("rival").drop_nulls().unique(maintain_order=True).str.join(", ").replace("", None)
+    table = by_driver.agg(rivals, loci=pl.len(), sure=(pl.col("driver_probability") >= SURE).sum())
+    return table.sort("loci", "driver", descending=[True, False]).to_dicts()
 
 
 def _variables(findings: Findings) -> list[dict[str, Any]]:
@@ -162,7 +153,7 @@ class Reference(NamedTuple):
     # As BibTeX has them: "Gautier, M.", and "others" last for et al.
     author: list[str]
     title: str
-    year: int | None = None
+    year: int
     journal: str = ""
     volume: int | None = None
     pages: str = ""
@@ -196,27 +187,13 @@ class Reference(NamedTuple):
         return f"@{'article' if self.journal else 'misc'}{{{self.key},\n{lines}}}\n"
 
 
-SOFTWARE = Reference(
-    "baypass_scan",
-    ["The baypass-scan contributors"],
-    "baypass-scan: genome scans for selection and environmental association",
-    note=f"Software, version {__version__}",
-)
-
-
 class Bibliography:
     """Collects the works that a template cites, so that the list of references holds exactly those."""
 
     def __init__(self, path: Path) -> None:
-        self._known = tomllib.loads(path.read_text("utf-8"))
-        self._cited: dict[str, Reference] = {}
+        self._known = tomllib.loads(path.read_text("utf-8").replace("VERSION", __version__))
+        self.cited: dict[str, Reference] = {}
 
     def cite(self, key: str) -> str:
         """The citation in running text: "Günther and Coop 2013"."""
-        return self._cited.setdefault(key, Reference(key, **self._known[key])).in_text
-
-    @property
-    def references(self) -> list[Reference]:
-        """The model's paper, which is cited first, this software, and the rest."""
-        first, *others = self._cited.values()
-        return [first, SOFTWARE, *others]
+        return self.cited.setdefault(key, Reference(key, **self._known[key])).in_text

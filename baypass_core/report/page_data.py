@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.findings import structure
 from baypass_core.findings.findings import Findings
-from baypass_core.report.excerpt import Excerpt, p_heading
-from baypass_core.report.variables import patterns_as_variables, variables_by_test
+from baypass_core.report.excerpt import Excerpt
+from baypass_core.report.tracks import Track
+from baypass_core.report.variables import Variable, patterns_as_variables, variable_of
 
 # The report's limits on genes or regions, on SNPs times populations, and on sites times scenarios.
 MAX_FEATURES, MAX_COUNTS, MAX_SITES = 40_000, 400_000, 30_000
@@ -28,13 +29,14 @@ def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
     def columns(frame: pl.DataFrame) -> dict[str, list]:
         return _columns(frame.with_columns(snp=places(frame["snp"])))
 
-    def heights(key: str, snps: NDArray) -> list[int]:
+    def heights(track: Track, snps: NDArray) -> list[int]:
         """−log10 p in hundredths."""
-        return np.rint(-100 * np.log10(table[p_heading(key)].to_numpy()[places(snps)])).astype(int).tolist()
+        p = table[track.heading("p")].to_numpy()[places(snps)]
+        return np.rint(-100 * np.log10(p)).astype(int).tolist()
 
     used, contig = np.unique(axis.contig_of(table["x"].to_numpy()), return_inverse=True)
-    by_test = variables_by_test(findings)
-    variables = [*by_test.values(), *patterns_as_variables(findings)[1:]]
+    variables = [variable_of(findings, track) for track in excerpt.tracks[1:]]
+    variables += patterns_as_variables(findings)[1:]
     snps = excerpt.snps.select(
         "snp", "locus", "ref", "alt", "overall_p", "overall_q", "gene", "gene_distance",
         passes=pl.col("overall_q") <= findings.fdr,
@@ -53,26 +55,27 @@ def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
                 "passing": track.passing,
                 "threshold": track.p[track.passing - 1] if track.passing else None,
                 "unthinned": excerpt.unthinned[track.key],
-                "variable": list(by_test).index(track.key) if track.key in by_test else None,
+                "statistics": list(track.statistics),
                 "drawn_passing": len(np.intersect1d(excerpt.drawn[track.key], track.snps[: track.passing])),
                 "drawn": places(excerpt.drawn[track.key]).tolist(),
-                "heights": heights(track.key, excerpt.drawn[track.key]),
-                "nearby_heights": heights(track.key, excerpt.nearby),
+                "heights": heights(track, excerpt.drawn[track.key]),
+                "nearby_heights": heights(track, excerpt.nearby),
             }
             for track in excerpt.tracks
         ],
-        "loci": columns(excerpt.loci.drop("row", "id", "contig", "position")),
+        "loci": columns(excerpt.loci),
         "snps": columns(snps) | {"counts": _counts(findings, excerpt)},
         "hits": columns(excerpt.hits.with_columns(passes=pl.col("q") <= findings.fdr)),
         "regions": _columns(_nearest_features(regions, excerpt)),
         "genes": _columns(_nearest_features(findings.genes, excerpt).sort("contig", "start", "end")),
         "populations": findings.study.populations,
+        # The first are those of the single tests, in their order.
         "variables": [
             {"name": one.name, "levels": one.levels, "sd": one.sd}
             | {"values": _rounded(one.values), "x": _rounded(one.x)}
             for one in variables
         ],
-        "maps": _maps(findings),
+        "maps": _maps(findings, variables[1:]),
     }
 
 
@@ -109,24 +112,19 @@ def _nearest_features(features: pl.DataFrame, excerpt: Excerpt) -> pl.DataFrame:
     )
 
 
-def _maps(findings: Findings) -> list[dict[str, Any]]:
-    """What can be mapped: a name, and a table of sites with their coordinates and values.
-
-    The last has just the populations.
-    """
+def _maps(findings: Findings, variables: list[Variable]) -> list[dict[str, Any]]:
+    """What can be mapped: a name, any levels, and sites with their values. The first has the populations."""
     study, offsets = findings.study, findings.offsets
     if study.coordinates is None:
         return []
     latitude, longitude = study.coordinates
     sites = pl.DataFrame({"population": study.populations, "latitude": latitude, "longitude": longitude})
-    layers = [(one.name, sites.with_columns(value=one.values)) for one in patterns_as_variables(findings)]
+    axis = Variable("PC1 of Ω", structure.principal_components(findings.scan["omega"][:]).coordinates[:, 0])
+    layers = [(one.name, one.levels, sites.with_columns(value=one.values)) for one in (*variables, axis)]
     if offsets is not None:
         step = -(-len(offsets) // MAX_SITES)
         thinned = offsets.filter(pl.col("sampled") | (pl.int_range(pl.len()) % step == 0))
         for (scenario,), own in thinned.group_by("scenario", maintain_order=True):
             name = f"Genetic offset: {scenario}" + f" (one unsampled site in {step})" * (step > 1)
-            layers.append((name, own.select(*sites.columns, "sampled", value="offset")))
-    first_axis = structure.principal_components(findings.scan["omega"][:]).coordinates[:, 0]
-    for name, values in (*findings.variables.items(), ("PC1 of Ω", first_axis)):
-        layers.append((name, sites.with_columns(value=values)))
-    return [{"name": name, "sites": _columns(table)} for name, table in layers]
+            layers.append((name, None, own.select(*sites.columns, "sampled", value="offset")))
+    return [{"name": name, "levels": levels, "sites": _columns(table)} for name, levels, table in layers]

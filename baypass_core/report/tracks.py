@@ -1,5 +1,6 @@
 """The data of a Manhattan plot: its axis, and each test's p-values, thinned where they are too many."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from baypass_core.findings.findings import Findings
 from baypass_core.findings.regions import run_starts
+from baypass_core.pvalues.statistics import KINDS, Statistic
 from baypass_core.stores.genome import Genome
 from baypass_core.stores.store import Store
 
@@ -77,12 +79,32 @@ class Track(NamedTuple):
 
     key: str
     title: str
+    # What it tests, by their keys. A covariate has a Bayes factor and a cline, and `overall` has none.
+    statistics: dict[str, Statistic]
     snps: NDArray[np.intp]
     p: NDArray[np.float64]
     # Each one's rank among all SNPs, from 1. It is exact below the limit, and an unbiased estimate above.
     rank: NDArray[np.float64]
     # The number of SNPs that pass, which come first.
     passing: int
+
+    @property
+    def subject(self) -> str:
+        """The name of its covariate or contrast, or nothing."""
+        return self.key.partition(".")[2]
+
+    @property
+    def first(self) -> Statistic:
+        return next(iter(self.statistics.values()))
+
+    def heading(self, ending: str) -> str:
+        """Its column of p or q in scan.tsv.gz: association_p.heat for association.heat."""
+        kind, dot, name = self.key.partition(".")
+        return f"{kind}_{ending}{dot}{name}"
+
+    def among(self, regions: pl.DataFrame) -> pl.DataFrame:
+        """Its rows of windows.tsv."""
+        return regions.filter(pl.col("test").is_in(list(self.statistics)))
 
     def thinned(self, best: int, others: int, x: NDArray) -> NDArray[np.intp]:
         """The `best` SNPs, and at most so many `others` at ranks that are evenly spaced on a log scale.
@@ -101,32 +123,39 @@ class Track(NamedTuple):
 
 def read_tracks(findings: Findings) -> list[Track]:
     """A track for all tests as one, under the key `overall`, and then one for each test."""
-    scan, outcomes = findings.scan, findings.outcomes
-    tests = [("overall", "All tests as one", int(findings.is_candidate.sum()))]
-    tests += [(outcome.key, outcome.title, outcome.passing) for outcome in outcomes]
-    # Benjamini and Hochberg's rule passes no p above fdr × passing / SNPs.
-    most = max(COMPLETE_RANKS, findings.fdr * max(passing for _, _, passing in tests))
-    limit = min(most / scan.snps, 1)
-    kinds = dict.fromkeys(["overall", *(outcome.statistic.kind for outcome in outcomes)])
-    samples = (sample for kind in kinds for sample in _samples(scan, f"{kind}_p", limit))
+    scan, titles, members = findings.scan, {"overall": "All tests as one"}, dict[str, dict]()
+    for one in findings.outcomes:
+        key = re.sub(r"^(bf|cline)\.", "association.", one.key)
+        titles.setdefault(key, one.title)
+        members.setdefault(key, {})[one.key] = one.statistic
+    kinds = dict.fromkeys(key.partition(".")[0] for key in titles)
+    passing = np.hstack([_passing(scan, f"{kind}_q", findings.fdr) for kind in kinds]).tolist()
+    # Benjamini and Hochberg's rule passes no p above fdr × passing / tested SNPs.
+    limit = min(max(COMPLETE_RANKS, findings.fdr * max(passing)) / max(findings.tested, 1), 1)
+    samples = (sample for kind in kinds for sample in _samples(scan, kind, limit))
     return [
-        Track(key, title, snps, p, np.cumsum(np.maximum(p / limit, 1)), passing)
-        for (key, title, passing), (snps, p) in zip(tests, samples, strict=True)
+        Track(key, titles[key], members.get(key, {}), snps, p, np.cumsum(np.maximum(p / limit, 1)), count)
+        for key, count, (snps, p) in zip(titles, passing, samples, strict=True)
     ]
 
 
-def _samples(scan: Store, name: str, limit: float) -> Iterator[tuple[NDArray, NDArray]]:
-    """For each column of an array of p-values, the sampled SNPs and their p, in the order of p."""
+def _passing(scan: Store, name: str, fdr: float) -> NDArray[np.intp]:
+    return np.sum([(block[name] <= fdr).sum(axis=0) for block in scan.blocks([name])], axis=0)
+
+
+def _samples(scan: Store, kind: str, limit: float) -> Iterator[tuple[NDArray, NDArray]]:
+    """For each test of a kind, the sampled SNPs and their p, best first. The statistic breaks ties."""
     rng, start, parts = np.random.default_rng(0), 0, []
-    for block in scan.blocks([name]):
-        p = block[name].reshape(len(block[name]), -1)
+    names = f"{kind}_p", KINDS[{"overall": "xtx", "association": "bf"}.get(kind, kind)].array
+    for block in scan.blocks(names):
+        p, values = (block[name].reshape(len(block[name]), -1) for name in names)
         snps, columns = np.nonzero(p <= limit / (1 - rng.random((len(p), 1))))
-        parts.append((start + snps, columns, p[snps, columns]))
+        parts.append((start + snps, columns, p[snps, columns], values[snps, columns]))
         start += len(p)
-    snps, columns, p = map(np.concatenate, zip(*parts, strict=True))
+    snps, columns, p, values = map(np.concatenate, zip(*parts, strict=True))
     for column in np.unique(columns):
         own = np.flatnonzero(columns == column)
-        own = own[np.argsort(p[own], kind="stable")]
+        own = own[np.lexsort((-np.abs(values[own]), p[own]))]
         yield snps[own], p[own]
 
 

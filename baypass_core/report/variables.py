@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import leaves_list
 from baypass_core.findings import structure
 from baypass_core.findings.findings import Findings
 from baypass_core.model.parameters import covariate_sd
-from baypass_core.pvalues.statistics import Statistic
+from baypass_core.report.tracks import Track
 
 MAX_NAMED_POPULATIONS = 24
 
@@ -42,12 +42,8 @@ def patterns_as_variables(findings: Findings) -> list[Variable]:
     return [Variable(f"Pattern {number}", values) for number, values in enumerate(findings.patterns, 1)]
 
 
-def variables_by_test(findings: Findings) -> dict[str, Variable]:
-    return {outcome.key: _variable(findings, outcome.statistic) for outcome in findings.outcomes}
-
-
-def _variable(findings: Findings, test: Statistic) -> Variable:
-    study, name = findings.study, test.subject(findings.scan)
+def variable_of(findings: Findings, track: Track) -> Variable:
+    study, test, name = findings.study, track.first, track.subject
     if test.kind == "xtx":
         leaves = leaves_list(structure.tree(findings.scan["omega"][:]))
         names = [study.populations[leaf] for leaf in leaves if len(leaves) <= MAX_NAMED_POPULATIONS]

@@ -57,10 +57,8 @@ def browser():
 @pytest.fixture
 def open_report(browser, tmp_path):
     """Opens a folder's report, offline and alone. Any error or request of the page fails the test."""
-    context, problems = (
-        browser.new_context(offline=True, permissions=["clipboard-read", "clipboard-write"]),
-        [],
-    )
+    permissions, problems = ["clipboard-read", "clipboard-write"], []
+    context = browser.new_context(offline=True, permissions=permissions, has_touch=True)
     context.set_default_timeout(120_000)
     context.on("weberror", lambda error: problems.append(error.error.message))
     context.on("console", lambda message: message.type == "error" and problems.append(message.text[:300]))

@@ -34,11 +34,11 @@ def drawn(snps, populations, covariates, rng):
     return arrays | {"standardised": rng.standard_normal((snps, populations))}
 
 
-def write_drawn_findings(folder, arrays, contigs, unplaced=0, **settings):
+def write_drawn_findings(folder, arrays, contigs, unplaced=0, prefix="bio", dropped=(), **settings):
     """Run the last step on drawn statistics. The SNPs take turns on the named contigs."""
     rng, (snps, populations) = np.random.default_rng(2), arrays["standardised"].shape
     covariates = arrays["beta"].shape[1] if "beta" in arrays else 0
-    names, headings = [f"pop{j}" for j in range(populations)], [f"bio{k}" for k in range(covariates)]
+    names, headings = [f"pop{j}" for j in range(populations)], [f"{prefix}{k}" for k in range(covariates)]
     columns = {"population": names} | {
         name: 60 * rng.random(populations) for name in (*headings, "Lat", "Long")
     }
@@ -54,7 +54,7 @@ def write_drawn_findings(folder, arrays, contigs, unplaced=0, **settings):
         "calibration": calibration.summary(),
         "records": snps,
         "snps": snps,
-        "dropped": {},
+        "dropped": dict(dropped),
         "filters": filters,
     }
     with store.create(folder / "scan.zarr", attrs) as writer:

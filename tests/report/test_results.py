@@ -11,14 +11,15 @@ from tests.report.study import CONTIGS, COVARIATES, GENE, HABITAT, PLANTED, tabl
 
 PLANTED_POSITIONS = {1 + 100 * index for index in PLANTED}
 TESTS = {"xtx": "xtx_q", f"contrast.{HABITAT}": f"contrast_q.{HABITAT}"}
-TESTS |= {f"bf.{name}": f"bf_q.{name}" for name in COVARIATES}
+TESTS |= {f"{kind}.{name}": f"{kind}_q.{name}" for kind in ("bf", "cline") for name in COVARIATES}
 
 
 def test_candidates_are_the_rows_of_the_scan_that_pass(reported):
     scan, candidates = (table(reported / "results", name) for name in ("scan.tsv.gz", "candidates.tsv"))
-    passed = [",".join(sorted(key for key, q in TESTS.items() if row[q] <= 0.05)) for row in scan.to_dicts()]
-    assert candidates[scan.columns].equals(scan.filter([bool(tests) for tests in passed]))
-    assert [",".join(sorted(tests.split(","))) for tests in candidates["tests"]] == list(filter(None, passed))
+    passing = scan.filter(scan["overall_q"] <= 0.05)
+    passed = [{key for key, q in TESTS.items() if row[q] <= 0.05} for row in passing.to_dicts()]
+    assert candidates[scan.columns].equals(passing)
+    assert [set(tests.split(",")) for tests in candidates["tests"]] == passed
 
 
 def test_planted_snps_are_found_and_get_their_gene(reported):
@@ -65,15 +66,15 @@ def test_without_positions_or_candidates_the_tables_have_headers_and_the_report_
     changes = {"fdr": 1e-200, "annotation": None, "future_covariates": None, "sampler": "paper"}
     config = load_config(reported / "config.yaml").model_copy(update=changes)
     scan = store.Store(tmp_path / "scan.zarr")
-    write_findings(tmp_path, Findings.gather(scan, counts, fitted, read_study(config), config))
+    write_findings(tmp_path, Findings(scan, counts, fitted, read_study(config), config))
     for name in ("candidates.tsv", "windows.tsv"):
         header = (reported / "results" / name).read_text("utf-8").splitlines()[0]
         assert (tmp_path / name).read_text("utf-8") == f"{header}\n"
     page = open_report(tmp_path)
-    assert page.inner_text("h1").startswith("No candidate SNPs")
+    assert page.inner_text("h1").startswith("No loci")
     assert "These come closest. Regions need the SNPs' positions" in page.inner_text("#loci")
     for section in ("#loci", "#snps"):
-        assert page.locator(f"{section} td:nth-child(2)").all_inner_texts() == ["not significant"] * 10
+        assert page.locator(f"{section} td:first-child .aside").all_inner_texts() == ["not significant"] * 10
     # The paper's sampler looks for no patterns, so the page must not say that it found none.
     assert page.locator("#patterns").count() == 0
     assert "No pattern was found" in (reported / "results/report.html").read_text("utf-8")

@@ -22,11 +22,12 @@ def test_thinning_keeps_the_best_snps_every_peak_and_true_ranks(tmp_path, monkey
     # An inversion that takes all the room, and a lone weak peak far from it.
     p[:5_000] *= 1e-20
     p[150_000] = 1e-4
+    q = QValues.fit(p).of(p)
     with store.create(tmp_path / "scan.zarr") as writer:
-        writer.write({"overall_p": p})
-    passes = QValues.fit(p).of(p) <= 0.05
+        writer.write({"overall_p": p, "overall_q": q, "xtx": np.ones(SNPS)})
+    passes = q <= 0.05
     scan = store.Store(tmp_path / "scan.zarr")
-    [track] = tracks.read_tracks(SimpleNamespace(scan=scan, outcomes=[], is_candidate=passes, fdr=0.05))
+    [track] = tracks.read_tracks(SimpleNamespace(scan=scan, outcomes=[], tested=SNPS, fdr=0.05))
     assert set(track.snps[: track.passing]) == set(np.flatnonzero(passes))
     assert len(track.snps) < SNPS / 10
     # The last rank sums 2,000 × 100 weights with an SD of √(SNPS × 49), or 1.6% of it.

@@ -28,14 +28,14 @@ from baypass_core.report.variables import Variable
 from baypass_core.stores.store import Store, StoredArray
 
 
-def xtx_against_bf_figure(scan: Store, xtx_track: Track, tracks: dict[int, Track]) -> Figure:
-    """A panel for each track, given by its covariate's column, with the SNPs of that track and of XtX's."""
+def xtx_against_bf_figure(scan: Store, xtx_track: Track, tracks: list[Track]) -> Figure:
+    """A panel for each covariate's track, with the SNPs of that track and of XtX's."""
     figure, all_axes = panels(len(tracks), 2 if len(tracks) < 3 else 3, 2.9 if len(tracks) < 3 else 2.2)
-    snps = np.unique(np.concatenate([track.snps for track in (xtx_track, *tracks.values())]))
+    snps = np.unique(np.concatenate([track.snps for track in (xtx_track, *tracks)]))
     xtx, bayes_factors, size = scan["xtx"][snps], scan["bf_db"][snps], point_size(scan.snps)
     legend = {}
-    for axes, (column, track) in zip(all_axes, tracks.items(), strict=True):
-        associated = track.snps[: track.passing]
+    for axes, track in zip(all_axes, tracks, strict=True):
+        associated, own = track.snps[: track.passing], bayes_factors[:, track.first.column]
         differentiated = np.setdiff1d(xtx_track.snps[: xtx_track.passing], associated)
         for colour, text, chosen in (
             (LIGHT, None, np.append(xtx_track.snps, track.snps)),
@@ -43,11 +43,11 @@ def xtx_against_bf_figure(scan: Store, xtx_track: Track, tracks: dict[int, Track
             (ACCENT, "Passes for the covariate", associated),
         ):
             shown = np.searchsorted(snps, np.sort(chosen))
-            scatter(axes, xtx[shown], bayes_factors[shown, column], colour, size + 0.8 * bool(text))
+            scatter(axes, xtx[shown], own[shown], colour, size + 0.8 * bool(text))
             if text and len(shown):
                 legend[text] = marker(colour, text)
         axes.axhline(20, color=DARK, linestyle=":")
-        axes.set_title(label(scan["covariate_id"][:][column], 28), y=1)
+        axes.set_title(label(track.subject, 28), y=1)
         axes.set(xlabel="XtX", ylabel="Bayes factor (dB)")
     if legend:
         figure.legend(handles=legend.values(), loc="outside lower center", ncols=2, handletextpad=0)
@@ -65,7 +65,7 @@ def best_hits_figure(
     for row_of_axes, (variable, hits) in zip(grid, rows, strict=True):
         for axes, hit in zip(row_of_axes, hits.iter_rows(named=True), strict=False):
             colour = ACCENT if hit["q"] <= fdr else DARK
-            draw_frequencies(axes, variable, counts[hit["snp"]], hit.get("beta"), colour)
+            draw_frequencies(axes, variable, counts[hit["snp"]], hit, colour)
             gene = f"{gene_in_words(hit)}\n" if hit["gene"] else ""
             axes.set_title(f"{gene}{place_in_words(hit)}\nq = {hit['q']:.2g}", fontsize=7, y=1)
         for axes in row_of_axes[len(hits) :]:
@@ -84,16 +84,14 @@ def gene_in_words(snp: dict[str, Any]) -> str:
     return f"{'near ' * bool(snp['gene_distance'])}{label(snp['gene'], 20)}"
 
 
-def draw_frequencies(
-    axes: Axes, variable: Variable, counts: NDArray, beta: float | None, colour: str
-) -> None:
-    """One SNP's observed frequencies, from counts (populations, 2). Areas show depth, and a line β."""
+def draw_frequencies(axes: Axes, variable: Variable, counts: NDArray, hit: dict, colour: str) -> None:
+    """One SNP's observed frequencies, from counts (populations, 2). Areas show depth, a line the effect."""
     depth = counts.sum(axis=1)
     shown = (depth > 0) & np.isfinite(variable.values)
     values, frequency = variable.values[shown], counts[shown, 0] / depth[shown]
-    if beta is not None and shown.any():
+    if (slope := hit["effect"] or hit.get("beta")) and shown.any():
         along = np.linspace(values.min(), values.max())
-        line = frequency.mean() + beta / variable.sd * (along - values.mean())
+        line = frequency.mean() + slope / variable.sd * (along - values.mean())
         axes.plot(along, np.clip(line, 0, 1), color=BLUE)
     if (levels := variable.levels) is not None:
         axes.set_xticks(range(len(levels)), labels(levels, 10))

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from baypass_core.report.excerpt import Excerpt, p_heading
+from baypass_core.report.excerpt import Excerpt
 from baypass_core.report.figures.drawing import (
     ACCENT,
     BLUE,
@@ -38,8 +38,8 @@ def locus_figure(
     counts: NDArray,
 ) -> Figure:
     """The figure of a row of `excerpt.loci`, whose lead SNP has the counts (populations, 2)."""
-    hits = excerpt.hits.filter(snp=locus["snp"]).head(len(COLOURS))
-    best, is_placed = hits.row(0, named=True), locus["start"] is not None
+    hits = excerpt.hits.filter(snp=locus["snp"])
+    best, is_placed = hits.row(hits["effect"].arg_max() or 0, named=True), locus["start"] is not None
     figure = with_margins((WIDTH if is_placed else WIDTH * 0.6, 3), 0.55, 0.7, 0.1, 0.5)
     if is_placed:
         shares = {"width_ratios": [2.3, 1], "height_ratios": [3, 1], "wspace": 0.22, "hspace": 0.04}
@@ -52,7 +52,7 @@ def locus_figure(
             _draw_genes(axes, locus, genes)
         in_megabases(axes, locus["contig"])
     axes = figure.add_subplot(grid[:, 1]) if is_placed else figure.add_subplot()
-    draw_frequencies(axes, variables[best["test"]], counts, best.get("beta"), ACCENT)
+    draw_frequencies(axes, variables[best["test"]], counts, best, ACCENT)
     axes.set_ylabel(f"Frequency of {label(locus['ref'] or 'the first allele')}")
 
     words = [
@@ -70,11 +70,12 @@ def locus_figure(
 def _draw_region(axes: Axes, locus: dict[str, Any], excerpt: Excerpt, hits: pl.DataFrame) -> None:
     view = locus["view_start"], locus["view_end"]
     region = excerpt.table.filter(pl.col("position").is_between(*view), contig=locus["contig"])
-    titles = {track.key: track.title for track in excerpt.tracks}
+    tracks = {track.key: track for track in excerpt.tracks}
     colours = dict(zip(hits["test"], COLOURS, strict=False))
     for test, colour in reversed(colours.items()):
-        scatter(axes, region["position"].to_numpy(), -np.log10(region[p_heading(test)].to_numpy()), colour, 3)
-    legend = [marker(colour, label(titles[test], 30)) for test, colour in colours.items()]
+        position, p = (column.to_numpy() for column in region["position", tracks[test].heading("p")])
+        scatter(axes, position, -np.log10(p), colour, 3)
+    legend = [marker(colour, label(tracks[test].title, 30)) for test, colour in colours.items()]
     top = -np.log10(hits["p"][0])
     axes.plot(
         locus["position"], top, "D", color=ACCENT, markersize=5, markeredgecolor="black", markeredgewidth=0.6

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
+from baypass_core.findings.findings import Findings
 from baypass_core.report.figures.drawing import (
     ACCENT,
     BLUE,
@@ -72,9 +73,7 @@ def contig_ticks(contigs: pl.DataFrame) -> Ticks:
     return Ticks(dict(zip(middles[named], labels(names, 16), strict=True)), f"Contig{count}", True)
 
 
-def manhattan_figure(
-    track: Track, axis: GenomeAxis, regions: pl.DataFrame, peaks: pl.DataFrame, fdr: float
-) -> Figure:
+def manhattan_figure(track: Track, axis: GenomeAxis, peaks: pl.DataFrame, findings: Findings) -> Figure:
     """A Manhattan plot, with marks over the regions that pass and genes at the `peaks`, and a QQ plot."""
     ticks = contig_ticks(axis.contigs) if len(axis.contigs) > 1 else None
     bottom = 0.42 + (room_for(list(ticks.names.values())) - 0.15 if ticks and ticks.is_upright else 0)
@@ -85,8 +84,8 @@ def manhattan_figure(
     for colour, shown in ((LIGHT, ~is_dark), (DARK, is_dark)):
         scatter(axes, x[shown], y[shown], colour, size, MANHATTAN_CELLS)
     scatter(axes, x[: track.passing], y[: track.passing], ACCENT, size + 0.8, MANHATTAN_CELLS)
-    legend = [marker(ACCENT, f"q ≤ {fdr:g}")] if track.passing else []
-    if len(regions):
+    legend = [marker(ACCENT, f"q ≤ {findings.fdr:g}")] if track.passing else []
+    if len(regions := track.among(findings.regions)):
         placed = regions.join(axis.contigs, on="contig")
         places = np.unique(placed["offset"] + placed["peak_position"])
         marks = np.full(len(places), 0.98)
@@ -97,7 +96,7 @@ def manhattan_figure(
             handles=legend, loc="lower right", bbox_to_anchor=(1, 1), ncols=2,
             handletextpad=0, columnspacing=0.6, borderpad=0, borderaxespad=0.3,
         )  # fmt: skip
-    axes.set_title(label(track.title, 52), y=1)
+    axes.set_title(label(track.title, 42) + " (Bayes factor and cline)" * (len(track.statistics) > 1), y=1)
     axes.set(ylabel=MINUS_LOG_P, ylim=(0, 1.14 * max(y[0], np.log10(len(axis.x)) + 1)), xmargin=0.01)
     axes.locator_params("y", nbins=6, integer=True, steps=[1, 2, 5, 10])
     if ticks:
@@ -108,7 +107,7 @@ def manhattan_figure(
         in_megabases(axes, contig)
     else:
         axes.set_xlabel("Row of the input")
-    _draw_qq(qq_axes, track, len(axis.x))
+    _draw_qq(qq_axes, track, max(findings.tested, 1))
 
     named = peaks.drop_nulls("gene").unique("gene", keep="first", maintain_order=True).head(NAMED_PEAKS)
     if len(named):
@@ -123,7 +122,7 @@ def in_megabases(axes: Axes, contig: str) -> None:
 
 
 def _draw_qq(axes: Axes, track: Track, snps: int) -> None:
-    """A QQ plot with its 95% band: the k-th smallest of n null p-values follows Beta(k, n + 1 − k)."""
+    """A QQ plot of the tested SNPs, with its 95% band: the k-th of n null p-values is Beta(k, n + 1 − k)."""
     shown: NDArray = np.unique(np.searchsorted(track.rank[:-1], np.geomspace(1, snps, QQ_POINTS)))
     ranks = np.minimum(track.rank[shown], snps)
     expected, observed = -np.log10(ranks / (snps + 1)), -np.log10(track.p[shown])

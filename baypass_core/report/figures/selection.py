@@ -6,14 +6,14 @@ from pathlib import Path
 import polars as pl
 from matplotlib.figure import Figure
 
-from baypass_core.findings.findings import Findings, Outcome
+from baypass_core.findings.findings import Findings
 from baypass_core.report.excerpt import Excerpt
 from baypass_core.report.figures import drawing, populations
 from baypass_core.report.figures.hits import best_hits_figure, xtx_against_bf_figure
 from baypass_core.report.figures.locus import locus_figure
 from baypass_core.report.figures.manhattan import manhattan_figure
-from baypass_core.report.variables import variables_by_test
-from baypass_core.stores.store import Store
+from baypass_core.report.tracks import Track
+from baypass_core.report.variables import variable_of
 
 # These keep the report's size and its time bounded, however many covariates and loci there are.
 MAX_MANHATTAN_PLOTS = 30
@@ -28,8 +28,8 @@ def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str
     Each is a PNG with a PDF beside it, but a locus has only a PDF.
     """
     folder.mkdir(exist_ok=True)
-    counts = findings.counts["call_AD"]
-    tracks, variables = {track.key: track for track in excerpt.tracks}, variables_by_test(findings)
+    counts, (xtx, *others) = findings.counts["call_AD"], excerpt.tracks[1:]
+    variables = {track.key: variable_of(findings, track) for track in (xtx, *others)}
     hits = excerpt.hits.filter("is_listed").join(
         excerpt.snps["snp", "locus", "row", "contig", "position", "gene", "gene_distance"],
         on="snp",
@@ -38,24 +38,21 @@ def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str
     with drawing.house_style():
         saved = {name: drawing.save(figure, folder, name) for name, figure in _overviews(findings)}
 
-        tests = [outcome for outcome in findings.leading(MAX_BF_PANELS + 1) if outcome.statistic.kind == "bf"]
-        if tests:
-            by_column = {outcome.statistic.column: tracks[outcome.key] for outcome in tests}
-            figure = xtx_against_bf_figure(findings.scan, tracks["xtx"], by_column)
+        if covariates := _leading([track for track in others if track.first.kind == "bf"], MAX_BF_PANELS):
+            figure = xtx_against_bf_figure(findings.scan, xtx, covariates)
             saved["xtx_against_bf"] = drawing.save(figure, folder, "xtx_against_bf")
 
-        xtx, *others = (
-            (variables[outcome.key], _of_separate_loci(hits.filter(test=outcome.key)))
-            for outcome in findings.leading(MAX_HIT_ROWS)
-        )
-        figure = best_hits_figure([*others, xtx], counts, findings.fdr)
-        saved["best_hits"] = drawing.save(figure, folder, "best_hits")
+        keys = [track.key for track in (*_leading(others, MAX_HIT_ROWS - 1), xtx)]
+        rows = [(variables[key], _of_separate_loci(hits.filter(test=key))) for key in keys]
+        saved["best_hits"] = drawing.save(best_hits_figure(rows, counts, findings.fdr), folder, "best_hits")
 
-        for outcome in findings.leading(MAX_MANHATTAN_PLOTS):
-            regions = findings.regions.filter(test=outcome.key)
-            peaks = hits.filter(pl.col("q") <= findings.fdr, test=outcome.key)
-            figure = manhattan_figure(tracks[outcome.key], excerpt.axis, regions, peaks, findings.fdr)
-            saved[outcome.key] = drawing.save(figure, folder, _manhattan_name(outcome, findings.scan))
+        for track in (xtx, *_leading(others, MAX_MANHATTAN_PLOTS - 1)):
+            peaks = hits.filter(pl.col("q") <= findings.fdr, test=track.key)
+            figure = manhattan_figure(track, excerpt.axis, peaks, findings)
+            # It is numbered, as two covariates may differ only in signs that a file's name cannot hold.
+            suffix = f"{track.first.column + 1} {track.subject}" if track.subject else ""
+            name = f"manhattan_{track.first.kind}_{drawing.file_name(suffix)}".rstrip("_")
+            saved[track.key] = drawing.save(figure, folder, name)
 
         leading = excerpt.loci.head(MAX_LOCI).filter(pl.col("passes") | (pl.col("locus") == 1))
         for locus in leading.iter_rows(named=True):
@@ -65,11 +62,10 @@ def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str
     return saved
 
 
-def _manhattan_name(outcome: Outcome, scan: Store) -> str:
-    """The file's name. It is numbered, as two covariates may differ only in signs that it cannot hold."""
-    kind, column = outcome.statistic
-    suffix = drawing.file_name(f"{column + 1} {outcome.statistic.subject(scan)}") * outcome.statistic.is_named
-    return f"manhattan_{kind}_{suffix}".rstrip("_")
+def _leading(tracks: list[Track], most: int) -> list[Track]:
+    """Those with the best hits, in their own order."""
+    chosen = {track.key for track in sorted(tracks, key=lambda track: track.p[0])[:most]}
+    return [track for track in tracks if track.key in chosen]
 
 
 def _overviews(findings: Findings) -> Iterator[tuple[str, Figure]]:

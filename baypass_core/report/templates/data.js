@@ -30,9 +30,10 @@ for (const snp of snps) {
 const withSnp = (row) => Object.assign(row, { snp: snps[row.snp] });
 export const listedSnps = rows(data.snps).map((more) => Object.assign(snps[more.snp], more, { hits: [] }));
 
-/** All tests as one, and then each test. */
-export const tracks = data.tracks.map((own) => {
-  const track = { ...own, variable: variables[own.variable] };
+/** All tests as one, and then each test. A covariate's Bayes factor and cline are one test. */
+export const tracks = data.tracks.map((own, index) => {
+  const [kind, subject] = own.key.split(/\.(.*)/s);
+  const track = { ...own, kind, subject, variable: variables[index - 1] };
   const point = (snp, y) => ({ snp, y, track });
 
   /** The points of its Manhattan plot, best first. Each is a SNP and its −log10 p. */
@@ -49,38 +50,64 @@ export const tracks = data.tracks.map((own) => {
   };
   return track;
 });
-export const trackOf = new Map(tracks.map((track) => [track.key, track]));
+/** By its own key, or by that of one of its statistics. */
+export const trackOf = new Map(
+  tracks.flatMap((track) => [track.key, ...track.statistics].map((key) => [key, track])),
+);
 
 /** The results of one test at one SNP, best first, here and in each SNP's `hits`. */
 export const hits = rows(data.hits).map(withSnp);
 for (const hit of hits) hit.snp.hits.push(hit);
 
 export const loci = rows(data.loci).map(withSnp);
+/** The columns of loci.tsv. */
+export const locusHeadings = Object.keys(data.loci).slice(0, Object.keys(data.loci).indexOf("snp"));
 
 export const locusOf = (snp) =>
-  loci.find(({ snp: lead, locus, start, end }) =>
-    snp.position === null || start === null
+  loci.find(({ contig, locus, start, end }) =>
+    snp.hits || snp.position === null
       ? locus === snp.locus
-      : lead.contig === snp.contig && start <= snp.position && snp.position <= end,
+      : contig === snp.contig && start !== null && start <= snp.position && snp.position <= end,
   );
 
-/** The name of the first or the second allele. */
-export const allele = (snp, isFirst) => (isFirst ? (snp.ref ?? "first") : (snp.alt ?? "second"));
-export const risingAllele = (hit) => (hit.rises == null ? null : allele(hit.snp, hit.rises));
+/** Whether a test finds the first allele commoner where its variable is high. Null if it does not say. */
+export function rises({ effect, beta, cline, contrast }) {
+  const signs = (effect ? [effect] : [beta, cline, contrast]).filter(Boolean).map((value) => value > 0);
+  return new Set(signs).size === 1 ? signs[0] : null;
+}
 
 /** The first allele's frequency in each population, or null where it was not seen. */
 export function frequencies({ counts: [first, second] }) {
   return first.map((count, j) => (count + second[j] ? count / (count + second[j]) : null));
 }
 
-/** The contig, or part of one, that text such as chr1, chr1:5,000 or chr1:1-900 names, or else undefined. */
+const UNITS = { bp: 0, k: 3, kb: 3, kbp: 3, m: 6, mb: 6, mbp: 6, gb: 9, "%": -2 };
+
+/** A number as the page or a person writes it: 1,200, 1.1e−10, 2×10^-8, 10⁻⁸ or 1.6 Mb. Otherwise NaN. */
+export function parseNumber(text) {
+  const plain = text.replace(/[⁰¹²³⁴-⁹⁻]+/, "^$&").normalize("NFKC").replace(/[−–]/g, "-").toLowerCase();
+  const [, digits, power = 0, unit] =
+    plain
+      .replace(/^([-+]?)10(?=\s*(\^|\*\*))/, "$11×10")
+      .replace(/\s*[×x*·]\s*10\s*(\^|\*\*)\s*/, "e")
+      .match(/^([-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+))(?:e([-+]?\d+))?\s*([a-z%]+)?$/) ?? [];
+  return Number(`${digits?.replaceAll(",", "")}e${Number(power) + (unit ? UNITS[unit] : 0)}`);
+}
+
+/** The contig, or part of one, that text such as chr1, chr1:5,000 or chr1:1.6-1.7Mb names, or else undefined.
+    If what follows a contig's name cannot be read, there is only a `fault`. */
 export function parsePlace(text) {
   const named = (name) =>
     contigs.find(({ contig }) => contig === name) ??
     contigs.find(({ contig }) => contig?.toLowerCase() === name.toLowerCase());
   if (named(text)) return { ...named(text), start: 0, end: Infinity };
-  const [, name, ...ends] = text.match(/^(.+):\s*(\d[\d,]*)(?:\s*(?:[-–]|\.\.)\s*(\d[\d,]*))?$/) ?? [];
+  const [, name, range] = text.match(/^(.+):(.*)$/) ?? [];
   if (!name || !named(name)) return undefined;
-  const [start, end = start] = ends.filter(Boolean).map((digits) => Number(digits.replaceAll(",", "")));
-  return { ...named(name), start: Math.min(start, end), end: Math.max(start, end) };
+  const [from, to = from, ...more] = range.split(/[-–−]|\.\./).map((part) => part.trim());
+  // The end's unit also serves a start that has none, as in 1.6-1.7Mb.
+  const [withUnit, last] = [parseNumber(from + to.match(/[a-z]*$/i)[0]), parseNumber(to)];
+  const ends = [withUnit <= last ? withUnit : parseNumber(from), last];
+  if (more.length || !ends.every(Number.isInteger))
+    return { fault: `“${range}” cannot be read as positions. Write ${name}:1,600,000-1,700,000 or ${name}:1.6-1.7Mb.` };
+  return { ...named(name), start: Math.min(...ends), end: Math.max(...ends) };
 }

@@ -1,25 +1,26 @@
 // One SNP's allele frequencies: against a variable, and on the map.
 
-import { allele, frequencies, maps, populations, rows, trackOf, variables } from "data";
+import { frequencies, maps, populations, rows, trackOf, variables } from "data";
 import { map } from "maps";
-import { $, offer, rough, short, whole } from "page";
+import { $, firstAllele, offer, rough, short, whole } from "page";
 import * as plots from "plots";
 
 export function drawFrequencies(snp) {
   for (const panel of document.querySelectorAll(".frequency-panel")) panel.hidden = !snp.counts;
   if (!snp.counts) return undefined;
   const values = frequencies(snp);
-  const title = `Frequency of ${snp.ref ? short(snp.ref) : `the ${allele(snp, true)} allele`}`;
+  const title = `Frequency of ${firstAllele(snp)}`;
   if (maps.length) {
-    const sites = rows(maps.at(-1).sites).map((site, j) => ({ ...site, value: values[j] }));
+    const sites = rows(maps[0].sites).map((site, j) => ({ ...site, value: values[j] }));
     $("#frequency-map-title").textContent = title;
     plots.show($("#frequency-map"), map(sites, { low: 0, high: 1 }));
   }
   const draw = (variable) => plots.show($("#frequencies"), frequencyPlot(snp, values, variable, title));
-  return offer($("#against"), variables, ({ name }) => name, draw, trackOf.get(snp.hits[0].test).variable);
+  const { test } = snp.hits.find((hit) => hit.effect) ?? snp.hits[0];
+  return offer($("#against"), variables, ({ name }) => name, draw, trackOf.get(test).variable);
 }
 
-/** Observed frequencies against a variable. Areas show depth, and a line the slope β. */
+/** Observed frequencies against a variable. Areas show depth, and a line the effect. */
 function frequencyPlot(snp, values, variable, title) {
   const depths = snp.counts[0].map((count, j) => count + snp.counts[1][j]);
   const shown = [...populations.keys()].filter((j) => values[j] !== null && variable.values[j] !== null);
@@ -36,10 +37,13 @@ function frequencyPlot(snp, values, variable, title) {
     const names = new Map(variable.levels.map((name, level) => [level, short(name, 14)]));
     plots.whenZoomed(plot, () => plots.nameTicks(plot, names));
   }
-  const beta = snp.hits.find((hit) => trackOf.get(hit.test).variable === variable)?.beta;
-  if (beta != null) {
+  const { effect, beta } = snp.hits.find((hit) => trackOf.get(hit.test).variable === variable) ?? {};
+  const slope = effect ?? beta;
+  const meaning = effect ? "the driver's effect" : "β, which its prior limits";
+  $("#slope").textContent = slope == null ? "" : `The line's slope is ${meaning}.`;
+  if (slope != null) {
     const mean = (column) => shown.reduce((sum, j) => sum + column[j], 0) / shown.length;
-    const line = (x) => mean(values) + (beta / variable.sd) * (x - mean(variable.values));
+    const line = (x) => mean(values) + (slope / variable.sd) * (x - mean(variable.values));
     plot.line([low, high], [line(low), line(high)], { line_color: plots.BLUE, line_width: 1.5 });
   }
   const largest = shown.length > 60 ? 7 : 11;
@@ -52,9 +56,8 @@ function frequencyPlot(snp, values, variable, title) {
     fill_alpha: 0.75,
     line_color: null,
   };
-  plots.identify(plot, plot.scatter({ field: "x" }, { field: "y" }, style), (index) => {
-    const j = shown[index];
-    return [populations[j], `${rough(values[j])}, or ${whole(snp.counts[0][j])} of ${whole(depths[j])}`];
-  });
+  plot.scatter({ field: "x" }, { field: "y" }, style);
+  const describe = (j) => [populations[j], `${rough(values[j])}, or ${whole(snp.counts[0][j])} of ${whole(depths[j])}`];
+  plots.identify(plot, shown, (j) => [variable.x[j], values[j]], describe);
   return plot;
 }

@@ -1,7 +1,7 @@
 // The Manhattan plot of one test at a time.
 
-import { contigs, genes, loci, locusOf, parsePlace, snps, total, tracks } from "data";
-import { $, counted, go, locusLink, offer, short, snpLink, whole } from "page";
+import { contigs, genes, loci, parsePlace, snps, total, tracks } from "data";
+import { $, counted, element, offer, placeOf, short, snpLink, whole } from "page";
 import * as plots from "plots";
 
 // The least distance between two names of contigs or of loci, in pixels.
@@ -10,7 +10,7 @@ const NAME_ROOM = 24;
 const container = $("#manhattan");
 const [left, right] = [contigs[0].left, contigs.at(-1).right];
 // These outlive a change of test.
-let chosen, plot, mark;
+let marked, plot, mark;
 
 function draw(track) {
   const points = track.points();
@@ -25,9 +25,6 @@ function draw(track) {
     ...view,
   });
 
-  mark = new Bokeh.Span({ location: chosen?.x ?? null, dimension: "height", level: "underlay" });
-  mark.setv({ line_color: plots.BLUE, line_alpha: 0.18, line_width: 10 });
-  plot.add_layout(mark);
   if (track.passing) {
     const location = -Math.log10(track.threshold);
     plot.add_layout(
@@ -35,7 +32,9 @@ function draw(track) {
     );
   }
   const colour = (point) => (passing.has(point) ? plots.ACCENT : point.snp.isDark ? plots.DARK : plots.LIGHT);
-  plots.drawSnps(plot, points.toReversed(), { x: (snp) => snp.x, colour, size: 5 }, open);
+  plots.drawSnps(plot, points.toReversed(), { x: (snp) => snp.x, colour, size: 5 });
+  mark = marker(plot, track);
+  mark();
   nameLoci(plot, passing);
   nameContigs(plot);
 
@@ -47,10 +46,18 @@ function draw(track) {
   return plots.show(container, plot);
 }
 
-/** A peak stands for its locus, and any other point for itself. */
-function open(snp) {
-  const locus = locusOf(snp);
-  go(locus ? locusLink(locus) : snpLink(snp));
+/** A function that puts a band behind what is marked, and a ring around it if it is a SNP. */
+function marker(plot, track) {
+  const band = new Bokeh.Span({ dimension: "height", level: "underlay" });
+  band.setv({ line_color: plots.BLUE, line_alpha: 0.18, line_width: 10 });
+  plot.add_layout(band);
+  const rings = (points) => plots.source(points, { x: ({ snp }) => snp.x, y: ({ y }) => y });
+  const source = rings([]);
+  plot.scatter({ field: "x" }, { field: "y" }, { source, ...plots.RING });
+  return () => {
+    band.location = marked?.x ?? null;
+    source.data = rings(track.pointsWhere((snp) => snp === marked)).data;
+  };
 }
 
 /** Of names at nearly one place, the first. */
@@ -69,7 +76,7 @@ function nameLoci(plot, passing) {
       text: short(gene ?? `Locus ${locus}`, 14),
     }));
   const isInView = ({ x }) => plot.x_range.start <= x && x <= plot.x_range.end;
-  plots.drawNames(plot, () => sideBySide(plot, peaks.filter(isInView)), { y_offset: -5 });
+  plots.drawNames(plot, () => sideBySide(plot, peaks.filter(isInView)), { y_offset: -9 });
 }
 
 /** The axis names the longest contigs in view or, within one contig, gives positions. */
@@ -100,31 +107,36 @@ function nameContigs(plot) {
   });
 }
 
-/** The stretch of the axis that a contig, a range, a gene or a SNP's ID stands for, or undefined. */
-function stretchOf(text) {
-  if (!text) return { start: plot.x_range.reset_start, end: plot.x_range.reset_end };
+/** Zoom to a contig, a range, a gene or a SNP, and mark either of the last two. Returns any fault. */
+function zoomTo(text) {
+  if (!text) return void plot.x_range.setv({ start: plot.x_range.reset_start, end: plot.x_range.reset_end });
   const isIt = (name) => name?.toLowerCase() === text.toLowerCase();
-  const gene = genes.find(({ gene }) => isIt(gene));
+  const gene = genes.find(({ gene }) => gene === text) ?? genes.find(({ gene }) => isIt(gene));
   const place = parsePlace(gene ? `${gene.contig}:${gene.start}-${gene.end}` : text);
-  const snp = place ? undefined : snps.find(({ id }) => isIt(id));
-  if (!place && !snp) return undefined;
+  const isThere = ({ contig, position }) => contig === place?.contig && position === place.start && position === place.end;
+  const snp = snps.find(({ id }) => isIt(id)) ?? snps.find(isThere);
+  if (!snp && (!place || place.fault)) return place?.fault ?? "No contig, gene or SNP in this report has that name.";
+  if (!snp && (place.start + place.offset > place.right || place.end + place.offset < place.left))
+    return "This report has no SNP there.";
   const within = (position) => Math.min(Math.max(position + place.offset, place.left), place.right);
   const [start, end] = snp ? [snp.x, snp.x] : [within(place.start), within(place.end)];
   // A gene or a SNP is shown among some fifty SNPs on either side.
   const flank = gene || start === end ? (50 * (right - left)) / total + 10 : 0;
-  return { start: start - flank, end: end + flank };
+  plot.x_range.setv({ start: start - flank, end: end + flank });
+  if (flank) markInManhattan(snp ?? { x: (start + end) / 2 });
+  if (snp) $("#found").append(element("a", { href: snpLink(snp) }, `Open ${snp.id ?? placeOf(snp)}`));
+  return undefined;
 }
 
 $("#zoom-to").onsubmit = (event) => {
   event.preventDefault();
-  const stretch = stretchOf($("input", event.target).value.trim());
-  $("output", event.target).value = stretch ? "" : "No contig, gene or SNP in this report has that name.";
-  if (stretch) plot.x_range.setv(stretch);
+  $("#found").replaceChildren();
+  $("output", event.target).value = zoomTo($("input", event.target).value.trim()) ?? "";
 };
 
-export function markInManhattan(snp) {
-  chosen = snp;
-  mark.location = snp.x;
+export function markInManhattan(what) {
+  marked = what;
+  mark();
 }
 
 await offer($("#manhattan-test"), tracks, (track) => track.title, draw);

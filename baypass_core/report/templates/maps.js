@@ -1,10 +1,11 @@
 // Values at the populations' coordinates, on a graticule.
 
 import { maps, rows } from "data";
-import { $, offer, rough, short } from "page";
+import { $, element, key, offer, rough, short } from "page";
 import * as plots from "plots";
 
 const NAMED_SITES = 40;
+const GROUP_COLOURS = [plots.BLUE, plots.ACCENT];
 
 /** The longitudes, turned so that the map is cut at their widest gap rather than at the date line. */
 function unwrapped(longitudes) {
@@ -16,8 +17,9 @@ function unwrapped(longitudes) {
   );
 }
 
-/** A map of sites that have a name, coordinates and a value. `limits` fixes the ends of the colour scale. */
-export function map(allSites, limits = {}) {
+/** A map of sites that have a name, coordinates and a value. `limits` fixes the ends of the colour scale.
+    With `levels`, the values are 0 and 1 for the groups of those names. */
+export function map(allSites, { levels, ...limits }) {
   // Populations come first in the table, and so lie on top if it is reversed.
   const sites = allSites
     .filter(({ latitude, longitude }) => latitude !== null && longitude !== null)
@@ -45,23 +47,21 @@ export function map(allSites, limits = {}) {
   const known = sites.map((site) => site.value).filter((value) => value !== null);
   const scale = { low: Math.min(...known), high: Math.max(...known), ...limits };
   const colours = new Bokeh.LinearColorMapper({
-    palette: Bokeh.Palettes.Viridis256,
+    palette: levels ? GROUP_COLOURS : Bokeh.Palettes.Viridis256,
     nan_color: "white",
     ...scale,
   });
   const fill_color = { field: "value", transform: colours };
   const size = sites.length > NAMED_SITES ? 10 : 15;
-  const dots = plot.scatter(
+  plot.scatter(
     { field: "x" },
     { field: "y" },
     { source, size, fill_color, line_color: { field: "outline" } },
   );
-  plots.identify(plot, dots, (i) => [
-    sites[i].population,
-    sites[i].value === null ? "No value" : rough(sites[i].value),
-  ]);
+  const describe = ({ population, value }) => [population, value === null ? "No value" : (levels?.[value] ?? rough(value))];
+  plots.identify(plot, [...sites.keys()], (i) => [longitudes[i], latitudes[i]], (i) => describe(sites[i]));
   const formatter = new Bokeh.BasicTickFormatter({ use_scientific: false });
-  plot.add_layout(new Bokeh.ColorBar({ color_mapper: colours, width: 10, padding: 6, formatter }), "right");
+  if (!levels) plot.add_layout(new Bokeh.ColorBar({ color_mapper: colours, width: 10, padding: 6, formatter }), "right");
   const names = sites.map((site, i) => ({
     x: longitudes[i],
     y: site.latitude,
@@ -82,9 +82,11 @@ if (maps.length) {
     $("#map-layer"),
     maps,
     (layer) => layer.name,
-    ({ name, sites }) => {
+    ({ name, levels, sites }) => {
       $("#map").ariaLabel = `Map of ${name}`;
-      plots.show($("#map"), map(rows(sites)));
+      const entry = (level, i) => element("span", {}, key(GROUP_COLOURS[i]), level);
+      $("#map-legend").replaceChildren(...(levels ?? []).map(entry));
+      plots.show($("#map"), map(rows(sites), { levels }));
     },
   );
 }

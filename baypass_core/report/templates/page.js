@@ -8,6 +8,9 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+/** A legend's dot. */
+export const key = (colour) => element("span", { className: "key", style: `background: ${colour ?? "none"}` });
+
 /** Fill a <select>, call `choose` with the item whenever one is chosen, and start with `first`. */
 export function offer(select, items, name, choose, first = items[0]) {
   select.replaceChildren(...items.map((item) => new Option(name(item), name(item), false, item === first)));
@@ -31,8 +34,14 @@ export const counted = (count, one, many = `${one}s`) => `${whole(count)} ${coun
 export const short = (name, most = 28) =>
   name.length <= most ? name : `${name.slice(0, most / 2)}…${name.slice(1 - most / 2)}`;
 
+/** The plots and the text always speak of the first allele. */
+export const firstAllele = (snp) => (snp.ref ? short(snp.ref) : "the first allele");
+
 export const placeOf = (snp) =>
   snp.position === null ? `row ${whole(snp.row)}` : `${snp.contig}:${whole(snp.position)}`;
+
+export const spanOf = ({ contig, start, end }) =>
+  `${contig}:${whole(start)}${start === end ? "" : `–${whole(end)}`}`;
 
 /** The address of a locus or a SNP within the page. */
 export const locusLink = (locus) => `#locus=${locus.locus}`;

@@ -1,6 +1,7 @@
 // What all plots share, on BokehJS.
 
-import { element, placeOf, probability } from "page";
+import { locusOf } from "data";
+import { $, element, go, locusLink, placeOf, probability, snpLink } from "page";
 
 // Okabe and Ito's colours, which stay apart in colour blindness.
 export const [ACCENT, BLUE, GREEN, PURPLE] = ["#d55e00", "#0072b2", "#009e73", "#cc79a7"];
@@ -50,7 +51,8 @@ export function figure({ x = "", y = "", zoom, ...settings }) {
 function addZoom(plot, dimensions) {
   const box = new Bokeh.BoxZoomTool({ dimensions, match_aspect: dimensions === "both" });
   const wheel = new Bokeh.WheelZoomTool({ dimensions, modifiers: { ctrl: true }, maintain_focus: false });
-  const steps = { dimensions, factor: 0.5 };
+  // Bokeh cannot zoom out by a factor of 0.5 or more.
+  const steps = { dimensions, factor: 0.45 };
   const out = new Bokeh.ZoomOutTool({ ...steps, maintain_focus: false });
   plot.add_tools(
     box,
@@ -60,9 +62,9 @@ function addZoom(plot, dimensions) {
     wheel,
     new Bokeh.ResetTool(),
   );
-  // A finger must still be able to scroll the page.
-  const active_drag = matchMedia("(pointer: coarse)").matches ? null : box;
-  plot.toolbar.setv({ active_drag, active_scroll: wheel });
+  // With no room to spare, Bokeh would hide the last button in a menu.
+  const stylesheets = [":host { min-width: 220px; }"];
+  plot.toolbar.setv({ active_drag: box, active_scroll: wheel, stylesheets });
 }
 
 /** A range that cannot be left. */
@@ -71,43 +73,73 @@ export function bounded(start, end) {
   return new Bokeh.Range1d({ start: start - room, end: end + room, bounds: [start - room, end + room] });
 }
 
-/** Show the lines of text that `describe` gives for the index of the glyph under the pointer. */
-export function identify(plot, renderer, describe) {
-  const tooltips = (_, { index }) =>
-    element(
-      "div",
-      {},
-      ...describe(index)
-        .filter(Boolean)
-        .map((line) => element("div", {}, line)),
-    );
-  plot.add_tools(new Bokeh.HoverTool({ renderers: [renderer], tooltips, limit: 1, visible: false }));
+const targets = new WeakMap();
+
+/** Let the pointer find items. `extent` gives one's x, its y and, for a bar, the x of its end.
+    `describe` gives the lines of text that say what it is, and `choose` takes one that is clicked. */
+export function identify(plot, items, extent, describe, choose) {
+  targets.set(plot, [...(targets.get(plot) ?? []), { items, extent, describe, choose }]);
+}
+
+/** The item nearest to the pointer, within reach. Of equals, it is the one that is drawn on top. */
+function pointedAt(plot, pointer) {
+  const pixels = scale(plot);
+  let [found, least] = [undefined, REACH];
+  for (const target of targets.get(plot) ?? []) {
+    for (const item of target.items) {
+      const [x, y, end = x] = target.extent(item);
+      const aside = Math.max(x - pointer.x, pointer.x - end, 0);
+      const distance = Math.hypot(aside * pixels.x, (y - pointer.y) * pixels.y);
+      if (distance <= least) [found, least] = [{ ...target, item }, distance];
+    }
+  }
+  return found;
+}
+
+/** Hovering and tapping share one search, so that they agree and a finger can do both. */
+function followPointer(container, plot) {
+  const tip = $(".tip", container) ?? container.appendChild(element("div", { className: "tip" }));
+  let last;
+  const point = (event) => {
+    // A click's place is more exact than a move's, which among crowded points would be another item.
+    const pixels = scale(plot);
+    const hasMoved = !last || Math.hypot((event.x - last.x) * pixels.x, (event.y - last.y) * pixels.y) > 1.5;
+    if (hasMoved) last = event;
+    const found = pointedAt(plot, last);
+    tip.hidden = !found;
+    if (!found) return undefined;
+    const lines = found.describe(found.item).filter(Boolean);
+    tip.replaceChildren(...lines.map((line) => element("div", {}, line)));
+    const left = Math.min(event.sx + REACH, container.clientWidth - tip.offsetWidth);
+    tip.style.translate = `${Math.max(left, 0)}px ${event.sy - tip.offsetHeight - REACH}px`;
+    return found;
+  };
+  tip.hidden = true;
+  container.onmouseleave = () => (tip.hidden = true);
+  plot.on_event("mousemove", point);
+  plot.on_event("tap", (event) => {
+    const found = point(event);
+    found?.choose?.(found.item);
+  });
 }
 
 /** Draw points of tracks, each a SNP and its y, that say what they are, and that can be chosen. */
-export function drawSnps(plot, points, { x, colour, size }, choose) {
+export function drawSnps(plot, points, { x, colour, size }) {
   const data = source(points, { x: ({ snp }) => x(snp), y: ({ y }) => y, colour });
   const style = { source: data, size, fill_color: { field: "colour" }, line_color: null };
-  identify(plot, plot.scatter({ field: "x" }, { field: "y" }, style), (index) => {
-    const { snp, y, track } = points[index];
-    const p = snp.hits?.find((hit) => hit.test === track.key)?.p;
-    return [
-      snp.id,
-      placeOf(snp),
-      snp.gene,
-      track.title,
-      p ? `p = ${probability(p)}` : `${MINUS_LOG_P} = ${y.toFixed(2)}`,
-    ];
-  });
-  plot.on_event("tap", (tap) => {
-    const pixels = scale(plot);
-    const distance = ({ snp, y }) => Math.hypot((x(snp) - tap.x) * pixels.x, (y - tap.y) * pixels.y);
-    const [nearest] = points
-      .filter((point) => distance(point) < REACH)
-      .sort((a, b) => distance(a) - distance(b));
-    if (nearest) choose(nearest.snp);
-  });
+  plot.scatter({ field: "x" }, { field: "y" }, style);
+  const describe = ({ snp, y, track }) => {
+    const p = track.key === "overall" ? snp.overall_p : snp.hits?.find((hit) => hit.test === track.key)?.p;
+    const height = p ? `p = ${probability(p)}` : `${MINUS_LOG_P} = ${y.toFixed(2)}`;
+    return [snp.id, placeOf(snp), snp.gene, track.title, height];
+  };
+  // A lead stands for its locus.
+  const choose = ({ snp }) => go(locusOf(snp)?.snp === snp ? locusLink(locusOf(snp)) : snpLink(snp));
+  identify(plot, points, ({ snp, y }) => [x(snp), y], describe, choose);
 }
+
+/** The style of the mark around a chosen SNP. */
+export const RING = { size: 15, fill_color: null, line_color: "black", line_width: 1.5 };
 
 export const highest = (points) => points.reduce((top, { y }) => Math.max(top, y), 0);
 
@@ -175,7 +207,12 @@ export function show(container, plot) {
     old?.clear();
     const document = new Bokeh.Document({ roots: plot ? [plot] : [] });
     document.config.notifications = null;
-    if (plot) await Bokeh.Plotting.show(document, container);
+    if (plot) {
+      await Bokeh.Plotting.show(document, container);
+      followPointer(container, plot);
+      // A finger scrolls the page if it starts up or down, and zooms if it starts sideways.
+      Bokeh.index.get_one(plot).canvas_view.events_el.style.touchAction = "pan-y pinch-zoom";
+    }
     if (shown.get(container) === drawn) container.ariaBusy = "false";
     return document;
   };

@@ -1,7 +1,7 @@
 // The region around a SNP: every test's p-values, the regions that pass, and the genes.
 
 import { genes, regions, trackOf, tracks } from "data";
-import { $, go, probability, short, snpLink, whole } from "page";
+import { $, probability, short, whole } from "page";
 import * as plots from "plots";
 
 /** For a SNP's best tests. */
@@ -39,18 +39,20 @@ export function drawRegion(snp, locus) {
   plot.yaxis.bounds = [0, top];
   plot.xaxis.formatter = new Bokeh.NumeralTickFormatter({ format: "0,0" });
   plot.xaxis.ticker = plots.positionTicker(container);
-  if (locus) {
-    const shade = { fill_color: plots.FAINT, fill_alpha: 0.6, line_color: null, level: "underlay" };
+  if (locus?.start != null) {
+    const shade = { fill_color: plots.BLUE, fill_alpha: 0.07, line_color: null, level: "underlay" };
     plot.add_layout(new Bokeh.BoxAnnotation({ left: locus.start, right: locus.end, ...shade }));
+    const credible = { left: locus.credible_start, right: locus.credible_end, fill_alpha: 0.15 };
+    plot.add_layout(new Bokeh.BoxAnnotation({ ...shade, ...credible, line_color: plots.BLUE, line_alpha: 0.3 }));
   }
-  plots.drawSnps(plot, points, { x: (snp) => snp.position, colour, size: 7 }, (snp) => go(snpLink(snp)));
-  const own = plots.highest(points.filter((point) => point.snp === snp));
-  plot.scatter([snp.position], [own], { size: 15, fill_color: null, line_color: "black", line_width: 1.5 });
+  plots.drawSnps(plot, points, { x: (snp) => snp.position, colour, size: 7 });
+  plot.scatter([snp.position], [plots.highest(points.filter((point) => point.snp === snp))], plots.RING);
 
   const bars = regions.filter(isInView).map(({ start, end, test, method, q }) => {
     const [track, isWza] = [trackOf.get(test), method === "wza"];
     const y = top * (1.12 - 0.045 * best.indexOf(track) - 0.02 * isWza);
-    const lines = [`Region by ${isWza ? "WZA" : "local score"}`, track.title, `q = ${probability(q)}`];
+    const statistic = { bf: ", from the Bayes factors", cline: ", from the clines" }[test.split(".")[0]] ?? "";
+    const lines = [`Region by ${isWza ? "WZA" : "local score"}${statistic}`, track.title, `q = ${probability(q)}`];
     return { start, end, y, colour: colour({ track }), lines };
   });
   drawBars(plot, bars, 2);
@@ -63,8 +65,8 @@ function drawBars(plot, bars, line_width) {
   if (!bars.length) return;
   const [start, end, y, line_color] = ["start", "end", "y", "colour"].map((field) => ({ field }));
   const source = plots.source(bars, ["start", "end", "y", "colour"]);
-  const renderer = plot.segment(start, y, end, y, { source, line_width, line_color, line_cap: "square" });
-  plots.identify(plot, renderer, (index) => bars[index].lines);
+  plot.segment(start, y, end, y, { source, line_width, line_color, line_cap: "square" });
+  plots.identify(plot, bars, (bar) => [bar.start, bar.y, bar.end], (bar) => bar.lines);
 }
 
 /** The genes take turns on a few rows. Those nearest to the middle of the view are named first. */

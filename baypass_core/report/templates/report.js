@@ -1,31 +1,38 @@
 // The page follows its address: #locus=3 shows a locus, and #snp=421 the SNP of that row of the input.
+// With &at=methods it also goes to that section.
 
 import { loci, snps } from "data";
 import { showSnp } from "locus";
 import { markInManhattan } from "manhattan";
-import { $, download } from "page";
+import { $, download, go, locusLink, snpLink } from "page";
 import "tables";
 
-/** The SNP that the address stands for, and whether it does so as the lead of a locus. */
-function addressed() {
-  const address = new URLSearchParams(location.hash.slice(1));
-  const lead = loci.find(({ locus }) => locus === Number(address.get("locus")))?.snp;
-  return [lead ?? snps.find(({ row }) => row === Number(address.get("snp"))), Boolean(lead)];
-}
+const sections = new Map([...document.querySelectorAll("body > nav a")].map((a) => [a, a.hash.slice(1)]));
+let shown;
 
-function choose(snp, asLocus) {
+function choose(snp, locus) {
+  const link = locus ? locusLink(locus) : snpLink(snp);
+  if (link === shown) return undefined;
+  shown = link;
+  for (const [anchor, id] of sections) anchor.href = `${link}&at=${id}`;
+  $("#share").onclick = () => copy($("#share"), new URL(link, location));
   markInManhattan(snp);
-  $("#share").onclick = () =>
-    copy($("#share"), new URL(asLocus ? `#locus=${snp.locus}` : `#snp=${snp.row}`, location));
-  return showSnp(snp, asLocus);
+  return showSnp(snp, Boolean(locus));
 }
 
 async function followAddress() {
-  const [snp, asLocus] = addressed();
-  if (!snp) return;
-  await choose(snp, asLocus);
-  if (!$("#locus").contains(document.activeElement)) $("#locus-title").focus({ preventScroll: true });
-  $("#locus").scrollIntoView({ block: $("#locus").offsetHeight < innerHeight ? "nearest" : "start" });
+  const address = new URLSearchParams(location.hash.slice(1));
+  const [number, row] = [address.get("locus"), address.get("snp")];
+  const locus = loci.find(({ locus }) => String(locus) === number);
+  const snp = locus?.snp ?? snps.find((snp) => String(snp.row) === row);
+  const wanted = number !== null ? `locus ${number}` : row !== null ? `SNP in row ${row}` : null;
+  $("#not-found").textContent = wanted && !snp ? `This report has no ${wanted}. The best locus is shown instead.` : "";
+  await (snp ? choose(snp, locus) : choose(loci[0].snp, loci[0]));
+  if (address.has("at")) document.getElementById(address.get("at"))?.scrollIntoView();
+  else if (wanted) {
+    if (!$("#locus").contains(document.activeElement)) $("#locus-title").focus({ preventScroll: true });
+    $("#locus").scrollIntoView({ block: $("#locus").offsetHeight < innerHeight ? "nearest" : "start" });
+  }
 }
 
 async function copy(button, text) {
@@ -38,5 +45,6 @@ $("#copy-methods").onclick = ({ target }) => copy(target, $("#paragraph").innerT
 $("#save-bibtex").onclick = () => download("references.bib", $("#bibtex").textContent);
 
 addEventListener("hashchange", followAddress);
-await (addressed()[0] ? followAddress() : choose(loci[0].snp, true));
+for (const anchor of sections.keys()) anchor.onclick = (event) => (event.preventDefault(), go(anchor.hash));
+await followAddress();
 document.body.ariaBusy = "false";
