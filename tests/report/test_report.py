@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 from baypass_core import __version__
 from baypass_core.inputs.blocks import Reason
 from baypass_core.report import excerpt
+from baypass_core.stores.store import Store
 from tests.report import study
 from tests.report.study import drawn, table, write_drawn_findings
 
@@ -178,7 +179,7 @@ def test_a_locus_shows_its_region_and_its_leads_frequencies_on_a_map(reported, o
     [line] = glyphs(page, "frequencies", "Line")
     slope = np.diff(line["y"]) / np.diff(line["x"]) * np.std(dots["x"], ddof=1)
     assert slope.item() == pytest.approx(lead["effect"], rel=1e-4)
-    assert f"without {lead['loo_population'].removeprefix(chr(39))}" in facts
+    assert f"Without {lead['driver_loo_population'].removeprefix(chr(39))}" in facts
 
     points = glyphs(page, "region", "Scatter")[0]
     near = table(results, "scan.tsv.gz").filter(
@@ -263,7 +264,8 @@ def test_the_table_of_snps_searches_filters_sorts_and_gives_every_test_room(crow
     page.select_option("#snps-test", "Association with bio0")
     shown = downloaded(page, "snps")
     assert ROOM / 4 <= len(shown) < FLOOD
-    assert f"Of the {FLOOD} SNPs that pass, this table has room for {len(shown)}" in page.inner_text(
+    passing = (Store(crowded / "scan.zarr")["association_q"][:, 0] <= 0.05).sum()
+    assert f"Of the {passing} SNPs that pass, this table has room for {len(shown)}" in page.inner_text(
         "#snps-count"
     )
 
@@ -337,14 +339,17 @@ def test_every_button_does_something(crowded, open_report):
         whole, tools = width(), page.locator(f"#{plot} :is(.bk-ClickButton, .bk-OnOffButton)")
         widths = {}
         for tool in tools.all():
-            name, before = tool.get_attribute("title").split(" (")[0], (tool.get_attribute("class"), width())
+            name = tool.get_attribute("title").split(" (")[0]
+            if name == "Reset":
+                # Bokeh drops a click that follows another on the same button within 300 ms.
+                page.wait_for_timeout(400)
+                tools.nth(3).click()  # Zoom In, so that there is something to undo
+            before = tool.get_attribute("class"), width()
             tool.click()
             widths[name] = width()
-            assert (tool.get_attribute("class"), widths[name]) != before or name == "Reset", name
-            if name == "Zoom In":
-                tool.click()
+            assert (tool.get_attribute("class"), widths[name]) != before, name
         assert len(widths) == 6
-        assert widths["Zoom Out"] < whole == pytest.approx(widths["Reset"])
+        assert widths["Zoom In"] < widths["Zoom Out"] and widths["Reset"] == pytest.approx(whole)
 
     page.fill("#zoom-to input", "rs1001")
     page.uncheck("#loci [type=checkbox]")

@@ -22,19 +22,22 @@ def test_thinning_keeps_the_best_snps_every_peak_and_true_ranks(tmp_path, monkey
     # An inversion that takes all the room, and a lone weak peak far from it.
     p[:5_000] *= 1e-20
     p[150_000] = 1e-4
+    # Three tie, and the statistic ranks them.
+    p[:3] = 1e-300
     q = QValues.fit(p).of(p)
     with store.create(tmp_path / "scan.zarr") as writer:
-        writer.write({"overall_p": p, "overall_q": q, "xtx": np.ones(SNPS)})
+        writer.write({"overall_p": p, "overall_q": q, "xtx": np.arange(SNPS)})
     passes = q <= 0.05
     scan = store.Store(tmp_path / "scan.zarr")
     [track] = tracks.read_tracks(SimpleNamespace(scan=scan, outcomes=[], tested=SNPS, fdr=0.05))
     assert set(track.snps[: track.passing]) == set(np.flatnonzero(passes))
+    order = np.lexsort((-np.arange(SNPS), p))
     assert len(track.snps) < SNPS / 10
     # The last rank sums 2,000 × 100 weights with an SD of √(SNPS × 49), or 1.6% of it.
-    np.testing.assert_allclose(track.rank, np.argsort(np.argsort(p))[track.snps] + 1, rtol=0.05)
+    np.testing.assert_allclose(track.rank, np.argsort(order)[track.snps] + 1, rtol=0.05)
 
     drawn = track.thinned(500, 300, np.arange(SNPS))
-    assert drawn[:500].tolist() == np.argsort(p)[:500].tolist()
+    assert drawn[:500].tolist() == order[:500].tolist()
     assert 150_000 in drawn
     assert 700 < len(drawn) < 1_200 and p[drawn].max() > 0.9
 

@@ -54,7 +54,8 @@ function driverInWords({ driver, driver_probability: chance, driver_loo_p: p, dr
 }
 
 function snpFacts(snp, locus) {
-  const { loo_p, loo_population } = locus?.snp === snp ? locus : {};
+  // A driver comes with its own such p-value.
+  const { loo_p, loo_population } = locus?.snp === snp && !locus.driver ? locus : {};
   const distance = snp.gene_distance ? `${whole(snp.gene_distance)} bp away` : "which holds it";
   const directed = (snp.hits ?? []).filter((hit, rank) => rises(hit) !== null && (hit.effect || hit.passes || !rank));
   return {

@@ -63,7 +63,7 @@ function addZoom(plot, dimensions) {
     new Bokeh.ResetTool(),
   );
   // With no room to spare, Bokeh would hide the last button in a menu.
-  const stylesheets = [":host { min-width: 220px; }"];
+  const stylesheets = [":host { min-width: 220px; translate: -30px; }"];
   plot.toolbar.setv({ active_drag: box, active_scroll: wheel, stylesheets });
 }
 
