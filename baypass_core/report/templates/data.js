@@ -85,12 +85,17 @@ const UNITS = { bp: 0, k: 3, kb: 3, kbp: 3, m: 6, mb: 6, mbp: 6, gb: 9, "%": -2 
 
 /** A number as the page or a person writes it: 1,200, 1.1e−10, 2×10^-8, 10⁻⁸ or 1.6 Mb. Otherwise NaN. */
 export function parseNumber(text) {
-  const plain = text.replace(/[⁰¹²³⁴-⁹⁻]+/, "^$&").normalize("NFKC").replace(/[−–]/g, "-").toLowerCase();
+  const plain = text
+    .replace(/[⁰¹²³⁴-⁹⁻]+/, "^$&")
+    .normalize("NFKC")
+    .replace(/[−–]/g, "-")
+    .toLowerCase();
   const [, digits, power = 0, unit] =
     plain
       .replace(/^([-+]?)10(?=\s*(\^|\*\*))/, "$11×10")
       .replace(/\s*[×x*·]\s*10\s*(\^|\*\*)\s*/, "e")
-      .match(/^([-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+))(?:e([-+]?\d+))?\s*([a-z%]+)?$/) ?? [];
+      .match(/^([-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+))(?:e([-+]?\d+))?\s*([a-z%]+)?$/) ??
+    [];
   return Number(`${digits?.replaceAll(",", "")}e${Number(power) + (unit ? UNITS[unit] : 0)}`);
 }
 
@@ -108,6 +113,8 @@ export function parsePlace(text) {
   const [withUnit, last] = [parseNumber(from + to.match(/[a-z]*$/i)[0]), parseNumber(to)];
   const ends = [withUnit <= last ? withUnit : parseNumber(from), last];
   if (more.length || !ends.every(Number.isInteger))
-    return { fault: `“${range}” cannot be read as positions. Write ${name}:1,600,000-1,700,000 or ${name}:1.6-1.7Mb.` };
+    return {
+      fault: `“${range}” cannot be read as positions. Write ${name}:1,600,000-1,700,000 or ${name}:1.6-1.7Mb.`,
+    };
   return { ...named(name), start: Math.min(...ends), end: Math.max(...ends) };
 }

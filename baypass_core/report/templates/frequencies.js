@@ -57,7 +57,10 @@ function frequencyPlot(snp, values, variable, title) {
     line_color: null,
   };
   plot.scatter({ field: "x" }, { field: "y" }, style);
-  const describe = (j) => [populations[j], `${rough(values[j])}, or ${whole(snp.counts[0][j])} of ${whole(depths[j])}`];
+  const describe = (j) => [
+    populations[j],
+    `${rough(values[j])}, or ${whole(snp.counts[0][j])} of ${whole(depths[j])}`,
+  ];
   plots.identify(plot, shown, (j) => [variable.x[j], values[j]], describe);
   return plot;
 }

@@ -2,16 +2,37 @@
 
 import { loci, locusOf, rises, trackOf } from "data";
 import { drawFrequencies } from "frequencies";
-import { $, counted, element, firstAllele, fixed, go, key, locusLink, placeOf, probability, spanOf, whole } from "page";
+import {
+  $,
+  counted,
+  element,
+  firstAllele,
+  fixed,
+  go,
+  key,
+  locusLink,
+  placeOf,
+  probability,
+  spanOf,
+  whole,
+} from "page";
 import { COLOURS, drawRegion } from "region";
 
-const STATISTICS = { xtx: "XtX {}", bf_db: "BF {} dB", cline: "cline z {}", contrast: "z {}", pattern: "score {}" };
+const STATISTICS = {
+  xtx: "XtX {}",
+  bf_db: "BF {} dB",
+  cline: "cline z {}",
+  contrast: "z {}",
+  pattern: "score {}",
+};
 
 /** Show a SNP, in the locus that it lies in, if any. `asLocus` says that the locus is what was chosen. */
 export function showSnp(snp, asLocus) {
   const locus = locusOf(snp);
   const name = snp.id ?? placeOf(snp);
-  $("#locus-title").textContent = asLocus ? `Locus ${locus.locus}: ${locus.start === null ? placeOf(snp) : spanOf(locus)}` : `SNP ${name}`;
+  $("#locus-title").textContent = asLocus
+    ? `Locus ${locus.locus}: ${locus.start === null ? placeOf(snp) : spanOf(locus)}`
+    : `SNP ${name}`;
   const passes = asLocus ? locus.passes : snp.passes;
   const verdict = asLocus ? counted(locus.candidates, "candidate SNP") : "Candidate";
   $("#verdict").textContent = passes ? verdict : "Not significant";
@@ -30,7 +51,9 @@ const linkTo = (button, locus) =>
 
 function listFacts(list, facts) {
   const known = Object.entries(facts).filter(([, fact]) => fact);
-  list.replaceChildren(...known.flatMap(([name, fact]) => [element("dt", {}, name), element("dd", {}, fact)]));
+  list.replaceChildren(
+    ...known.flatMap(([name, fact]) => [element("dt", {}, name), element("dd", {}, fact)]),
+  );
 }
 
 function locusFacts(locus, asLocus) {
@@ -39,27 +62,38 @@ function locusFacts(locus, asLocus) {
   return {
     "Lies in": !asLocus && element("span", {}, link, locus.passes ? "" : ", which is not significant"),
     Driver: driverInWords(locus),
-    "Credible set": counted(locus.credible_snps, "SNP") + (start === null ? "" : `, at ${spanOf({ contig, start, end })}`),
+    "Credible set":
+      counted(locus.credible_snps, "SNP") + (start === null ? "" : `, at ${spanOf({ contig, start, end })}`),
     Genes: locus.genes?.replaceAll(",", ", ") ?? (locus.gene && `None. The nearest is ${locus.gene}.`),
     "q of the locus": probability(locus.locus_q),
   };
 }
 
-function driverInWords({ driver, driver_probability: chance, driver_loo_p: p, driver_loo_population: population }) {
+function driverInWords({
+  driver,
+  driver_probability: chance,
+  driver_loo_p: p,
+  driver_loo_population: population,
+}) {
   if (p === null) return null;
   const without = `Without ${population}, the population that matters most, p = ${probability(p)}.`;
   const sure = chance !== null && `with a probability of ${fixed(3)(chance)}`;
   if (driver !== null) return `${driver}, ${sure}. ${without}`;
-  return sure ? `None that was measured, ${sure}.` : `None, as the association rests on one population. ${without}`;
+  return sure
+    ? `None that was measured, ${sure}.`
+    : `None, as the association rests on one population. ${without}`;
 }
 
 function snpFacts(snp, locus) {
   // A driver comes with its own such p-value.
   const { loo_p, loo_population } = locus?.snp === snp && !locus.driver ? locus : {};
   const distance = snp.gene_distance ? `${whole(snp.gene_distance)} bp away` : "which holds it";
-  const directed = (snp.hits ?? []).filter((hit, rank) => rises(hit) !== null && (hit.effect || hit.passes || !rank));
+  const directed = (snp.hits ?? []).filter(
+    (hit, rank) => rises(hit) !== null && (hit.effect || hit.passes || !rank),
+  );
   return {
-    [locus?.snp === snp ? "Lead SNP" : "SNP"]: snp.position === null ? placeOf(snp) : `${placeOf(snp)}, row ${whole(snp.row)}`,
+    [locus?.snp === snp ? "Lead SNP" : "SNP"]:
+      snp.position === null ? placeOf(snp) : `${placeOf(snp)}, row ${whole(snp.row)}`,
     ID: snp.id,
     Alleles: snp.ref && `${snp.ref} (first) and ${snp.alt}`,
     "Nearest gene": snp.gene && `${snp.gene}, ${distance}`,
@@ -74,7 +108,8 @@ function snpFacts(snp, locus) {
 function directionInWords(hit) {
   const { subject, variable } = trackOf.get(hit.test);
   const allele = firstAllele(hit.snp).replace(/^the/, "The");
-  if (variable.levels) return `${allele} is commoner where ${subject} is ${variable.levels[Number(rises(hit))]}.`;
+  if (variable.levels)
+    return `${allele} is commoner where ${subject} is ${variable.levels[Number(rises(hit))]}.`;
   const size = hit.effect ? `, by ${fixed(3)(Math.abs(hit.effect))} per SD` : "";
   return `${allele} ${rises(hit) ? "rises" : "falls"} with ${subject}${size}.`;
 }

@@ -113,9 +113,11 @@ function zoomTo(text) {
   const isIt = (name) => name?.toLowerCase() === text.toLowerCase();
   const gene = genes.find(({ gene }) => gene === text) ?? genes.find(({ gene }) => isIt(gene));
   const place = parsePlace(gene ? `${gene.contig}:${gene.start}-${gene.end}` : text);
-  const isThere = ({ contig, position }) => contig === place?.contig && position === place.start && position === place.end;
+  const isThere = ({ contig, position }) =>
+    contig === place?.contig && position === place.start && position === place.end;
   const snp = snps.find(({ id }) => isIt(id)) ?? snps.find(isThere);
-  if (!snp && (!place || place.fault)) return place?.fault ?? "No contig, gene or SNP in this report has that name.";
+  if (!snp && (!place || place.fault))
+    return place?.fault ?? "No contig, gene or SNP in this report has that name.";
   if (!snp && (place.start + place.offset > place.right || place.end + place.offset < place.left))
     return "This report has no SNP there.";
   const within = (position) => Math.min(Math.max(position + place.offset, place.left), place.right);

@@ -58,10 +58,19 @@ export function map(allSites, { levels, ...limits }) {
     { field: "y" },
     { source, size, fill_color, line_color: { field: "outline" } },
   );
-  const describe = ({ population, value }) => [population, value === null ? "No value" : (levels?.[value] ?? rough(value))];
-  plots.identify(plot, [...sites.keys()], (i) => [longitudes[i], latitudes[i]], (i) => describe(sites[i]));
+  const describe = ({ population, value }) => [
+    population,
+    value === null ? "No value" : (levels?.[value] ?? rough(value)),
+  ];
+  plots.identify(
+    plot,
+    [...sites.keys()],
+    (i) => [longitudes[i], latitudes[i]],
+    (i) => describe(sites[i]),
+  );
   const formatter = new Bokeh.BasicTickFormatter({ use_scientific: false });
-  if (!levels) plot.add_layout(new Bokeh.ColorBar({ color_mapper: colours, width: 10, padding: 6, formatter }), "right");
+  if (!levels)
+    plot.add_layout(new Bokeh.ColorBar({ color_mapper: colours, width: 10, padding: 6, formatter }), "right");
   const names = sites.map((site, i) => ({
     x: longitudes[i],
     y: site.latitude,

@@ -9,7 +9,8 @@ export function element(tag, properties = {}, ...children) {
 }
 
 /** A legend's dot. */
-export const key = (colour) => element("span", { className: "key", style: `background: ${colour ?? "none"}` });
+export const key = (colour) =>
+  element("span", { className: "key", style: `background: ${colour ?? "none"}` });
 
 /** Fill a <select>, call `choose` with the item whenever one is chosen, and start with `first`. */
 export function offer(select, items, name, choose, first = items[0]) {

@@ -43,7 +43,9 @@ export function drawRegion(snp, locus) {
     const shade = { fill_color: plots.BLUE, fill_alpha: 0.07, line_color: null, level: "underlay" };
     plot.add_layout(new Bokeh.BoxAnnotation({ left: locus.start, right: locus.end, ...shade }));
     const credible = { left: locus.credible_start, right: locus.credible_end, fill_alpha: 0.15 };
-    plot.add_layout(new Bokeh.BoxAnnotation({ ...shade, ...credible, line_color: plots.BLUE, line_alpha: 0.3 }));
+    plot.add_layout(
+      new Bokeh.BoxAnnotation({ ...shade, ...credible, line_color: plots.BLUE, line_alpha: 0.3 }),
+    );
   }
   plots.drawSnps(plot, points, { x: (snp) => snp.position, colour, size: 7 });
   plot.scatter([snp.position], [plots.highest(points.filter((point) => point.snp === snp))], plots.RING);
@@ -51,8 +53,13 @@ export function drawRegion(snp, locus) {
   const bars = regions.filter(isInView).map(({ start, end, test, method, q }) => {
     const [track, isWza] = [trackOf.get(test), method === "wza"];
     const y = top * (1.12 - 0.045 * best.indexOf(track) - 0.02 * isWza);
-    const statistic = { bf: ", from the Bayes factors", cline: ", from the clines" }[test.split(".")[0]] ?? "";
-    const lines = [`Region by ${isWza ? "WZA" : "local score"}${statistic}`, track.title, `q = ${probability(q)}`];
+    const statistic =
+      { bf: ", from the Bayes factors", cline: ", from the clines" }[test.split(".")[0]] ?? "";
+    const lines = [
+      `Region by ${isWza ? "WZA" : "local score"}${statistic}`,
+      track.title,
+      `q = ${probability(q)}`,
+    ];
     return { start, end, y, colour: colour({ track }), lines };
   });
   drawBars(plot, bars, 2);
@@ -66,7 +73,12 @@ function drawBars(plot, bars, line_width) {
   const [start, end, y, line_color] = ["start", "end", "y", "colour"].map((field) => ({ field }));
   const source = plots.source(bars, ["start", "end", "y", "colour"]);
   plot.segment(start, y, end, y, { source, line_width, line_color, line_cap: "square" });
-  plots.identify(plot, bars, (bar) => [bar.start, bar.y, bar.end], (bar) => bar.lines);
+  plots.identify(
+    plot,
+    bars,
+    (bar) => [bar.start, bar.y, bar.end],
+    (bar) => bar.lines,
+  );
 }
 
 /** The genes take turns on a few rows. Those nearest to the middle of the view are named first. */

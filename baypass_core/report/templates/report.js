@@ -26,7 +26,8 @@ async function followAddress() {
   const locus = loci.find(({ locus }) => String(locus) === number);
   const snp = locus?.snp ?? snps.find((snp) => String(snp.row) === row);
   const wanted = number !== null ? `locus ${number}` : row !== null ? `SNP in row ${row}` : null;
-  $("#not-found").textContent = wanted && !snp ? `This report has no ${wanted}. The best locus is shown instead.` : "";
+  $("#not-found").textContent =
+    wanted && !snp ? `This report has no ${wanted}. The best locus is shown instead.` : "";
   await (snp ? choose(snp, locus) : choose(loci[0].snp, loci[0]));
   if (address.has("at")) document.getElementById(address.get("at"))?.scrollIntoView();
   else if (wanted) {

@@ -1,7 +1,18 @@
 // The table of loci and the table of SNPs, on DataTables.
 
 import { jQuery } from "datatables";
-import { genes, hits, listedSnps, loci, locusHeadings, parseNumber, parsePlace, rises, trackOf, tracks } from "data";
+import {
+  genes,
+  hits,
+  listedSnps,
+  loci,
+  locusHeadings,
+  parseNumber,
+  parsePlace,
+  rises,
+  trackOf,
+  tracks,
+} from "data";
 import {
   $,
   counted,
@@ -41,7 +52,12 @@ const LOCUS_COLUMNS = [
   column("row", "Lead row", (locus) => (locus.start === null ? locus.row : null), whole),
   column("genes", "Genes", ({ genes, gene }) => genes ?? (gene && `near ${gene}`)),
   own("driver", "Driver"),
-  column("driver_probability", "Its probability", (locus) => locus.driver && locus.driver_probability, fixed(3)),
+  column(
+    "driver_probability",
+    "Its probability",
+    (locus) => locus.driver && locus.driver_probability,
+    fixed(3),
+  ),
   own("effect", "Effect (per SD)", fixed(3)),
   own("credible_snps", "Credible SNPs", whole),
   own("candidates", "Candidate SNPs", whole),
@@ -55,7 +71,10 @@ const LOCUS_COLUMNS = [
 function strongest({ snp, chosen }, name) {
   if (chosen?.[name] != null) return chosen;
   const size = (hit) => (name === "bf_db" ? hit[name] : Math.abs(hit[name]));
-  return snp.hits.reduce((best, hit) => (hit[name] != null && !(best && size(best) >= size(hit)) ? hit : best), null);
+  return snp.hits.reduce(
+    (best, hit) => (hit[name] != null && !(best && size(best) >= size(hit)) ? hit : best),
+    null,
+  );
 }
 
 /** A statistic's column, and one that says whose it is if several tests have it. */
@@ -66,10 +85,12 @@ function statistic(name, title, kind) {
   return [{ ...value, note: whose.read }, whose];
 }
 
-const withBayesFactor = (name, title) => column(name, title, (row) => strongest(row, "bf_db")?.[name], fixed(3));
+const withBayesFactor = (name, title) =>
+  column(name, title, (row) => strongest(row, "bf_db")?.[name], fixed(3));
 const testOf = ({ snp, chosen }) => chosen ?? snp.hits[0];
 
-const resultOf = ({ snp, chosen }) => (snp.passes ? "candidate" : chosen?.passes ? "this test only" : NOT_SIGNIFICANT);
+const resultOf = ({ snp, chosen }) =>
+  snp.passes ? "candidate" : chosen?.passes ? "this test only" : NOT_SIGNIFICANT;
 
 function risingAllele(row) {
   const isFirst = rises(testOf(row));
@@ -143,11 +164,15 @@ function limitsFor({ title, read }) {
   const filterOf = ({ value, ariaLabel }, isMost) => {
     if (!value.trim()) return null;
     const limit = parseNumber(value.trim());
-    if (Number.isNaN(limit)) return { fault: `${ariaLabel} “${value}” is not applied, as it cannot be read as a number.` };
+    if (Number.isNaN(limit))
+      return { fault: `${ariaLabel} “${value}” is not applied, as it cannot be read as a number.` };
     const admits = (row) => read(row) !== null && (isMost ? read(row) <= limit : read(row) >= limit);
     return { admits, words: `${ariaLabel} ${String(limit).replaceAll("-", "−")}` };
   };
-  return { filters: () => inputs.map(filterOf), fields: element("div", {}, element("span", {}, title), ...inputs) };
+  return {
+    filters: () => inputs.map(filterOf),
+    fields: element("div", {}, element("span", {}, title), ...inputs),
+  };
 }
 
 /** Text that wraps after commas, and within a word only if that is long. */
@@ -214,7 +239,8 @@ function explorer(section, allRows, allColumns, { link, noun, saved }) {
     const active = all.filter((one) => one?.admits);
     const kept = rows.filter((row) => active.every(({ admits }) => admits(row)));
     const words = active.map(({ words }) => words).join("; ");
-    $(".active", section).value = words && `Showing ${whole(kept.length)} of ${whole(rows.length)}: ${words}.`;
+    $(".active", section).value =
+      words && `Showing ${whole(kept.length)} of ${whole(rows.length)}: ${words}.`;
     $("output.caution", section).value = all.flatMap((one) => one?.fault ?? []).join(" ");
     table.clear().rows.add(kept).draw();
   };
