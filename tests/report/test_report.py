@@ -341,11 +341,9 @@ def test_every_button_does_something(crowded, open_report):
         for tool in tools.all():
             name = tool.get_attribute("title").split(" (")[0]
             if name == "Reset":
-                # Bokeh drops a click that follows another on the same button within 300 ms.
-                page.wait_for_timeout(400)
-                tools.nth(3).click()  # Zoom In, so that there is something to undo
+                tools.nth(3).press("Enter")  # Zoom In, so that there is something to undo
             before = tool.get_attribute("class"), width()
-            tool.click()
+            tool.press("Enter")  # Bokeh tells clicks apart by their timing, which a busy machine upsets
             widths[name] = width()
             assert (tool.get_attribute("class"), widths[name]) != before, name
         assert len(widths) == 6
@@ -404,11 +402,11 @@ def test_the_address_and_the_search_never_show_something_else_in_silence(crowded
     # Among points that overlap, a click opens the one that hovering names.
     zoom_to(page, "")
     points = glyphs(page, "manhattan", "Scatter")[0]
-    for index in (0, 1_000, 3_000):
+    for index, delay in ((0, 0), (1_000, 0), (3_000, 500)):
         at = pixel(page, "manhattan", points["x"][index], points["y"][index] + 1)
         page.mouse.move(*at)
         named = page.locator("#manhattan .tip div").first.inner_text()
-        page.mouse.click(*at)
+        page.mouse.click(*at, delay=delay)
         expect(page.locator("#facts dd").nth(1)).to_have_text(named)
 
 

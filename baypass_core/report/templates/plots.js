@@ -117,10 +117,12 @@ function followPointer(container, plot) {
   tip.hidden = true;
   container.onmouseleave = () => (tip.hidden = true);
   plot.on_event("mousemove", point);
-  plot.on_event("tap", (event) => {
+  const choose = (event) => {
     const found = point(event);
     found?.choose?.(found.item);
-  });
+  };
+  // Bokeh has other names for a click that soon follows another, and for a slow one.
+  for (const name of ["tap", "doubletap", "pressup"]) plot.on_event(name, choose);
 }
 
 /** Draw points of tracks, each a SNP and its y, that say what they are, and that can be chosen. */
