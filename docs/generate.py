@@ -115,7 +115,8 @@ def columns_page() -> str:
         return [(f"`{name}{suffix}`", IDENTITIES.get(name) or ARRAYS[name].meaning) for name in names]
 
     per_snp = [*IDENTITIES, *tables.SNP_COLUMNS, *tables.LATER_COLUMNS, *tables.LAST_COLUMNS]
-    columns = set(per_snp).union(*tables.NAMED_COLUMNS.values())
+    named = {label: (*names, *tables.CLINE_COLUMNS[label]) for label, names in tables.NAMED_COLUMNS.items()}
+    columns = set(per_snp).union(*named.values())
     # Arrays that follow from another by their name get no row of their own.
     variants = {f"{prefix}{name}" for name in ARRAYS for prefix in ("std_", "group_")}
     listed = [name for name in ARRAYS if name not in columns | variants]
@@ -140,7 +141,7 @@ def columns_page() -> str:
         table("Column Meaning", described(per_snp)),
         *(
             f"## For each {label.removesuffix('_id')}\n\n{table('Column Meaning', described(names, '.NAME'))}"
-            for label, names in tables.NAMED_COLUMNS.items()
+            for label, names in named.items()
         ),
         "## Other arrays",
         "These are in [the stores](results.md#the-stores), or in what the Python API returns. The dimension "

@@ -96,7 +96,7 @@ def is_pattern(heading: str) -> bool:
 
 class SummarySettings(Section):
     fdr: float = Field(
-        0.05, gt=0, lt=1, description="False discovery rate of the candidates, and of each test's regions"
+        0.05, gt=0, lt=1, description="False discovery rate of the loci, and also of candidates and regions"
     )
     null_snps: int | None = Field(
         None,
@@ -114,7 +114,7 @@ class SummarySettings(Section):
     local_score_xi: float = Field(
         1.0, ge=0.5, le=4, description="The −log10 p that a SNP must pass to raise the local score"
     )
-    annotation: Path | None = Field(None, description="Genes, as GFF3, GTF or BED, to name beside candidates")
+    annotation: Path | None = Field(None, description="Genes, as GFF3, GTF or BED, to name and to test")
     future_covariates: Path | list[Path] | dict[str, Path] | None = Field(
         None,
         description="A table like `populations` with the covariates' future values, for genetic offset; "

@@ -102,8 +102,9 @@ def slopes(observed: Frequencies, omega: NDArray, z: NDArray) -> NDArray[np.floa
 def driver_table(
     scan: Store, counts: Store, study: Study, variables: dict[str, NDArray], leads: NDArray[np.intp]
 ) -> pl.DataFrame:
-    """For the leads at sorted indices: `snp`, `driver`, `driver_probability`, `effect`, and the `closest`
-    variable with its q, any `rival`, its `driver_loo_p` and its `driver_loo_population`, even if it is no driver.
+    """The driver of each lead, given by sorted indices, with the columns of SCHEMA.
+
+    The columns after `effect` are about the `closest` variable, also where it is no driver.
     """
     if not variables or not len(leads):
         return SCHEMA.to_frame()

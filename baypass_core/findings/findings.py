@@ -25,31 +25,22 @@ from baypass_core.pvalues.statistics import Statistic, statistics_in
 from baypass_core.stores.genome import Genome
 from baypass_core.stores.store import Store
 
-# How many of the SNPs that pass a test are kept.
-BEST_PER_TEST = 500
-
 
 class Outcome(NamedTuple):
-    """One test's number of hits, its best SNPs, and the share of the genome with p < 0.01."""
+    """One test's number of hits, and the share of the genome with p < 0.01."""
 
     statistic: Statistic
     key: str
     title: str
-    # The number of SNPs that pass it, and the indices of the best of those.
     passing: int
-    best: NDArray[np.intp]
-    smallest_p: float
     share_below_percent: float
 
     @classmethod
-    def of(cls, scan: Store, statistic: Statistic, p: NDArray, fdr: float, weights: NDArray) -> "Outcome":
+    def of(cls, scan: Store, statistic: Statistic, fdr: float, weights: NDArray) -> "Outcome":
         """In that share the SNPs count by their `weights`, so that one large locus does not fill it."""
-        hits = np.flatnonzero(statistic.q(scan) <= fdr)
-        best = hits[np.lexsort((-statistic.evidence(scan)[hits], p[hits]))[:BEST_PER_TEST]]
-        share = float(weights @ (p < 0.01) / (weights.sum() + 1e-30))
-        return cls(
-            statistic, statistic.key(scan), statistic.title(scan), len(hits), best, float(p.min()), share
-        )
+        share = weights @ (statistic.p(scan) < 0.01) / (weights.sum() + 1e-30)
+        passing = int(np.sum(statistic.q(scan) <= fdr))
+        return cls(statistic, statistic.key(scan), statistic.title(scan), passing, float(share))
 
 
 @dataclass(frozen=True)
@@ -92,7 +83,7 @@ class Findings:
     @cached_property
     def outcomes(self) -> list[Outcome]:
         tests, weights = statistics_in(self.scan), self.fitted["linkage_weight"][:] * is_testable(self.scan)
-        return [Outcome.of(self.scan, test, test.p(self.scan), self.fdr, weights) for test in tests]
+        return [Outcome.of(self.scan, test, self.fdr, weights) for test in tests]
 
     @cached_property
     def _neighbours(self) -> tuple[Genome, Linkage]:
@@ -189,9 +180,3 @@ class Findings:
             sorted(zip(self.variables, row.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
             for row in np.nan_to_num(structure.pairwise_correlation(self.patterns, values))
         ]
-
-    def leading(self, most: int) -> list[Outcome]:
-        """XtX and the tests with the best hits, at most so many, in their own order."""
-        others = sorted(self.outcomes[1:], key=lambda outcome: outcome.smallest_p)[: most - 1]
-        chosen = {outcome.key for outcome in [self.outcomes[0], *others]}
-        return [outcome for outcome in self.outcomes if outcome.key in chosen]

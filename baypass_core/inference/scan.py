@@ -186,7 +186,7 @@ class Analysis:
         posterior, record, warm = self._core(data, np.ones(data.populations, bool), self.kept)
         results = self._describe(data, self.omega, posterior, record)
         if len(self.contrasts):
-            results["contrast"] = self._contrasts(data, posterior)
+            results["contrast"], results["contrast_cline"] = self._contrasts(data, posterior)
         if self.patterns.size:
             results["pattern"] = pattern_scores(data, self.omega, self.patterns[segments], posterior)
         if "correlations" in self.extras:
@@ -201,12 +201,13 @@ class Analysis:
         return results
 
     def _contrasts(self, data: Observations, of_all: Posterior) -> NDArray[np.float64]:
-        """The scores (SNPs, contrasts). If some populations are coded 0, the others get their own chain."""
-        scores = np.empty((len(data), len(self.contrasts)))
+        """Their scores and clines (2, SNPs, contrasts), each from a chain without the populations coded 0."""
+        scores = np.empty((2, len(data), len(self.contrasts)))
         for present, chosen in _by_populations(self.contrasts != 0):
             own, omega = data.take(populations=present), self.omega[np.ix_(present, present)]
             posterior = of_all if present.all() else self._core(data, present)[0]
-            scores[:, chosen] = contrast_scores(own, omega, self.contrasts[chosen][:, present], posterior)
+            given = own, omega, self.contrasts[chosen][:, present], posterior
+            scores[..., chosen] = contrast_scores(*given), cline_scores(*given)
         return scores
 
     def _one_at_a_time(self, data: Observations, of_all: Posterior, warm: Sampler) -> Arrays:

@@ -73,6 +73,7 @@ def screened(data: Observations, core: Posterior, ladder: Ladder, effort: float)
         error[:] = np.sqrt(error**2 + cell_error * bf_db.clip(min=0))
     uncertain = ~(error < error_target(bf_db + error, effort))
     found[:, uncertain] = ladder.estimate(uncertain)
+    found[2] = found[2].clip(*ladder.beta_range)  # an approximate mean of β can overshoot a limit
     return BayesFactors(*found)
 
 

@@ -70,6 +70,12 @@ class Study:
     replicate_names: Sequence[str] = ()
 
     @property
+    def replicate_members(self) -> list[NDArray[np.intp]]:
+        """Each replicate's populations, with the founders that all share."""
+        labels = self.replicates.labels if self.replicates else ()
+        return [np.flatnonzero(np.isin(labels, (own, SHARED))) for own in range(len(self.replicate_names))]
+
+    @property
     def tested_covariates(self) -> NDArray[np.float64]:
         """The covariates as the scan takes them: with replicates, only their variation within those."""
         if self.replicates is None:

@@ -97,6 +97,7 @@ ARRAYS = {
         CELL, "float32", "Posterior mean of the frequencies whitened by Ω's Cholesky factor"
     ),
     "contrast": Array(CONTRAST, "float32", "Signed contrast score, whatever the order of the populations"),
+    "contrast_cline": Array(CONTRAST, "float32", "As cline, for the contrast's two groups"),
     "pattern": Array(SNP, "float32", "Score along the learned patterns; NA if none was found"),
     # One covariate at a time
     "bf_db": Array(COVARIATE, "float32", "Bayes factor for an association, in decibans"),
@@ -158,6 +159,8 @@ ARRAYS = {
     "association_q": Array(COVARIATE, "float64", "q-value of that test"),
     "contrast_p": Array(CONTRAST, "float64", "Upper-tail p-value of the contrast's magnitude"),
     "contrast_q": Array(CONTRAST, "float64", "q-value of the contrast"),
+    "contrast_cline_p": Array(CONTRAST, "float64", "Upper-tail p-value of the magnitude of contrast_cline"),
+    "contrast_cline_q": Array(CONTRAST, "float64", "q-value of contrast_cline"),
     "pattern_p": Array(SNP, "float64", "Upper-tail p-value of the score along the learned patterns"),
     "pattern_q": Array(SNP, "float64", "q-value of that score"),
     "covariates_p": Array(SNP, "float64", "p-value of all covariates together, if there are several"),

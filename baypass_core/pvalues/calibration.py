@@ -71,7 +71,8 @@ class Calibration:
     def p_values(self, block: ArraySource) -> dict[str, NDArray[np.float64]]:
         """The arrays xtx_p, bf_p and so on, for a block that holds those in NEEDED.
 
-        XtX, the covariates, the contrasts and the patterns each count once in `overall_p`.
+        XtX, the covariates, the contrasts and the patterns each count once in `overall_p`, and a cline is
+        first joined to the other test of its covariate or contrast.
         """
         places, testable = _places(self.grid, block), is_testable(block)
         columns = dict[str, list[NDArray]]()
@@ -80,12 +81,14 @@ class Calibration:
             columns.setdefault(test.kind, []).append(np.exp(log_p * testable).clip(min=SMALLEST_P))
         p = {kind: np.stack(values, axis=1) for kind, values in columns.items()}
         arrays = {f"{kind}_p": values if KINDS[kind].labels else values[:, 0] for kind, values in p.items()}
+        for kind, cline in (("bf", "cline"), ("contrast", "contrast_cline")):
+            if cline in p:
+                p[kind] = simes(np.stack([p[kind], p.pop(cline)], axis=-1))
         if "bf" in p:
-            both = np.stack([p.pop(kind) for kind in ("bf", "cline") if kind in p], axis=-1)
-            arrays["association_p"] = p["covariates"] = simes(both)
+            arrays["association_p"] = p["bf"]
         together = {kind: simes(values) for kind, values in p.items()}
         if len(columns.get("bf", ())) > 1:
-            arrays["covariates_p"] = together["covariates"]
+            arrays["covariates_p"] = together["bf"]
         return arrays | {"overall_p": simes(np.column_stack(list(together.values())))}
 
     def summary(self) -> dict[str, Any]:

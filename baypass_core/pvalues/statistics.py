@@ -30,6 +30,10 @@ def _rows(table: ArrayLike | None) -> list[NDArray[np.float64]]:
     return [] if table is None else [row[None] for row in np.array(table, np.float64, ndmin=2) if len(row)]
 
 
+def _groups(given: Mapping[str, Any]) -> list[NDArray[np.float64]]:
+    return [np.where(signs, signs, np.nan) for signs in _rows(given.get("contrasts"))]
+
+
 KINDS = {
     "xtx": Kind("xtx", "Differentiation (XtX)"),
     "bf": Kind(
@@ -56,7 +60,15 @@ KINDS = {
         "contrast_id",
         np.square,
         "contrast",
-        directions=lambda given: [np.where(signs, signs, np.nan) for signs in _rows(given.get("contrasts"))],
+        directions=_groups,
+    ),
+    "contrast_cline": Kind(
+        "contrast_cline",
+        "Cline between the groups of {}",
+        "contrast_id",
+        np.square,
+        "contrast_cline",
+        directions=lambda given: [cline_directions(signs, given["omega"]) for signs in _groups(given)],
     ),
     "pattern": Kind(
         "pattern",
@@ -116,7 +128,7 @@ class Statistic(NamedTuple):
         return f"{name}.{self.subject(arrays)}" if self.is_named else name
 
     def key(self, arrays: ArraySource) -> str:
-        """How tables name the test: xtx, bf.NAME, cline.NAME, contrast.NAME or pattern."""
+        """How tables name the test: xtx, pattern, or its kind and subject, such as bf.NAME."""
         return self.heading(arrays, self.kind)
 
     def title(self, arrays: ArraySource) -> str:

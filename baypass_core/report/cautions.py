@@ -96,8 +96,8 @@ def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float, tested: 
         "SNPs is under selection and Ω came from neutral ones, set rescale_null: false.": is_widened,
         "many SNPs stand out. Unless they are a panel of candidates, look for batch effects.": has_excess,
     }
-    keys = np.array([outcome.key for outcome in outcomes])
-    cautions = [f"For {listing(keys[failed])}, {advice}" for advice, failed in faults.items() if failed.any()]
+    titles = np.array([f"“{outcome.title}”" for outcome in outcomes])
+    cautions = [f"In {listing(titles[found])}, {advice}" for advice, found in faults.items() if found.any()]
     return Check("Calibration", finding, " ".join(cautions))
 
 

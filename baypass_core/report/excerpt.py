@@ -119,7 +119,7 @@ def _hits(tracks: list[Track], snps: pl.DataFrame, loci: pl.DataFrame, best: dic
     hits = pl.concat(tables, how="diagonal").join(
         loci.select("snp", "effect", test=driven), ["snp", "test"], "left"
     )
-    sizes = pl.col("^bf_db$"), pl.col("^(xtx|cline|contrast|pattern)$").abs()
+    sizes = pl.col("^bf_db$"), pl.col("^(xtx|cline|contrast|contrast_cline|pattern)$").abs()
     is_strongest = (size.rank("ordinal", descending=True).over("snp") == 1 for size in sizes)
     is_best = pl.int_range(pl.len()).over("snp") < TESTS_PER_SNP
     is_kept = pl.any_horizontal("is_listed", pl.col("effect").is_not_null(), is_best, *is_strongest)

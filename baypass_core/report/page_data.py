@@ -69,6 +69,7 @@ def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
         "regions": _columns(_nearest_features(regions, excerpt)),
         "genes": _columns(_nearest_features(findings.genes, excerpt).sort("contig", "start", "end")),
         "populations": findings.study.populations,
+        "replicates": [members.tolist() for members in findings.study.replicate_members],
         # The first are those of the single tests, in their order.
         "variables": [
             {"name": one.name, "levels": one.levels, "sd": one.sd}

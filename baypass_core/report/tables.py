@@ -1,6 +1,6 @@
 """scan.tsv.gz, omega.tsv, fst.tsv and patterns.tsv."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +32,11 @@ LATER_COLUMNS = tuple(
     for column in (kind.array, f"{name}_p", f"{name}_q")
 )
 LAST_COLUMNS = ("covariates_p", "covariates_q", "overall_p", "overall_q", "fst", "minor_copies")
-# Then come these for each covariate.
-CLINE_COLUMNS = ("cline", "cline_p", "cline_q", "association_p", "association_q")
+# The clines end the table.
+CLINE_COLUMNS = {
+    "covariate_id": ("cline", "cline_p", "cline_q", "association_p", "association_q"),
+    "contrast_id": ("contrast_cline", "contrast_cline_p", "contrast_cline_q"),
+}
 
 
 def scan_table(scan: Store, snps: Any = slice(None)) -> pl.DataFrame:
@@ -43,20 +46,20 @@ def scan_table(scan: Store, snps: Any = slice(None)) -> pl.DataFrame:
     if "variant_allele" in scan:
         columns["ref"], columns["alt"] = map(text_series, scan["variant_allele"][snps].T)
     columns |= scan.read(SNP_COLUMNS, snps)
-    for label, statistics in NAMED_COLUMNS.items():
-        columns |= _named_columns(scan, label, statistics, snps)
+    columns |= _named_columns(scan, NAMED_COLUMNS, snps)
     columns |= {"id": places["id"]} | dict.fromkeys(LATER_COLUMNS, pl.lit(None, pl.Float64))
     for name, values in scan.read((*LATER_COLUMNS, *LAST_COLUMNS), snps).items():
         columns[name] = pl.Series(values, nan_to_null=True)
-    return places.drop("id").with_columns(
-        **columns, **_named_columns(scan, "covariate_id", CLINE_COLUMNS, snps)
-    )
+    return places.drop("id").with_columns(**columns, **_named_columns(scan, CLINE_COLUMNS, snps))
 
 
-def _named_columns(scan: Store, label: str, statistics: Sequence[str], snps: Any) -> dict[str, NDArray]:
-    arrays = scan.read(statistics, snps)
-    names = enumerate(scan[label][:] if arrays else ())
-    return {f"{array}.{name}": values[:, index] for index, name in names for array, values in arrays.items()}
+def _named_columns(scan: Store, wanted: Mapping[str, Sequence[str]], snps: Any) -> dict[str, NDArray]:
+    columns: dict[str, NDArray] = {}
+    for label, statistics in wanted.items():
+        arrays = scan.read(statistics, snps)
+        for index, name in enumerate(scan[label][:] if arrays else ()):
+            columns |= {f"{statistic}.{name}": values[:, index] for statistic, values in arrays.items()}
+    return columns
 
 
 def write_scan_table(

@@ -50,9 +50,13 @@ def variable_of(findings: Findings, track: Track) -> Variable:
         return Variable("Populations, as in the tree", np.argsort(leaves).astype(float), names)
     if test.kind == "pattern":
         return patterns_as_variables(findings)[0]
-    if test.kind == "contrast":
+    if test.kind.startswith("contrast"):
         groups = study.contrasts[test.column]
-        return Variable(f"{name} (contrast)", np.where(groups == 0, np.nan, groups > 0), study.levels[name])
+        return Variable(
+            f"{name} ({test.kind.replace('_', ' ')})",
+            np.where(groups == 0, np.nan, groups > 0),
+            study.levels[name],
+        )
     values = study.covariates[test.column]
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) > 2:

@@ -56,3 +56,10 @@ def test_it_sees_selection_that_gene_flow_has_spread_better_than_the_bayes_facto
     )
     assert (result.cline[:500] > 0).mean() > 0.99
     assert by_cline > 2 * by_bayes_factor > 0
+
+
+def test_a_contrast_has_the_cline_of_its_groups():
+    counts, signs = simulate(64, **MODEL).counts, np.sign(Z)
+    result = scan(counts, **MODEL, covariates=[np.where(signs, signs, np.nan)], contrasts=[signs])
+    assert result.contrast_cline.values == pytest.approx(result.cline.values, abs=1e-5)
+    assert 0.7 < result.contrast_cline.std() < 1.4

@@ -29,7 +29,7 @@ def raised(tmp_path):
         with store.create(tmp_path / "scan.zarr", {"calibration": record}) as writer:
             writer.write(arrays | changes)
         scan = store.Store(tmp_path / "scan.zarr")
-        outcomes = [Outcome.of(scan, test, test.p(scan), 0.05, np.ones(SNPS)) for test in statistics_in(scan)]
+        outcomes = [Outcome.of(scan, test, 0.05, np.ones(SNPS)) for test in statistics_in(scan)]
         checks = [
             cautions.convergence(scan),
             cautions.monte_carlo_error(scan),

@@ -51,6 +51,7 @@ CHANGES = {
     "max_sweeps": 100_000,
     "contig_groups": {"X": ["chr1"]},
     "sampler": "paper",
+    "replicates": "river",
     "covariates": ["rain", "temperature"],
     "contrasts": [],
     "beta_range": [-0.2, 0.2],
@@ -93,7 +94,9 @@ def write_study(folder):
         "".join(f"chr{i // 300}\t{7 * i + 1}\n" for i in range(len(counts)))
     )
     (folder / "genes.bed").write_text("chr0\t100\t6000\tgene\n")
-    table = (folder / "populations.tsv").read_text()
+    rows = (folder / "populations.tsv").read_text().splitlines()
+    table = "".join(f"{row}\t{river}\n" for row, river in zip(rows, ["river", *"aaabbb"], strict=True))
+    (folder / "populations.tsv").write_text(table)
     (folder / "future.tsv").write_text(table.replace(".0\t", ".5\t"))
     (folder / "pools.tsv").write_text(table.replace("\n", "\t40\n").replace("\t40", "\tpool_size", 1))
 

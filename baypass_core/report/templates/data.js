@@ -15,7 +15,7 @@ export function rows(columns) {
   });
 }
 
-export const { fdr, total, populations, variables, maps } = data;
+export const { fdr, total, populations, replicates, variables, maps } = data;
 export const genes = rows(data.genes);
 export const regions = rows(data.regions);
 /** From left to right. SNPs without a position lie on one whose name is null. */
@@ -71,8 +71,10 @@ export const locusOf = (snp) =>
   );
 
 /** Whether a test finds the first allele commoner where its variable is high. Null if it does not say. */
-export function rises({ effect, beta, cline, contrast }) {
-  const signs = (effect ? [effect] : [beta, cline, contrast]).filter(Boolean).map((value) => value > 0);
+export function rises({ effect, beta, cline, contrast, contrast_cline }) {
+  const signs = (effect ? [effect] : [beta, cline, contrast, contrast_cline])
+    .filter(Boolean)
+    .map((value) => value > 0);
   return new Set(signs).size === 1 ? signs[0] : null;
 }
 

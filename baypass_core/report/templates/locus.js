@@ -1,6 +1,6 @@
 // The panel about one locus or one SNP.
 
-import { loci, locusOf, rises, trackOf } from "data";
+import { loci, locusOf, replicates, rises, trackOf } from "data";
 import { drawFrequencies } from "frequencies";
 import {
   $,
@@ -23,6 +23,7 @@ const STATISTICS = {
   bf_db: "BF {} dB",
   cline: "cline z {}",
   contrast: "z {}",
+  contrast_cline: "cline z {}",
   pattern: "score {}",
 };
 
@@ -62,6 +63,9 @@ function locusFacts(locus, asLocus) {
   return {
     "Lies in": !asLocus && element("span", {}, link, locus.passes ? "" : ", which is not significant"),
     Driver: driverInWords(locus),
+    Replicates:
+      locus.replicates_agreeing != null &&
+      `The allele moves the same way in ${locus.replicates_agreeing} of ${replicates.length}.`,
     "Credible set":
       counted(locus.credible_snps, "SNP") + (start === null ? "" : `, at ${spanOf({ contig, start, end })}`),
     Genes: locus.genes?.replaceAll(",", ", ") ?? (locus.gene && `None. The nearest is ${locus.gene}.`),
@@ -76,12 +80,13 @@ function driverInWords({
   driver_loo_population: population,
 }) {
   if (p === null) return null;
-  const without = `Without ${population}, the population that matters most, p = ${probability(p)}.`;
+  const unit = replicates.length ? "replicate" : "population";
+  const without = `Without ${population}, the ${unit} that matters most, p = ${probability(p)}.`;
   const sure = chance !== null && `with a probability of ${fixed(3)(chance)}`;
   if (driver !== null) return `${driver}, ${sure}. ${without}`;
   return sure
     ? `None that was measured, ${sure}.`
-    : `None, as the association rests on one population. ${without}`;
+    : `None, as the association rests on one ${unit}. ${without}`;
 }
 
 function snpFacts(snp, locus) {
@@ -100,7 +105,7 @@ function snpFacts(snp, locus) {
     "Tests combined": snp.hits
       ? `p = ${probability(snp.overall_p)}, q = ${probability(snp.overall_q)}`
       : "See scan.tsv.gz. The report has room only for each test's best SNPs.",
-    Direction: directed.map(directionInWords).join(" "),
+    Direction: [...new Set(directed.map(directionInWords))].join(" "),
     "Leave one out": loo_p == null ? null : `At worst p = ${probability(loo_p)}, without ${loo_population}`,
   };
 }

@@ -117,6 +117,7 @@ const SNP_COLUMNS = [
   withBayesFactor("beta_sd", null),
   ...statistic("cline", "Cline (z)", "association"),
   ...statistic("contrast", "Contrast (z)", "contrast"),
+  ...statistic("contrast_cline", "Its cline (z)", "contrast_cline"),
   ...statistic("pattern", "Pattern score"),
   column("p", "p", ({ snp, chosen }) => chosen?.p ?? snp.overall_p, probability),
   column("q", "q", ({ snp, chosen }) => chosen?.q ?? snp.overall_q, probability),
