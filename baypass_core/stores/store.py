@@ -186,10 +186,18 @@ class _WholeStore(LocalStore):
     """Every chunk is written, so one that is not found has been lost."""
 
     async def get(self, key: str, *args: Any, **kwargs: Any) -> Any:
-        value = await super().get(key, *args, **kwargs)
-        if value is None and "/c." in key:
-            raise FileNotFoundError(f"its chunk {key} is missing")
-        return value
+        return _found(key, await super().get(key, *args, **kwargs))
+
+    def get_sync(self, key: str, *args: Any, **kwargs: Any) -> Any:
+        """Later versions of zarr can be set to read by this instead."""
+        parent: Any = super()
+        return _found(key, parent.get_sync(key, *args, **kwargs))
+
+
+def _found(key: str, value: Any) -> Any:
+    if value is None and "/c." in key:
+        raise FileNotFoundError(f"its chunk {key} is missing")
+    return value
 
 
 class StoredArray:

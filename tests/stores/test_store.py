@@ -4,6 +4,7 @@ import warnings
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,6 +61,16 @@ def test_a_damaged_chunk_of_zeros_is_named(path, damage):
     assert not store.Store(path)["call_AD"][:4].any()
     with pytest.raises(store.StoreError, match=r"counts\.zarr is damaged in call_AD"):
         store.Store(path).verify()
+
+
+def test_a_lost_chunk_is_noticed_by_synchronous_reads(path):
+    if not hasattr(zarr.core.codec_pipeline, "FusedCodecPipeline"):
+        pytest.skip("this version of zarr reads only asynchronously")
+    (path / "call_AD" / "c.1.0.0").unlink()
+    with zarr.config.set({"codec_pipeline.path": "zarr.core.codec_pipeline.FusedCodecPipeline"}):
+        assert not store.Store(path)["call_AD"][:4].any()
+        with pytest.raises(store.StoreError, match=r"its chunk call_AD/c\.1\.0\.0 is missing"):
+            store.Store(path).verify()
 
 
 def test_an_unknown_format_is_refused(path):
