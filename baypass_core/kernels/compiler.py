@@ -21,6 +21,8 @@ from platformdirs import user_cache_path
 from baypass_core.sources import source_checksums
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Ample for the kernels that one job compiles.
+ROOM_BYTES = 2**22
 
 
 @cache
@@ -41,15 +43,24 @@ def cache_folder(module: Path) -> str:
         # numba refuses a folder that it cannot write to, even if all that it needs is there.
         for used in (folder, *folder.glob("*/")):
             tempfile.TemporaryFile(dir=used).close()
-    except OSError:  # compute nodes may mount the home folder read-only
+        _check_room(folder.parent)
+    except OSError:  # the home folder may be full, or read-only on compute nodes
         scratch = tempfile.mkdtemp(prefix="baypass-scan-")
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
         with suppress(OSError):
-            shutil.copytree(folder, scratch, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            shutil.copytree(folder.absolute(), scratch, dirs_exist_ok=True, copy_function=os.symlink)
         for copied in (Path(scratch), *Path(scratch).glob("*/")):
             copied.chmod(0o700)
         return scratch
     return str(folder)
+
+
+@cache
+def _check_room(folder: Path) -> None:
+    """Raise now the error that would end the job once numba stores a kernel."""
+    with tempfile.TemporaryFile(dir=folder) as trial:
+        trial.write(bytes(ROOM_BYTES))
+        os.fsync(trial.fileno())
 
 
 def compiled(function: Function) -> Function:

@@ -14,3 +14,5 @@ rerun-triggers: [mtime, params]
 logger: baypass
 # The workflow locks outdir itself, in a way that outlasts no killed run.
 nolock: true
+# All but source-cache, which Snakemake would keep in the home folder, and fail if that is full.
+shared-fs-usage: [input-output, persistence, software-deployment, software-deployment-cache, sources, storage-local-copies]

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -62,3 +63,9 @@ def test_a_read_only_cache_serves_what_it_has(tmp_path):
         stored.unlink()
     with read_only(tmp_path):
         assert run() == [announcement, answer]
+
+
+def test_a_cache_without_room_is_done_without(small_disk):
+    (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free))
+    env = os.environ | {"NUMBA_CACHE_DIR": str(small_disk)}
+    assert subprocess.check_output([sys.executable, "-c", ISING], env=env, text=True).startswith("Compiling")
