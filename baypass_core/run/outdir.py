@@ -107,10 +107,11 @@ def lock(folder: Folder, warn: Callable[[str], None]) -> None:
 def _held(path: Path, warn: Callable[[str], None]) -> IO[str]:
     file = path.open("a")
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        # Not flock, which on some shared file systems binds only the node that calls it.
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
         file.close()
-        raise
+        raise BlockingIOError from None
     except OSError:
         warn(f"The file system of {path.parents[1]} has no locks. Start no second run there during this one.")
     file.truncate(0)
