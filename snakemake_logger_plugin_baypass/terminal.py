@@ -20,6 +20,12 @@ from snakemake_interface_logger_plugins.common import LogEvent
 
 from baypass_core.run.progress import SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_READINGS, WATCHED, Reading
 
+# Snakemake's words after any error, and its surprise at results that a job made beside its marker.
+NO_NEWS = re.compile(
+    "Exiting because a job execution failed|At least one job did not complete"
+    "|rule .*_(results|folder) were not present"
+)
+
 
 @dataclass
 class Job:
@@ -27,6 +33,7 @@ class Job:
 
     rule: str
     log: Path
+    is_local: bool
     # The date of a log that an earlier job left.
     left_over: float | None = None
     text: str = ""
@@ -61,6 +68,7 @@ class Terminal:
         self._bar_of: dict[str, TaskID] = {}
         self._running: dict[int, Job] = {}
         self._readings: dict[Path, Reading] = {}
+        self._queue: list[Reading] = []
         self._said: set[str] = set()
         # What Snakemake says if it starts no run, as with --lint.
         self._answers: list[str] = []
@@ -80,8 +88,12 @@ class Terminal:
                 self._start(record)
             elif event in (LogEvent.JOB_FINISHED, LogEvent.JOB_ERROR):
                 self._end(record, failed=event == LogEvent.JOB_ERROR)
+            elif hasattr(record, "slurm_jobs"):
+                since = self._queue[0].since if self._queue else record.created
+                self._queue = [Reading("SLURM jobs", 0, since, note=record.slurm_jobs)]
             elif record.levelno == logging.WARNING or self._is_new_error(record):
-                self._say(self._full_text(record), record.levelno)
+                if not NO_NEWS.search(record.getMessage()):
+                    self._say(self._full_text(record), record.levelno)
             elif record.getMessage().startswith("Nothing to be done"):
                 self._say("Nothing to be done: the results are up to date.")
             elif record.levelno == logging.INFO and not self._is_begun:
@@ -96,7 +108,7 @@ class Terminal:
         if self._settings.dryrun:
             self._say(record.rule_msg or (f"{record.rule_name}: {record.reason}" if record.log else ""))
         elif record.log:
-            job = self._running[record.jobid] = Job(record.rule_name, Path(record.log[0]))
+            job = self._running[record.jobid] = Job(record.rule_name, Path(record.log[0]), record.local)
             with suppress(OSError):
                 job.log.with_suffix(".progress").unlink(missing_ok=True)
                 if (modified := job.log.stat().st_mtime) < record.created:
@@ -114,13 +126,10 @@ class Terminal:
         if job and failed:
             self._failed.add(job.log)
             self._readings.pop(job.log, None)
-            if not re.search("^(Error:|Traceback)", job.text, re.MULTILINE):
-                causes = [
-                    line
-                    for line in (record.rule_msg or "").splitlines()
-                    if "sbatch: " in line or "status" in line
-                ]
-                self._say(" ".join([f"{job.rule} did not finish.", *causes[:1]]), logging.ERROR)
+            # Other executors tell of their schedulers in the message.
+            cause = record.aux.get("slurm") or record.rule_msg or ""
+            if not job.is_local or not re.search("^(Error:|Traceback)", job.text, re.MULTILINE):
+                self._say(f"{job.rule} did not finish. {cause * (not job.is_local)}".rstrip(), logging.ERROR)
         elif job:
             self._failed.discard(job.log)
         elif failed:
@@ -147,12 +156,10 @@ class Terminal:
         titles = {
             self._readings[job.log].title for job in self._running.values() if job.log in self._readings
         }
-        current = [
-            one
-            for one in Reading.summed(self._readings.values())
-            if one.title in titles and not self._is_silent
-        ]
-        if self._console.is_interactive and self._readings:
+        titles |= {one.title for one in self._queue if one.note}
+        readings = [*self._queue, *Reading.summed(self._readings.values())]
+        current = [one for one in readings if one.title in titles and not self._is_silent]
+        if self._console.is_interactive and readings:
             self._bars.start()
             for title in set(self._bar_of) - titles:
                 self._bars.remove_task(self._bar_of.pop(title))

@@ -141,6 +141,10 @@ class Slurm(Section):
     account: SiteName | None = Field(None, description="The account that jobs are charged to")
     partition: SiteName | None = Field(None, description="The partition that jobs go to")
     gpu_partition: SiteName | None = Field(None, description="The partition for chunks, with device: cuda")
+    qos: SiteName | None = Field(None, description="The quality of service that jobs ask for")
+    constraint: str | None = Field(
+        None, pattern=r"^[\w.,:@+&|()*\[\]-]+$", description="The features that nodes must have, such as zen3"
+    )
 
 
 class Dask(Section):
@@ -150,7 +154,7 @@ class Dask(Section):
     scheduler: str | None = Field(None, description="Address of a running scheduler, to use instead")
     workers: int | None = Field(None, ge=1, le=10_000, description="Workers to start")
     threads: int | None = Field(None, ge=1, le=1024, description="Threads for each chunk")
-    interface: SiteName | None = Field(None, description="The network between SLURM nodes, such as ib0")
+    interface: SiteName | None = Field(None, description="The workers' network on SLURM, such as ib0")
 
     @model_validator(mode="after")
     def _nothing_ignored(self) -> Self:

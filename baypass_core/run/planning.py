@@ -105,7 +105,7 @@ def _stale(
 def _protect(
     folder: Folder, entries: Mapping[str, Entry], outputs: Mapping[str, list[str]], is_ours: bool
 ) -> None:
-    """Refuse now what would be in a job's way, since Snakemake clears a job's outputs before it starts."""
+    """Refuse now what would be in a job's way, rather than once its work is done."""
     for name, entry in entries.items():
         found = [file for output in outputs.get(name, ()) for file in files_in(folder.root / output)]
         names = [str(file.relative_to(folder.root)) for file in found]

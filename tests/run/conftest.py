@@ -36,6 +36,8 @@ def unscanned(copy):
 
 
 @pytest.fixture
-def slurm():
-    with slurm_module.cluster() as cluster:
+def slurm(request):
+    """The test cluster. The mark `site` holds any arguments for it."""
+    site = request.node.get_closest_marker("site") or pytest.mark.site.mark
+    with slurm_module.cluster(*site.args, **site.kwargs) as cluster:
         yield cluster

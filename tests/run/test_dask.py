@@ -1,24 +1,26 @@
 """Dask's three ways to get workers, each for real and on loopback."""
 
 import json
+import os
+import shutil
 import socket
 import ssl
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 
 import psutil
 import pytest
 from distributed import LocalCluster
 
 from tests.run import studies
-from tests.run.slurm import free_ports, wait_for
+from tests.run.slurm import ADDRESSES, free_ports, wait_for
 from tests.run.studies import chunks, digits
 
 
 @contextmanager
-def started(command, log, env=None):
-    with log.open("w") as file, subprocess.Popen(command, env=env, stdout=file, stderr=file) as process:
+def started(command, log):
+    with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
         try:
             yield process
         finally:
@@ -28,20 +30,20 @@ def started(command, log, env=None):
             process.kill()
 
 
-def dask_step(folder, **settings):
-    studies.configure(folder, dask=settings)
+def dask_step(folder, slurm=None, **settings):
+    studies.configure(folder, slurm=slurm, dask=settings)
     studies.plan()
     arguments = {"outdir": "results", "threads": 1}
     return [sys.executable, "-m", "baypass_core.run", "scan_on_dask", json.dumps(arguments)]
 
 
-def listening(pids):
-    """The listening sockets of these processes and their children, as (process, address)."""
+def listening(pid):
+    """The listening sockets of a process and its children, other than SLURM's, as (process, address)."""
     found = []
-    for process in (
-        member for pid in pids for member in (psutil.Process(pid), *psutil.Process(pid).children(True))
-    ):
+    for process in (psutil.Process(pid), *psutil.Process(pid).children(True)):
         with suppress(psutil.NoSuchProcess):
+            if process.name().startswith("slurm"):
+                continue
             found += [(process, link.laddr) for link in process.net_connections() if link.status == "LISTEN"]
     return found
 
@@ -67,8 +69,8 @@ def assert_closed_to_strangers(sockets):
     assert sorted(speaks(tuple(address)) for _, address in sockets) == ["http"] * 2 + ["tls"] * 3
 
 
-def once_up(pids):
-    return wait_for(lambda: (sockets := listening(pids())) and len(sockets) >= 5 and sockets)
+def once_up(pid, count):
+    return wait_for(lambda: (sockets := listening(pid)) and len(sockets) >= count and sockets)
 
 
 def assert_same_digits(folder, finished):
@@ -88,7 +90,7 @@ def test_the_profile_on_a_local_cluster_with_a_killed_worker(finished, unscanned
         "seed=1",
     ]
     with started([*studies.clone(unscanned), *options, "--cores", "1"], tmp_path / "log") as process:
-        sockets = once_up(lambda: [process.pid])
+        sockets = once_up(process.pid, 5)
         assert_closed_to_strangers(sockets)
         survivors = wait_for(lambda: chunks(unscanned))
         worker = max((owner for owner, _ in sockets), key=lambda owner: len(owner.parents()))
@@ -120,31 +122,70 @@ def test_a_scheduler_that_is_not_there(unscanned, monkeypatch):
     assert f"Error: no Dask scheduler answers at {address}" in terminal
 
 
-def test_workers_on_slurm(finished, unscanned, slurm, tmp_path):
-    command = dask_step(unscanned, cluster="slurm", workers=1, interface="lo")
-    with started(command, tmp_path / "log", slurm.env) as process:
-        assert_closed_to_strangers(once_up(lambda: [process.pid, *slurm.job_pids()]))
-        keys = list(unscanned.glob("results/work/.dask-jobqueue*"))
+def opened_if_read(pipe):
+    with suppress(OSError):
+        descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+        os.set_blocking(descriptor, True)
+        return os.fdopen(descriptor, "wb")
+
+
+def test_workers_on_slurm_whose_network_the_login_node_lacks(finished, unscanned, slurm):
+    """They also need a type of node, and would ask for more time than their partition allows."""
+    site = {"partition": "short", "constraint": "new"}
+    command = dask_step(unscanned, site, cluster="slurm", workers=1, interface="ib0")
+    folder = slurm.take(unscanned)
+    # The worker waits for the plan at a pipe, so that it cannot end before it has been looked at.
+    plan, pipe = folder / "results/work/plan.json", slurm.root / "pipe"
+    slurm.admin("mkfifo", "--mode=644", pipe)
+    slurm.admin("mount", "--bind", pipe, plan, host="node2")
+    with slurm.running(command, folder) as process:
+        # The scheduler and its status page; and a nanny, a worker and its status page.
+        for host, pid, ports in (("login", process.pid, 1), ("node2", slurm.hosts["node2"].pid, 2)):
+            with slurm.network_of(host):
+                sockets = once_up(pid, ports + 1)
+                assert sorted((speaks(tuple(address)), address.ip) for _, address in sockets) == [
+                    ("http", "127.0.0.1"),
+                    *[("tls", ADDRESSES[host])] * ports,
+                ]
+        keys = list(folder.glob("results/work/.dask-jobqueue*"))
         assert {key.stat().st_mode & 0o777 for key in keys} == {0o600}
-        assert process.wait(900) == 0, (tmp_path / "log").read_text()
+        with wait_for(lambda: opened_if_read(pipe)) as file:
+            slurm.admin("mount", "--bind", shutil.copy(plan, slurm.root), plan, host="node2")
+            file.write(plan.read_bytes())
+        assert process.wait(900) == 0
     assert not any(key.exists() for key in keys)
-    assert len(slurm.jobs()) == 1
-    assert_same_digits(unscanned, finished)
+    assert [(job["Features"], job["TimeLimit"]) for job in slurm.jobs()] == [("new", "00:09:00")]
+    with chdir(folder):
+        assert_same_digits(folder, finished)
 
 
 @pytest.mark.slow
-def test_workers_on_slurm_beside_the_slurm_profile(finished, unscanned, slurm):
-    studies.configure(unscanned, dask={"cluster": "slurm", "workers": 2, "interface": "lo"})
-    studies.run(unscanned, "results/scan.tsv.gz", "--profile", "slurm", env=slurm.env)
+@pytest.mark.site(accounting=True)
+def test_the_slurm_section_serves_both_dask_and_the_slurm_profile(finished, unscanned, slurm):
+    site = {"account": "lab", "qos": "long", "partition": "hidden", "constraint": "old|new"}
+    studies.configure(unscanned, slurm=site, dask={"cluster": "slurm", "workers": 2, "interface": "ib0"})
+    command = [*studies.COMMAND, "run", "config.yaml", "results/scan.tsv.gz", "--profile", "slurm"]
+    with slurm.running(command, folder := slurm.take(unscanned)) as process:
+        assert process.wait(900) == 0
     names = sorted(job.get("Comment", job["JobName"]) for job in slurm.jobs())
     assert names == ["baypass-scan", "baypass-scan", "rule_merge", "rule_tables"]
-    assert digits(unscanned) == digits(finished)
+    asked = {(job["Account"], job["QOS"], job["Partition"], job["Features"]) for job in slurm.jobs()}
+    assert asked == {tuple(site.values())}
+    assert digits(folder) == digits(finished)
 
 
 @pytest.mark.slow
-def test_cancelled_workers_end_the_step_instead_of_hanging_it(unscanned, slurm, tmp_path):
-    command = dask_step(unscanned, cluster="slurm", workers=1, interface="lo")
-    with started(command, tmp_path / "log", slurm.env) as process:
-        slurm.ask("scancel", wait_for(slurm.jobs)[0]["JobId"])
+@pytest.mark.parametrize(
+    ("threads", "message"),
+    [
+        (1, "all of Dask's SLURM jobs have ended"),
+        (9, "SLURM can never start Dask's workers: PartitionConfig"),
+    ],
+)
+def test_workers_that_will_not_come_end_the_step_instead_of_hanging_it(unscanned, slurm, threads, message):
+    command = dask_step(unscanned, cluster="slurm", workers=1, threads=threads, interface="ib0")
+    with slurm.running(command, slurm.take(unscanned)) as process:
+        if threads == 1:
+            slurm.ask("scancel", wait_for(slurm.jobs)[0]["JobId"])
         assert process.wait(300) == 1
-    assert "Error: all of Dask's SLURM jobs have ended" in (tmp_path / "log").read_text()
+    assert f"Error: {message}" in slurm.terminal.read_text()

@@ -1,5 +1,6 @@
 """After any fault, running again gives the digits of an undisturbed run and repeats only what was lost."""
 
+import fcntl
 import json
 import os
 import resource
@@ -104,6 +105,12 @@ def test_a_second_run_is_refused_while_the_first_lives(unscanned, tmp_path):
     assert first.returncode == 0
 
 
+def test_the_lock_is_of_the_kind_that_shared_file_systems_pass_between_nodes(copy):
+    with (copy / "results/.baypass-scan/lock").open("a") as held:
+        fcntl.lockf(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        assert "another run is using it" in run(copy, succeeds=False)
+
+
 def test_a_store_of_an_unknown_version_is_refused_and_kept(copy):
     path = copy / "results/counts.zarr/zarr.json"
     metadata = json.loads(path.read_text())
@@ -161,18 +168,6 @@ def test_a_write_that_is_refused_publishes_nothing(unscanned):
     assert not list(unscanned.glob("results/work/chunks/*"))
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=20m", "tmpfs", disk], capture_output=True
-    ).returncode:
-        pytest.skip("mounting a small disk needs root")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 def test_a_full_disk(finished, unscanned, small_disk):
     folder = small_disk / "study"
     shutil.copytree(unscanned, folder)
@@ -190,4 +185,32 @@ def test_a_full_disk(finished, unscanned, small_disk):
     ballast.unlink()
     run(folder, TABLE)
     assert survivors.items() < chunks(folder).items()
+    assert digits(folder) == digits(finished)
+
+
+def test_results_outlast_a_rerun_that_fills_the_disk(finished, copy, small_disk):
+    folder = shutil.copytree(copy, small_disk / "study")
+    results = [
+        *folder.glob("results/*.tsv*"),
+        folder / "results/report.html",
+        *folder.glob("results/figures/*"),
+    ]
+    before = [path.read_bytes() for path in results]
+    studies.configure(folder, fdr=0.2)
+    # Room for the plan and the tables, but not for the report.
+    (ballast := small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - 300_000))
+
+    assert "Error: no room to write in results" in run(folder, succeeds=False)
+    assert [path.read_bytes() for path in results] == before
+    ballast.unlink()
+    studies.configure(folder)
+    assert "findings" not in run(folder, "--dry-run")
+
+
+@pytest.mark.slow
+def test_a_full_home_folder(finished, tmp_path, small_disk):
+    (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free))
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("XDG_", "NUMBA_CACHE"))}
+    studies.write_study(folder := tmp_path / "study", chunk_size=None)
+    assert "Start with results/report.html" in run(folder, env=env | {"HOME": str(small_disk)})
     assert digits(folder) == digits(finished)

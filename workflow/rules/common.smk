@@ -50,12 +50,15 @@ def log_of(name):
     return str(FOLDER.log_path(name))
 
 
+def marker_of(stage):
+    """A job's only output, since Snakemake deletes those first, and results must outlast a job that fails."""
+    return str(FOLDER.records / f"{stage.name}.done")
+
+
 def outputs_of(stage):
-    """Snakemake empties a job's outputs, so a folder that users may add to is not one. A marker stands in."""
     names = stage.outputs_under({**config, "components": has_components(config)})
     paths = [str(FOLDER.root / name) for name in names]
-    marker = touch(str(FOLDER.records / f"{stage.name}.done"))
-    return [directory(path) if path.endswith(".zarr") else path for path in paths] or [marker]
+    return [directory(path) if path.endswith(".zarr") else path for path in paths]
 
 
 def print_outcome():

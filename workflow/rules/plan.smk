@@ -8,8 +8,7 @@ from pathlib import Path
 
 from baypass_core import sources
 from baypass_core.errors import explained
-from baypass_core.run.outdir import Chunk, read_json, write_json
-from baypass_core.run.outdir import lock
+from baypass_core.run.outdir import Chunk, lock, read_json, write_json
 
 ON_DASK = "dask" in config or "dask" in workflow.resource_settings.overwrite_resource_scopes
 SPLIT = str(FOLDER.split_path)
@@ -63,7 +62,8 @@ def planned_once():
         hold_outdir()
         planned = planning.plan(settings, dry=not runs_jobs(), local=workflow.local_exec)
     if runs_jobs():
-        backdate([output for name in planned["recipes"] for output in outputs_of(STAGES[name])])
+        for stage in map(STAGES.get, planned["recipes"]):
+            backdate([marker_of(stage), *outputs_of(stage)])
     return planned
 
 
@@ -95,7 +95,7 @@ def inputs_for(name, files):
 def made_by(names):
     """The outputs of those of the named stages that this run has."""
     stages = [STAGES[name] for name in names if name in plan()["recipes"] and not STAGES[name].in_pieces]
-    return [str(path) for stage in stages for path in outputs_of(stage)]
+    return [str(path) for stage in stages for path in outputs_of(stage) or [marker_of(stage)]]
 
 
 def inputs_of(stage):
@@ -125,6 +125,11 @@ def piece_inputs(wildcards):
     """A piece's name holds a fingerprint of all that it depends on, so it is never out of date."""
     plan()
     return ancient(plan_file(False))
+
+
+def chunk_inputs(wildcards):
+    """All that a chunk reads, so that its job waits until the node sees it."""
+    return [piece_inputs(wildcards), *map(ancient, [SPLIT, *made_by(STAGES["scan"].ancestors)])]
 
 
 def results(wildcards):

@@ -27,17 +27,18 @@ for step in steps():
             RUN_STEP
 
 
-for stage in (stage for stage in STAGES.values() if stage.folder):
+for name, stage, outputs in targets():
 
-    # Lets the folder be a target. A rule that runs nothing deletes nothing.
+    # A rule that runs nothing deletes nothing.
     rule:
         name:
-            f"{stage.folder}_folder"
+            name
         input:
-            str(outputs_of(stage)[0]),
+            marker_of(stage),
         output:
-            directory(str(FOLDER.root / stage.folder)),
+            outputs,
         localrule: True
+        threads: 0
 
 
 checkpoint inputs:

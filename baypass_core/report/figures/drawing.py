@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,9 @@ def save(figure: Figure, folder: Path, name: str) -> Path:
 def save_pdf(figure: Figure, folder: Path, name: str) -> Path:
     """Write a PDF, in which only clouds of points are pixels."""
     fix_layout(figure)
-    figure.savefig(folder / f"{name}.pdf", dpi=300, metadata={"CreationDate": None})
+    # In memory first, because matplotlib would hide a full disk behind an error of its own.
+    figure.savefig(pdf := BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})
+    (folder / f"{name}.pdf").write_bytes(pdf.getvalue())
     return folder / f"{name}.pdf"
 
 

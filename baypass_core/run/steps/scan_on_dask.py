@@ -7,17 +7,18 @@ certificate made for the run, and keeps its status pages on loopback.
 import logging
 import math
 import shlex
-import subprocess
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from typing import Any
 
+import psutil
 from dask_jobqueue import SLURMCluster
 from distributed import Client, KilledWorker, LocalCluster, wait
 
 from baypass_core.errors import UserError
-from baypass_core.run import sizing
+from baypass_core.run import sizing, slurm
 from baypass_core.run.outdir import Chunk, Folder
 from baypass_core.run.progress import Meter, say
 from baypass_core.run.steps.scan_chunk import compute_unless_sound, is_sound
@@ -68,14 +69,16 @@ def _scan(client: Client, folder: Folder, chunks: list[Chunk], threads: int) -> 
 
 
 def _check_that_workers_may_come(cluster: Any) -> None:
-    if isinstance(cluster, SLURMCluster):
-        queue = subprocess.run(
-            ["squeue", "--me", "--noheader", "--format=%i"], capture_output=True, text=True
-        )
-        jobs = {job.job_id for job in cluster.workers.values()}
-        if queue.returncode == 0 and jobs.isdisjoint(queue.stdout.split()):
+    why = ""
+    if isinstance(cluster, SLURMCluster) and (listed := slurm.queue()) is not None:
+        ours = {job.job_id for job in cluster.workers.values()}
+        jobs = [job for job in listed if job.id in ours and not job.has_ended]
+        if not jobs:
             raise UserError("all of Dask's SLURM jobs have ended; see logs/dask. Finished chunks are kept.")
-    say("Waiting for Dask workers")
+        if jobs[0].can_never_start:
+            raise UserError(f"SLURM can never start Dask's workers: {jobs[0].reason}")
+        why = f" ({jobs[0].reason})" * (jobs[0].reason != "None")
+    say(f"Waiting for Dask workers{why}")
 
 
 @contextmanager
@@ -130,22 +133,28 @@ def _on_slurm(config: dict[str, Any], need: sizing.Need, threads: int, tasks: in
     workers = min(settings["workers"] or SLURM_WORKERS, tasks)
     # Each worker asks for time for its share of the chunks.
     each = sizing.SLOW_NODE * need.seconds / threads / 60
+    partition = (gpu and site["gpu_partition"]) or site["partition"]
+    minutes = min(sizing.BASE_MINUTES + math.ceil(each * tasks / workers), slurm.most_minutes(partition))
+    options = {"gpus": int(gpu), "qos": site["qos"], "constraint": site["constraint"]}
+    # A login node may lack the workers' network, and they then reach it by its name.
+    is_apart = settings["interface"] and settings["interface"] not in psutil.net_if_addrs()
     return SLURMCluster(
         n_workers=workers,
         cores=1,
         processes=1,
         job_cpu=threads,
         memory=f"{need.mem_mb + sizing.THREAD_MB * threads}MB",
-        walltime=str(sizing.BASE_MINUTES + math.ceil(each * tasks / workers)),
+        walltime=str(minutes),
         account=site["account"],
-        queue=(gpu and site["gpu_partition"]) or site["partition"],
-        job_extra_directives=["--gpus=1"] if gpu else [],
+        queue=partition,
+        job_extra_directives=[f"--{option}={value}" for option, value in options.items() if value],
         job_name="baypass-scan",
         python=f"{shlex.quote(sys.executable)} -P",
         interface=settings["interface"],
         security=True,
         shared_temp_directory=".",
         log_directory="../logs/dask",
-        scheduler_options={"dashboard_address": STATUS_PAGE},
+        scheduler_options={"dashboard_address": STATUS_PAGE}
+        | ({"host": socket.gethostname()} if is_apart else {}),
         worker_extra_args=["--dashboard-address", STATUS_PAGE],
     )
