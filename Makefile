@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4
 
-.PHONY: run test lint validate docs
+.PHONY: run test lint validate oldest docs
 
 # Scan the bundled example; the answer is in results/report.html.
 run: .venv/installed
@@ -20,9 +20,13 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The longer statistical checks.
+# The longer checks, of the statistics and on clusters.
 validate: .venv/installed-dev
 	$(PYTEST) -m slow
+
+# The example, with every dependency at its lower bound in pyproject.toml.
+oldest: | $(BIN)/pip
+	$(BIN)/python -m tests.oldest
 
 # The manual as a site, in site/. A broken link is an error.
 docs: .venv/installed-dev
