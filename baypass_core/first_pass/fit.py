@@ -24,7 +24,7 @@ from baypass_core.inference.posterior import Stream
 from baypass_core.model.checks import checked_omega, checked_pi_prior, checked_segments, checked_weights
 from baypass_core.model.datasets import labelled
 from baypass_core.model.frequencies import Frequencies
-from baypass_core.model.parameters import MAX_SWEEPS
+from baypass_core.model.parameters import MAX_SWEEPS, TOTAL_DRIFT
 from baypass_core.threads import thread_count
 
 # The Monte Carlo error at which the chains stop, in posterior SDs: an effective sample size of 100.
@@ -99,6 +99,7 @@ def fit(
             chains = [Chain(data, priors, seed, number) for number in range(CHAINS)]
             tolerance = TOLERANCE / math.sqrt(max(effort, 1))
             for kept in _stretches(chains, pool, max_sweeps, keep_draws):
+                _check_not_degenerate(chains, moments)
                 draws = np.array([stretch.last_covariance for own in kept for stretch in own])
                 error, between = monte_carlo_errors(np.array([_halves(own) for own in kept]), draws)
                 state = f"a Monte Carlo error of {error:.2f} SDs, which must fall to {tolerance:.2g}"
@@ -165,6 +166,16 @@ def _stretches(
             kept = [own[1:] for own in kept]
         if chains[0].sweeps >= min(FIRST_CHECK, max_sweeps):
             yield kept
+
+
+def _check_not_degenerate(chains: list[Chain], moments: Moments) -> None:
+    """With too few SNPs a free Ω has a second mode, in which every population's drift is total."""
+    drift = max(np.diag(chain.form.omega).min() for chain in chains)
+    if moments.are_too_few() and chains[0].priors.omega is None and drift > TOTAL_DRIFT:
+        raise ConvergenceError(
+            f"Ω ran away: {chains[0].snps:,} SNPs are too few for {len(chains[0].form.omega)} populations. "
+            "Use more SNPs, or give pi_prior or omega"
+        )
 
 
 def monte_carlo_errors(halves: NDArray[np.float64], draws: NDArray[np.float64]) -> tuple[float, float]:
