@@ -50,7 +50,6 @@ OPTIONS = {
 PASSING = re.compile(r"Submit\w*Limit|Unable to contact|temporarily|inactive or drain")
 # After these the controller may have taken the job all the same.
 UNANSWERED = re.compile(r"timed out|Zero Bytes")
-TOO_LONG = re.compile(r"PartitionTimeLimit|time limit is invalid")
 
 
 @dataclass
@@ -160,7 +159,8 @@ class Executor(RemoteExecutor):
         """For a job that SLURM will never start as it is. Another try, with more, would not help."""
         job, name = request.job, request.job.name
         partition = job.resources.get("slurm_partition")
-        if TOO_LONG.search(why) and (most := slurm.most_minutes(partition)) < (request.minutes or 0):
+        # Whatever the reason says, since SLURM also calls too long a job PartitionConfig.
+        if (most := slurm.most_minutes(partition)) < (request.minutes or 0):
             self.logger.warning(f"{name} gets {most} minutes, which is all that its partition allows.")
             request.minutes = int(most)
             self._rename(request)
