@@ -48,7 +48,7 @@ def test_core_single_covariates_and_std(kind, snps, effort):
     data, _ = study(kind, snps, share=0.2)
     options = {"covariates": COVARIATES, "contrasts": CONTRASTS, "std": True, "extras": EXTRAS} | GIVEN | data
     fast, (_, paper) = scan(**options, effort=4), analyse(**options, effort=effort)
-    assert set(fast) == set(paper)
+    assert set(fast) == {*paper, "cline", "contrast_cline"}
     print(f"\n{kind}")
     for name, error in (("xtx", "xtx_mcse"), ("std_xtx", "std_xtx_mcse"), ("bf_db", "bf_mcse")):
         assert_within_errors(fast, paper, name, error)

@@ -49,6 +49,7 @@ def glyphs(page, plot, kind):
 
 
 def downloaded(page, section):
+    page.wait_for_timeout(110)  # Chromium drops the eleventh download within a second
     with page.expect_download() as download:
         page.click(f"#{section} .download")
     path = download.value.path()
@@ -160,7 +161,7 @@ def test_names_stay_text_in_the_page_its_plots_and_its_downloads(reported, open_
     expect(page.locator("#frequencies .tip")).to_contain_text(study.POPULATIONS[0])
     assert page.locator("b, u, td i, img:not([alt])").count() == 0
     widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")
-    assert len(widths) == 10 and min(widths) > 400
+    assert len(widths) == 11 and min(widths) > 400
 
 
 def test_a_locus_shows_its_region_and_its_leads_frequencies_on_a_map(reported, open_report):
@@ -185,7 +186,7 @@ def test_a_locus_shows_its_region_and_its_leads_frequencies_on_a_map(reported, o
     near = table(results, "scan.tsv.gz").filter(
         pl.col("position").is_between(lead["start"] - 20_000, lead["end"] + 20_000), contig=lead["contig"]
     )
-    p = near.select(pl.col(r"^(xtx|association|contrast)_p(\..*)?$")).to_numpy()
+    p = near.select(pl.col(r"^(xtx|association|contrast|contrast_cline)_p(\..*)?$")).to_numpy()
     np.testing.assert_allclose(np.sort(points["y"]), np.sort(-np.log10(p), axis=None), atol=0.0051)
 
     offsets = table(results, "genetic_offset.tsv")["offset"].to_numpy()

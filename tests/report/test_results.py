@@ -47,12 +47,11 @@ def test_figures_are_saved_twice_under_plain_names(reported):
     names = {path.name for path in (reported / "results/figures").glob("[!.]*")}
     stems = {"omega", "pca", "confounding", "xtx_against_bf", "best_hits", "genetic_offset", "manhattan_xtx"}
     stems |= {"manhattan_bf_1_img_src_x_onerror_document_title_1", "manhattan_bf_2_touch_made"}
+    stems |= {"manhattan_contrast_1_7_7", "manhattan_contrast_cline_1_7_7"}
     loci = {
         f"locus_{locus}.pdf" for locus in table(reported / "results", "loci.tsv").filter("passes")["locus"]
     }
-    assert names == loci | {
-        f"{stem}.{ending}" for stem in {*stems, "manhattan_contrast_1_7_7"} for ending in ("png", "pdf")
-    }
+    assert names == loci | {f"{stem}.{ending}" for stem in stems for ending in ("png", "pdf")}
     assert not list(reported.rglob("made"))
 
 

@@ -161,7 +161,7 @@ def test_a_changed_key_repeats_what_the_manual_says(folder, key):
     [
         (lambda: Path("counts.txt").touch(), set()),
         (lambda: edit("populations.tsv", "9.0", "8.0"), {"scan", "null"} | MERGED),
-        (lambda: edit("populations.tsv", "ecotype\n", "ecotype\n\n"), MERGED),
+        (lambda: edit("populations.tsv", "river\n", "river\n\n"), MERGED),
         (lambda: edit("populations.tsv", "007", "008"), EVERYTHING),
         (lambda: edit("positions.tsv", "\t51\n", "\t52\n"), EVERYTHING),
     ],

@@ -23,7 +23,9 @@ COLUMNS = [
     *("row", "contig", "position", "ref", "alt", "pi", "xtx", "xtx_mcse", "xtx_p", "xtx_q", "xtx_st"),
     *(f"{name}.temperature" for name in ("bf_db", "bf_mcse", "beta", "beta_sd", "bf_p", "bf_q")),
     *(f"{name}.ecotype" for name in ("contrast", "contrast_p", "contrast_q", "c2_st")),
-    *("id", "pattern", "pattern_p", "pattern_q", "overall_p", "overall_q", "fst"),
+    *("id", "pattern", "pattern_p", "pattern_q", "overall_p", "overall_q", "fst", "minor_copies"),
+    *(f"{name}.temperature" for name in ("cline", "cline_p", "cline_q", "association_p", "association_q")),
+    *(f"contrast_cline{ending}.ecotype" for ending in ("", "_p", "_q")),
 ]
 
 
@@ -82,7 +84,9 @@ def test_the_terminal_tells_the_story(finished):
     assert "Start with results/report.html" in terminal
     assert "Warning" not in terminal
     assert "Counts are taken to be chromosomes" in terminal
-    assert re.search(r"Candidate SNPs at a false discovery rate of 5%: \d+. Cautions .*small panel", terminal)
+    assert re.search(
+        r"Loci at a false discovery rate of 5%: \d+. Candidate SNPs: \d+. .*small panel", terminal
+    )
     assert (
         sum(not re.search("sweeps|Scanning|Compiling|under way", line) for line in terminal.splitlines())
         <= 10
