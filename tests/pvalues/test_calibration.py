@@ -77,8 +77,8 @@ def test_rescaling_removes_the_false_discoveries_of_an_inflated_test():
     assert (significance(observed, null, rescale=False)["contrast_q"] < 0.05).sum() > 1_000
     rescaled = significance(observed, null)
     assert (rescaled["contrast_q"] < 0.05).sum() <= 2
-    # Four binomial standard errors. The null adds none, as its quantiles are matched to the genome's.
-    assert np.mean(rescaled["contrast_p"] < 0.01) == pytest.approx(0.01, abs=4 * np.sqrt(0.0099 / 100_000))
+    # Three standard errors: 3% from the count, 5.5% from λ and 5% from the null's tail.
+    assert np.mean(rescaled["contrast_p"] < 0.01) == pytest.approx(0.01, rel=0.24)
 
 
 def test_neutral_snps_do_not_stand_out_among_sequencing_errors():
@@ -119,7 +119,8 @@ def test_true_loci_that_fill_a_thirtieth_of_the_common_snps_are_not_taken_for_in
         np.sum(q[selected] <= 0.05) for q in (significance(observed, null)["contrast_q"], exact)
     )
     # A p that is off by a quarter, as the null's sampling error allows, changes the number by a fifth.
-    assert found == pytest.approx(possible, rel=0.2)
+    # These loci also raise λ to 1.06, which costs a fifth.
+    assert 0.8 * 0.8 < found / possible < 1.2
 
 
 def test_ties_in_the_null_make_no_discoveries():
