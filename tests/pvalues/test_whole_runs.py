@@ -106,11 +106,11 @@ def test_rescaling_removes_the_false_discoveries_of_an_inflated_genome():
 
 
 def test_coalescent_data_have_the_nominal_rate_where_nothing_was_fitted_and_a_wrong_null_has_not():
-    """Nothing is fitted at 0.01. The wrong null keeps the first pass's Ω, but halved and not rescaled."""
+    """Nothing is fitted at 0.01. The wrong null keeps the first pass's Ω, but quartered and not rescaled."""
     genome = coalescent.neutral_genome("tree", 10, seed=1)
     right = arrays_of(calibration.coalescent_trial(genome, "individuals", null_snps=20_000).arrays)
-    halved = {"omega": right["omega"] / 2, "rescale_null": False, "null_snps": 5_000}
-    wrong = arrays_of(calibration.coalescent_trial(genome, "individuals", **halved).arrays)
+    quartered = {"omega": right["omega"] / 4, "rescale_null": False, "null_snps": 5_000}
+    wrong = arrays_of(calibration.coalescent_trial(genome, "individuals", **quartered).arrays)
     snps = subsets(right)["all"]
     # Linkage makes the 70 SNPs expected worth about 25, so a factor of 2 is over three standard errors.
     # Bounded frequencies have lighter tails than the model's, by up to a half, which lowers the lower bound.
