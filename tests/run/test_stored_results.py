@@ -1,4 +1,4 @@
-"""A study that release 0.1.0 wrote, less its figures and logs: 40 made-up SNPs, the first two unplaced."""
+"""A study as each release wrote it, less its figures and logs: 40 made-up SNPs, the first two unplaced."""
 
 import tarfile
 from pathlib import Path
@@ -11,10 +11,12 @@ from baypass_core.errors import InputError
 from baypass_core.stores.store import FORMAT_VERSION, Store
 from tests.run.studies import COMMAND, call, plan, run, table
 
+FORMATS = {"0.1.0": 1, "0.2.0": 2}
 
-@pytest.fixture
-def study(tmp_path):
-    with tarfile.open(Path(__file__).parent / "data" / "study_0.1.0.tar.xz") as archive:
+
+@pytest.fixture(params=FORMATS)
+def study(request, tmp_path):
+    with tarfile.open(Path(__file__).parent / "data" / f"study_{request.param}.tar.xz") as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(tmp_path)
     return tmp_path
@@ -24,7 +26,7 @@ def study(tmp_path):
 def test_its_stores_open_whole(study, name):
     path = study / "results" / f"{name}.zarr"
     stored, written = Store(path), xr.open_zarr(path)
-    assert stored.attrs["format_version"] == 1
+    assert stored.attrs["format_version"] == FORMATS[stored.attrs["version"]]
     assert set(stored) == set(written.variables)
     for array in set(stored) - {"variant_position"}:
         assert_array_equal(stored[array][...], written[array].values)
@@ -34,8 +36,10 @@ def test_its_stores_open_whole(study, name):
 
 def test_a_users_file_is_not_taken_for_a_result_that_came_later(study, monkeypatch):
     monkeypatch.chdir(study)
-    Path("results/loci.tsv").write_text("mine")
-    with pytest.raises(InputError, match=r"loci\.tsv: no run made this"):
+    Path("genes.bed").write_text("1\t0\t500\tsox1\n")
+    Path("config.yaml").write_text(Path("config.yaml").read_text() + "annotation: genes.bed\n")
+    Path("results/genes.tsv").write_text("mine")
+    with pytest.raises(InputError, match=r"genes\.tsv: no run made this"):
         plan()
 
 
