@@ -70,10 +70,13 @@ class Study:
     replicate_names: Sequence[str] = ()
 
     @property
-    def replicate_members(self) -> list[NDArray[np.intp]]:
+    def replicate_members(self) -> list[list[int]]:
         """Each replicate's populations, with the founders that all share."""
         labels = self.replicates.labels if self.replicates else ()
-        return [np.flatnonzero(np.isin(labels, (own, SHARED))) for own in range(len(self.replicate_names))]
+        return [
+            np.flatnonzero(np.isin(labels, (own, SHARED))).tolist()
+            for own in range(len(self.replicate_names))
+        ]
 
     @property
     def tested_covariates(self) -> NDArray[np.float64]:

@@ -69,10 +69,10 @@ def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
         "regions": _columns(_nearest_features(regions, excerpt)),
         "genes": _columns(_nearest_features(findings.genes, excerpt).sort("contig", "start", "end")),
         "populations": findings.study.populations,
-        "replicates": [members.tolist() for members in findings.study.replicate_members],
+        "replicates": len(findings.study.replicate_names),
         # The first are those of the single tests, in their order.
         "variables": [
-            {"name": one.name, "levels": one.levels, "sd": one.sd}
+            {"name": one.name, "levels": one.levels, "sd": one.sd, "replicates": one.replicates}
             | {"values": _rounded(one.values), "x": _rounded(one.x)}
             for one in variables
         ],

@@ -1,5 +1,6 @@
 """What a SNP's allele frequencies are drawn against."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ class Variable(NamedTuple):
     values: NDArray[np.float64]
     # If the values are the categories 0, 1, ...: their names, or none where there are too many to show.
     levels: list[str] | None = None
+    # The populations of each replicate, if it was tested within those.
+    replicates: Sequence[list[int]] = ()
 
     @property
     def x(self) -> NDArray[np.float64]:
@@ -52,14 +55,11 @@ def variable_of(findings: Findings, track: Track) -> Variable:
         return patterns_as_variables(findings)[0]
     if test.kind.startswith("contrast"):
         groups = study.contrasts[test.column]
-        return Variable(
-            f"{name} ({test.kind.replace('_', ' ')})",
-            np.where(groups == 0, np.nan, groups > 0),
-            study.levels[name],
-        )
+        title, values = f"{name} ({test.kind.replace('_', ' ')})", np.where(groups == 0, np.nan, groups > 0)
+        return Variable(title, values, study.levels[name], study.replicate_members)
     values = study.covariates[test.column]
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) > 2:
-        return Variable(name, values)
+        return Variable(name, values, None, study.replicate_members)
     words = study.levels.get(name, [f"{value:g}" for value in distinct])
-    return Variable(name, (values - distinct[0]) / np.ptp(distinct), words)
+    return Variable(name, (values - distinct[0]) / np.ptp(distinct), words, study.replicate_members)

@@ -14,8 +14,10 @@ from baypass_core import __version__
 from baypass_core.inputs.blocks import Reason
 from baypass_core.report import excerpt
 from baypass_core.stores.store import Store
+from tests.model.test_replicates import TABLE, experiment
 from tests.report import study
 from tests.report.study import drawn, table, write_drawn_findings
+from tests.run import studies
 
 CONTIGS = ["chr1", "chr10", "NC_052499.1", "NC_052500.1"]
 FLOOD, ROOM = 120, 150
@@ -489,3 +491,20 @@ def test_print_and_the_figure_of_a_locus_keep_every_value_whole(reported, open_r
     assert set(filter(None, numbers)) <= set(words(tmp_path / "report.pdf").split())
     figure = words(reported / "results/figures/locus_1.pdf")
     assert "Locus 1" in figure and study.GENE in figure
+
+
+def test_an_experiment_shows_each_line_from_the_founder(tmp_path, open_report):
+    counts = experiment(300, snps=1_000)[0]
+    np.savetxt(tmp_path / "counts.txt", counts.reshape(len(counts), -1), fmt="%d")
+    pl.DataFrame(TABLE).write_csv(tmp_path / "populations.tsv", separator="\t")
+    studies.configure(tmp_path, covariates=["generation"], replicates="line", positions=None, contrasts=None)
+    studies.run(tmp_path)
+    page, lead = open_report(tmp_path / "results"), table(tmp_path / "results", "loci.tsv")["row"][0]
+    frequencies = counts[lead - 1, :, 0] / 200
+    lines = glyphs(page, "frequencies", "Line")
+    assert [line["x"] for line in lines] == [[0, 10, 20, 40]] * 3
+    np.testing.assert_allclose(
+        [line["y"] for line in lines], frequencies[[[0, 1, 2, 3], [0, 4, 5, 6], [0, 7, 8, 9]]]
+    )
+    text = page.inner_text("body")
+    assert "moves the same way in 3 of 3" in text and "taken to have diverged independently" in text

@@ -89,7 +89,11 @@ def draw_frequencies(axes: Axes, variable: Variable, counts: NDArray, hit: dict,
     depth = counts.sum(axis=1)
     shown = (depth > 0) & np.isfinite(variable.values)
     values, frequency = variable.values[shown], counts[shown, 0] / depth[shown]
-    if (slope := hit["effect"] or hit.get("beta")) and shown.any():
+    for members in variable.replicates:
+        own = np.isin(np.flatnonzero(shown), members)
+        order = np.argsort(variable.x[shown][own])
+        axes.plot(variable.x[shown][own][order], frequency[own][order], color=BLUE, alpha=0.6, linewidth=0.8)
+    if (slope := hit["effect"] or hit.get("beta")) and shown.any() and not variable.replicates:
         along = np.linspace(values.min(), values.max())
         line = frequency.mean() + slope / variable.sd * (along - values.mean())
         axes.plot(along, np.clip(line, 0, 1), color=BLUE)

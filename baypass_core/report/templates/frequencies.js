@@ -1,6 +1,6 @@
 // One SNP's allele frequencies: against a variable, and on the map.
 
-import { frequencies, maps, populations, replicates, rows, trackOf, variables } from "data";
+import { frequencies, maps, populations, rows, trackOf, variables } from "data";
 import { map } from "maps";
 import { $, firstAllele, offer, rough, short, whole } from "page";
 import * as plots from "plots";
@@ -38,7 +38,7 @@ function frequencyPlot(snp, values, variable, title) {
     plots.whenZoomed(plot, () => plots.nameTicks(plot, names));
   }
   const { effect, beta } = snp.hits.find((hit) => trackOf.get(hit.test).variable === variable) ?? {};
-  const slope = replicates.length ? null : (effect ?? beta);
+  const slope = variable.replicates.length ? null : (effect ?? beta);
   const meaning = effect ? "the driver's effect" : "β, which its prior limits";
   $("#slope").textContent = slope == null ? "" : `The line's slope is ${meaning}.`;
   if (slope != null) {
@@ -46,7 +46,7 @@ function frequencyPlot(snp, values, variable, title) {
     const line = (x) => mean(values) + (slope / variable.sd) * (x - mean(variable.values));
     plot.line([low, high], [line(low), line(high)], { line_color: plots.BLUE, line_width: 1.5 });
   }
-  for (const members of replicates) {
+  for (const members of variable.replicates) {
     const own = shown.filter((j) => members.includes(j)).sort((a, b) => variable.x[a] - variable.x[b]);
     const [x, y] = [variable.x, values].map((column) => own.map((j) => column[j]));
     plot.line(x, y, { line_color: plots.BLUE, line_alpha: 0.6 });

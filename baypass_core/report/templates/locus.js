@@ -65,7 +65,7 @@ function locusFacts(locus, asLocus) {
     Driver: driverInWords(locus),
     Replicates:
       locus.replicates_agreeing != null &&
-      `The allele moves the same way in ${locus.replicates_agreeing} of ${replicates.length}.`,
+      `The allele moves the same way in ${locus.replicates_agreeing} of ${replicates}.`,
     "Credible set":
       counted(locus.credible_snps, "SNP") + (start === null ? "" : `, at ${spanOf({ contig, start, end })}`),
     Genes: locus.genes?.replaceAll(",", ", ") ?? (locus.gene && `None. The nearest is ${locus.gene}.`),
@@ -80,7 +80,7 @@ function driverInWords({
   driver_loo_population: population,
 }) {
   if (p === null) return null;
-  const unit = replicates.length ? "replicate" : "population";
+  const unit = replicates ? "replicate" : "population";
   const without = `Without ${population}, the ${unit} that matters most, p = ${probability(p)}.`;
   const sure = chance !== null && `with a probability of ${fixed(3)(chance)}`;
   if (driver !== null) return `${driver}, ${sure}. ${without}`;
