@@ -131,7 +131,7 @@ class Chain:
             pace = min(self.sweeps / ADAPTING_SWEEPS, 1) ** 2
             change = self.form.step(terms.score(precision, coefficients), pace, self.random)
             if self.follows and self.form.omega.max() > TOTAL_DRIFT:
-                # No count holds such a population, so its α* and Ω could carry each other off for ever.
+                # No count bounds such a population's α*, so they and Ω could grow together for ever.
                 self.follows, shifts[:] = False, 0
             if self.follows:
                 np.matmul((-coefficients.T @ change).astype(np.float32), rows[: len(change)], out=shifts)

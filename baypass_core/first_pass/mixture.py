@@ -1,7 +1,7 @@
 """A mixture of neutral SNPs and SNPs with further variance along a few directions, fitted by EM.
 
 It is (1 − P) t(Σ) + P t(Σ + UU′). Both parts are Student's t, since neutral SNPs differ in how much they
-drift in all directions at once, and a normal law would take that for selection. The rows y are whitened
+drift in all directions at once, and a normal model would take that for selection. The rows y are whitened
 first, so Σ needs only one variance across the span of U and one along each of its axes.
 """
 

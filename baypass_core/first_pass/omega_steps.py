@@ -2,7 +2,7 @@
 
 A Gibbs draw given the latent frequencies moves Ω by a sliver, since they fix it far better than the counts
 do. These steps follow the controlled score g instead. With H its variance, θ + h g / H + √(h (2 − h) / H) ξ
-leaves a normal law of precision H unchanged; at h = 1 and without controls, that is the Gibbs draw.
+leaves a normal density of precision H unchanged; at h = 1 and without controls, that is the Gibbs draw.
 
 Each form's `step` returns the E for which the new Ω is (I + E) Ω (I + E)′, so that the SNPs can follow.
 Its `pace` grows to 1 during the warm-up.
@@ -16,7 +16,7 @@ from scipy.linalg import null_space
 
 from baypass_core.first_pass.omega_score import Matrix, ScoreTerms, shrunk
 
-# A normal law describes only small relative changes, so no step has a larger SD than this.
+# A normal approximation holds for only small relative changes, so no step has a larger SD than this.
 STEP_SD = 0.1
 # The number of a row's recent scores from which its H is corrected.
 MEMORY = 300
@@ -33,7 +33,7 @@ def langevin_step(score: Matrix, information: Any, pace: Any, random: np.random.
 
 
 def relative_step(score: Matrix, information: Matrix, pace: float, random: np.random.Generator) -> Matrix:
-    """A step of relative changes in SDs, slowed where it would be too long for a normal law to describe."""
+    """A step of relative changes in SDs, slowed where it would be too long for a normal approximation."""
     paces = np.minimum(pace, STEP_SD**2 * information)
     limit = np.maximum(STEP_SD * information / paces, LARGEST_SCORE * np.sqrt(information))
     return langevin_step(score.clip(-limit, limit), information, paces, random)

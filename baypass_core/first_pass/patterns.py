@@ -14,7 +14,7 @@ from baypass_core.inference.observations import Observations
 from baypass_core.model.frequencies import Standardised, whitening
 from baypass_core.model.segments import SEGMENTS
 
-# Only SNPs in the last band of minor allele frequency teach. At rarer alleles neutral drift is itself
+# Only SNPs in the last band of minor allele frequency are used. At rarer alleles neutral drift is itself
 # heavy-tailed along the main axes of structure, and would pass for selection.
 BANDS = (0.05, 0.1, 0.2)
 LEAST_SNPS, MOST_PATTERNS = 10 * SEGMENTS, 8

@@ -1,4 +1,4 @@
-"""The likelihood of one population's counts, averaged over a normal law of its latent frequency α*."""
+"""The likelihood of one population's counts, averaged over a normally distributed latent α*."""
 
 import math
 

@@ -14,7 +14,7 @@ from baypass_core.kernels.compiler import inlined
 from baypass_core.kernels.lanes import Floats, Rows, Scalar, sqrt, where
 from baypass_core.kernels.random import uniform
 
-# The scale of the logistic law that is closest to a standard normal one.
+# The scale of the logistic distribution that is closest to a standard normal one.
 LOGISTIC_SCALE = 0.58
 
 
@@ -95,7 +95,7 @@ def update_frequency(
 ) -> Floats:
     """One Metropolis-Hastings step for α*, whose prior given the other populations is N(mean, 1 / precision).
 
-    The proposal is over-relaxed: it mirrors the current quantile of the fitted law and adds noise of
+    The proposal is over-relaxed: it mirrors the current quantile of the fitted logistic and adds noise of
     half-width `scatter`. At 1 that is an independent draw.
     """
     flipped = first - second + 0.5 * precision * (mean - 0.5) > 0.0

@@ -106,7 +106,7 @@ def counts_like_reads(reads: NDArray, n: int) -> NDArray[np.float64]:
     """Fractional counts whose likelihood is close to that of `reads` (SNPs, 2) from a pool of n."""
     distinct, inverse = np.unique(reads.min(axis=1) + 1j * reads.max(axis=1), return_inverse=True)
     minor, major = distinct.real[:, None], distinct.imag[:, None]
-    # The minor allele's counts in the pool, close enough to sum their law and far enough for its tails.
+    # The minor allele's counts in the pool, close enough to sum over them and far enough for their tails.
     share = (minor + 1) / (minor + major + 2)
     stride = np.ceil(n * np.sqrt(share * (1 - share) / (minor + major + 2)) / 4)
     y = np.rint(n * share - 20 * stride).clip(min=0) + stride * np.arange(48)

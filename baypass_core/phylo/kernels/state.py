@@ -90,7 +90,7 @@ def scale(values: Floats, factor: float) -> None:
 def _rescale_against_lengths(rng: Generator, state: State, values: Floats, shape: float, rate: float) -> None:
     """Multiply `values` by c and divide the lengths and μ by c, which leaves the likelihood as it is.
 
-    The prior of `values` gives c a Gamma(shape, rate) law. That is the proposal, so only μ's prior remains.
+    The prior of `values` makes c Gamma(shape, rate). That is the proposal, so only μ's prior remains.
     """
     factor = rng.standard_gamma(shape) / rate
     mean = state.hyper[MEAN_LENGTH]
