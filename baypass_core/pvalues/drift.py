@@ -112,7 +112,11 @@ def fitted_drift(
         return _moments(Frequencies.of(counts, pool_sizes), np.ones(len(pi)), form)[0]
 
     point, (real, errors) = np.zeros(3), _moments(observed, weights, form)
-    current = simulated(point)
+
+    def misfit(moments: NDArray) -> float:
+        return float(np.square((moments - real) / (errors + 1e-12)).sum())
+
+    current = plain = simulated(point)
     slopes = np.column_stack([simulated(step) - current for step in np.eye(3) / 2]) * 2
     inverse = np.linalg.pinv(slopes)
     margins = np.sqrt(np.square(inverse) @ np.square(errors))
@@ -122,4 +126,7 @@ def fitted_drift(
         if (np.abs(stepped - point) <= margins / 2).all():
             return drift_at(stepped)
         point, current = stepped, simulated(stepped)
+        # Under nearly total drift the moments level off, and the steps would lead ever further away.
+        if misfit(current) > misfit(plain):
+            return Drift()
     return drift_at(point)

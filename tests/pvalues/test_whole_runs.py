@@ -140,3 +140,10 @@ def test_a_study_too_small_to_test_says_so():
     results = results_of(simulate(300, omega=OMEGA[:3, :3], depths=4).counts, [1, 2, 4], null_snps=1_000)
     assert not results.loci["passes"].any()
     assert any("No SNP can be tested" in caution for caution in results.cautions)
+
+
+@pytest.mark.parametrize(("fst", "seed"), [(0.68, 3), (0.8, 1)])
+def test_nearly_total_drift_gives_no_false_locus(fst, seed):
+    """Unchecked, the null's scale goes to 0.01 in the first case and to 33 in the second."""
+    counts = calibration.rare_alleles(fst, np.random.default_rng(seed))
+    assert not results_of(counts, calibration.COVARIATE[:8], null_snps=10_000).loci["passes"].any()
