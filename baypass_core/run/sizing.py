@@ -113,7 +113,9 @@ def fit(work: Workload) -> Need:
     if work.paper:
         return Need(4 * 3600 * work.effort, 4000)
     megabytes = work.fit_snps * work.populations * (200 + 8 * work.copies) / 1e6
-    return Need(work.fit_snps * work.chain_seconds * FIT_CHAINS_WORTH, megabytes, FIT_THREADS)
+    seconds = work.fit_snps * work.chain_seconds * FIT_CHAINS_WORTH
+    # Linkage is measured at every SNP.
+    return Need(seconds + work.snps * 1e-5, megabytes + work.snps * 2e-4, FIT_THREADS)
 
 
 def joint_inclusion(work: Workload) -> Need:
