@@ -47,6 +47,7 @@ def statistics(snps: int, share: float, rng: np.random.Generator) -> dict[str, N
         "bf_mcse": error,
         "beta": score / 40,
         "beta_sd": error / 8,
+        "cline": score,
         "frequency": np.full((snps, POPULATIONS), 0.5, np.float32),
         "linkage_weight": np.ones(snps, np.float32),
         "minor_copies": np.full(snps, 50, np.float32),
@@ -62,7 +63,9 @@ def significance(block: dict[str, NDArray]) -> dict[str, NDArray]:
         2 * ndtr(-40 * np.abs(block["beta"], dtype=float)),
     )
     overall_p = np.minimum(np.minimum(xtx_p, bf_p.min(axis=1)) * (COVARIATES + 1), 1)
-    return {"xtx_p": xtx_p, "bf_p": bf_p, "overall_p": overall_p}
+    return {"xtx_p": xtx_p, "overall_p": overall_p} | dict.fromkeys(
+        ("bf_p", "cline_p", "association_p"), bf_p
+    )
 
 
 def config_for(folder: Path) -> Config:
