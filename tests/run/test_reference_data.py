@@ -1,5 +1,7 @@
 """Published data from start to finish, on this machine and under SLURM."""
 
+import shutil
+
 import numpy as np
 import polars as pl
 import pytest
@@ -22,13 +24,16 @@ BAYPASS_OMEGA = {"sunflower": "core_mat_omega.out", "littorina": "is_mat_omega.o
 @pytest.mark.slow
 @pytest.mark.parametrize("name", STUDIES)
 def test_both_passes_agree_with_baypass(shared_data, tmp_path, slurm, name):
-    data, here, there = shared_data / name, tmp_path / "local", tmp_path / "slurm"
+    data, here = shared_data / name, tmp_path
     settings = {"populations": "populations.tsv", "neutral_omega": False} | STUDIES[name]
-    settings |= {key: str(data / value) for key, value in settings.items() if isinstance(value, str)}
-    for folder, options in ((here, []), (there, ["--profile", "slurm"])):
-        folder.mkdir()
-        (folder / "config.yaml").write_text(yaml.safe_dump(settings))
-        studies.call([*studies.clone(folder), *options, "--configfile", "config.yaml"], folder, env=slurm.env)
+    for value in filter(lambda value: isinstance(value, str), settings.values()):
+        shutil.copy(data / value, here)
+    (here / "config.yaml").write_text(yaml.safe_dump(settings))
+    snakemake = [*studies.clone(here), "--configfile", "config.yaml"]
+    there = slurm.take(here)
+    studies.call(snakemake, here)
+    with slurm.running([*snakemake, "--profile", "slurm"], there) as process:
+        assert process.wait(900) == 0
     assert studies.digits(here) == studies.digits(there)
 
     omega = pl.read_csv(here / "results/omega.tsv", separator="\t").drop("population").to_numpy()
