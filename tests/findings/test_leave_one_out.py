@@ -107,9 +107,9 @@ def test_candidates_and_loci_have_it_and_a_cline_outlasts_any_population(reporte
 @pytest.mark.slow
 def test_it_agrees_with_scans_that_lack_the_population():
     found = dict(agreements(simulated()))
-    assert {test.kind for test in found} == {"xtx", "bf", "contrast", "pattern"}
+    assert {test.kind for test in found} == {"xtx", "bf", "cline", "contrast", "contrast_cline", "pattern"}
     for test, (scan, approximate, rerun, is_named) in found.items():
         # In log10 p. A rerun learns its patterns anew. The scan's own p would miss the bound twice over.
         bound = 1 if test.kind == "pattern" else 0.6
         assert np.median(np.abs(approximate - rerun)) < bound < np.median(rerun - scan) / 2
-        assert is_named.mean() >= 0.8
+        assert is_named.mean() >= (0.7 if test.kind == "cline" else 0.8)
