@@ -29,9 +29,11 @@ nav:
       - how-to/install.md
       - how-to/study.md
       - how-to/covariates.md
+      - how-to/replicates.md
       - how-to/contig-groups.md
       - how-to/run.md
       - how-to/findings.md
+      - how-to/salmon.md
       - how-to/models.md
       - how-to/offset.md
       - how-to/clusters.md
@@ -56,8 +58,11 @@ nav:
       - methods/first-pass.md
       - methods/sampler.md
       - methods/p-values.md
+      - methods/loci.md
+      - methods/clines.md
       - methods/contig-groups.md
       - methods/after-the-scan.md
+      - methods/calibration.md
       - methods/power.md
       - methods/speed.md
       - methods/baypass.md
