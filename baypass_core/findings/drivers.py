@@ -14,6 +14,7 @@ from scipy.special import logsumexp, softmax
 
 from baypass_core.findings.leave_one_out import left_out_table
 from baypass_core.inputs.study import Study
+from baypass_core.model.formulas import centred_whitening
 from baypass_core.model.frequencies import Frequencies, Standardised
 from baypass_core.model.parameters import standardise
 from baypass_core.pvalues.statistics import statistics_in
@@ -44,10 +45,7 @@ def log_likelihoods(x: NDArray, noise: NDArray, omega: NDArray, variables: NDArr
     x: the leads' standardised frequencies (loci, J). noise: their usual sampling variances (J,).
     variables: standardised (variables, J), with NaN where a population's value is unknown.
     """
-    centring = helmert(len(omega))
-    whitening = np.linalg.solve(
-        np.linalg.cholesky(centring @ (omega + np.diag(noise)) @ centring.T), centring
-    )
+    centring, whitening = helmert(len(omega)), centred_whitening(omega + np.diag(noise))
     y = x @ whitening.T
 
     def density(shift: NDArray) -> NDArray[np.float64]:

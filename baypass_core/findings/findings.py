@@ -20,6 +20,7 @@ from baypass_core.first_pass.linkage import Linkage, read_directions
 from baypass_core.inputs.study import Study
 from baypass_core.inputs.tables.annotation import check_contigs, read_genes
 from baypass_core.inputs.tables.future import read_scenarios
+from baypass_core.model.formulas import contrast_values
 from baypass_core.pvalues.discoveries import is_testable
 from baypass_core.pvalues.statistics import Statistic, statistics_in
 from baypass_core.stores.genome import Genome
@@ -158,8 +159,7 @@ class Findings:
     def variables(self) -> dict[str, NDArray[np.float64]]:
         """Covariates, then the contrasts that are not also covariates; NaN for a population left out."""
         study = self.study
-        signs = np.where(study.contrasts == 0, np.nan, study.contrasts)
-        contrasts = dict(zip(study.contrast_names, signs, strict=True))
+        contrasts = dict(zip(study.contrast_names, contrast_values(study.contrasts), strict=True))
         covariates = dict(zip(study.covariate_names, study.covariates, strict=True))
         return covariates | {name: values for name, values in contrasts.items() if name not in covariates}
 

@@ -31,6 +31,7 @@ from baypass_core.inputs.tables.covariates import Covariate, read_contrasts, rea
 from baypass_core.inputs.tables.matrices import in_order, read_omega_file
 from baypass_core.inputs.tables.numbers import is_missing
 from baypass_core.inputs.tables.populations import Table
+from baypass_core.model.formulas import contrast_values
 from baypass_core.model.replicates import NONE, SHARED, Replicates
 from baypass_core.names import composed, folded, listing, repeated
 
@@ -90,7 +91,7 @@ class Study:
         """The contrasts as the scan takes them: with replicates, only in those that hold both groups."""
         if self.replicates is None:
             return self.contrasts
-        used = [self.replicates.takes_part(np.where(signs, signs, np.nan)) for signs in self.contrasts]
+        used = [self.replicates.takes_part(contrast_values(signs)) for signs in self.contrasts]
         return (self.contrasts * np.reshape(used, self.contrasts.shape)).astype(np.int8)
 
     @property
@@ -145,7 +146,7 @@ def read_study(settings: InputSettings) -> Study:
     headings = [heading for heading, values in columns if np.isin(values[np.isfinite(values)], (0, 1)).all()]
     words = {heading: populations.levels(table, heading, names) for heading in headings}
     tested = dict(zip((one.name for one in definitions), covariates, strict=True))
-    tested |= {one.name: np.where(one.signs, one.signs, np.nan) for one in contrasts}
+    tested |= {one.name: contrast_values(one.signs) for one in contrasts}
     design = _read_replicates(table, settings.replicates, names, tested) if settings.replicates else {}
     return Study(
         **design,

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import helmert
 from scipy.special import gammaln, log_ndtr
 
 DECIBANS = 10 / np.log(10)
@@ -16,6 +17,17 @@ def log_binomial(n: ArrayLike, k: ArrayLike) -> NDArray[np.float64]:
 def two_sided_score(z: NDArray) -> NDArray:
     """−log10 of the two-sided p-value of a standard normal."""
     return np.abs(np.log(2) + log_ndtr(-np.abs(z))) / np.log(10)
+
+
+def contrast_values(signs: ArrayLike) -> NDArray[np.float64]:
+    """Contrasts in the form of covariates: −1 and 1, with NaN for a population that takes no part."""
+    return np.where(signs, signs, np.nan)
+
+
+def centred_whitening(covariance: NDArray) -> NDArray[np.float64]:
+    """The matrix (J − 1, J) that takes out the mean of a vector with this covariance, and whitens it."""
+    centring = helmert(len(covariance))
+    return np.linalg.solve(np.linalg.cholesky(centring @ covariance @ centring.T), centring)
 
 
 def cline_directions(covariates: NDArray, omega: NDArray) -> NDArray[np.float64]:

@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import block_diag, helmert
+from scipy.linalg import block_diag
 
-from baypass_core.model.formulas import centred_precision
+from baypass_core.model.formulas import centred_precision, centred_whitening
 from baypass_core.model.frequencies import sampling_variance
 from baypass_core.model.simulate import draw_pi
 from baypass_core.pvalues.drift import Drift
@@ -46,9 +46,9 @@ class NullModel:
 
         XtX, the directional tests and single populations, as with a private allele, get equal shares.
         """
-        omega, centring = self.drift.scale * self.omega, helmert(len(self.omega))
+        omega = self.drift.scale * self.omega
         total = omega + np.diag(self._noise)
-        whitening = np.linalg.solve(np.linalg.cholesky(centring @ total @ centring.T), centring)
+        whitening = centred_whitening(total)
         # XtX weighs each direction by the share of its variance that is drift.
         weights, axes = np.linalg.eigh(whitening @ omega @ whitening.T)
         forms = [(axes.T, weights)]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.model.arrays import ArraySource
-from baypass_core.model.formulas import DECIBANS, cline_directions
+from baypass_core.model.formulas import DECIBANS, cline_directions, contrast_values
 
 
 class Kind(NamedTuple):
@@ -31,7 +31,7 @@ def _rows(table: ArrayLike | None) -> list[NDArray[np.float64]]:
 
 
 def _groups(given: Mapping[str, Any]) -> list[NDArray[np.float64]]:
-    return [np.where(signs, signs, np.nan) for signs in _rows(given.get("contrasts"))]
+    return [contrast_values(signs) for signs in _rows(given.get("contrasts"))]
 
 
 KINDS = {

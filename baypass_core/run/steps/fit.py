@@ -18,6 +18,7 @@ from baypass_core.first_pass.linkage import linkage_arrays
 from baypass_core.kernels.compiler import announcing_compilation
 from baypass_core.model.arrays import PER_GROUP, Arrays
 from baypass_core.model.datasets import labelled
+from baypass_core.model.formulas import contrast_values
 from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.parameters import spread
 from baypass_core.model.replicates import Replicates
@@ -115,7 +116,7 @@ def _fit(counts: Store, weights: NDArray, snps: NDArray[np.int64], options: dict
 
 def _tested(settings: Settings) -> NDArray[np.float64]:
     """The covariates and then the contrasts, with NaN for a population that takes no part."""
-    contrasts = (np.where(signs, signs, np.nan) for signs in settings["contrasts"] or ())
+    contrasts = map(contrast_values, settings["contrasts"] or ())
     return np.array([*(settings["covariates"] or ()), *contrasts])
 
 
