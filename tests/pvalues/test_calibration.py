@@ -252,3 +252,30 @@ def test_association_is_simess_p_of_the_bayes_factor_and_the_cline():
 def test_the_null_is_at_most_a_fifth_of_a_million_snps():
     assert [null_snps(snps, 12) for snps in (10, 10**6, 10**8)] == [40_000, 60_000, 600_000]
     assert [null_snps(10, size) for size in (12, 90, 1_000)] == [40_000, 20_000, 10_000]
+
+
+def test_sequencing_errors_do_not_hide_true_hits():
+    rng = np.random.default_rng(12)
+    observed = draw(50_000, rng)
+    observed["xtx"][rng.random(50_000) < 0.6] /= 3
+    observed["xtx"][:50] = (
+        70 * (0.5 + observed["sample_maf"][:50]) * (1 + observed["effective_depth"][:50] / 40)
+    )
+    # As in a run, half of the null is drawn wide.
+    null = draw(50_000, rng)
+    null["xtx"] *= rng.choice([1, 4], 50_000)
+    squares = null["xtx"] / (2 * scale_of(null["sample_maf"], null["effective_depth"]))
+    null["null_weight"] = 2 / (1 + np.exp(squares * 3 / 8) / 4**6)
+    assert (significance(observed, null)["xtx_q"][:50] < 0.05).all()
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 20])
+def test_the_tail_is_honest_a_thousand_times_beyond_a_plain_null(freedom):
+    """Averaged over null samples, the true chance of p < 1e-6 must not be much above 1e-6, nor far below."""
+    rng, law = np.random.default_rng(2), stats.chi2(freedom)
+    factors = [1, 1, 1, 1, 3, 12 if freedom < 20 else 4]
+    grid, thresholds = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000), []
+    for _ in range(200):
+        log_p = weighted_tail(law, rng, 1_000, factors).log_p(grid, np.full((2, len(grid)), 5.0))
+        thresholds.append(np.interp(np.log(1e6), -log_p, grid))
+    assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
