@@ -43,7 +43,7 @@ def _information(
 def _sds(sizes: NDArray[np.float64], omega: NDArray[np.float64], directions: NDArray) -> NDArray[np.float64]:
     """(SNPs, K): the SD of the score along each of the `directions` (K, J)."""
     # The information also holds all covariances, so many directions are taken a few at a time.
-    parts = (_information(sizes, omega, directions[part]) for part in slices(len(directions), 16))
+    parts = (_information(sizes, omega, directions[part]) for part in slices(len(directions), 32))
     variance = np.hstack([np.diagonal(part, axis1=1, axis2=2) for part in parts])
     # With next to no information, the score is Monte Carlo noise that must not be blown up.
     floor = 0.02 * np.einsum("cj,jc->c", directions, np.linalg.solve(omega, directions.T))

@@ -19,7 +19,7 @@ from baypass_core.inference.posterior import Posterior
 from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.screen import INTEGRALS, Screen, screen_at, screen_rows
 from baypass_core.model.formulas import DECIBANS
-from baypass_core.model.frequencies import counts_like_reads
+from baypass_core.model.frequencies import NO_WEIGHT, binomial_terms, counts_like_reads
 from baypass_core.model.parameters import PI_BOUND, slices
 
 
@@ -62,12 +62,12 @@ MOST_COPIES = 1e5
 def screened(data: Observations, core: Posterior, ladder: Ladder, effort: float) -> BayesFactors:
     """The Bayes factors of `ladder`'s covariates, from its chains only where no approximation will do.
 
-    None does with genotype likelihoods, which no counts resemble near a frequency of 0, or with a prior that
-    leaves out β = 0. `effort` above 1 asks more of the approximations; less asks no less.
+    None does with a prior that leaves out β = 0. `effort` above 1 asks more of the approximations;
+    less asks no less.
     """
     found = np.full((len(BayesFactors._fields), len(data), len(ladder.covariates)), np.nan)
     (bf_db, error), effort = found[:2], max(effort, 1)
-    if not data.has_likelihoods.any() and ladder.beta_range[0] <= 0 <= ladder.beta_range[1]:
+    if ladder.beta_range[0] <= 0 <= ladder.beta_range[1]:
         _approximate(Approximation(data, core, ladder), effort, found)
         cell_error = POOL_ERROR if data.pool_sizes.any() else CELL_ERROR
         error[:] = np.sqrt(error**2 + cell_error * bf_db.clip(min=0))
@@ -117,11 +117,7 @@ class Approximation:
         # The SD and mean of logit π, as if the rarer allele's frequency were log-normal.
         self.spread = np.sqrt(np.log1p((sd / (pi * (1 - pi))) ** 2)).clip(min=1e-4)
         self.centre = logit(pi) + self.spread**2 * (pi - 0.5)
-        counts = data.counts.astype(np.float64)
-        for j in np.flatnonzero(data.pool_sizes):
-            counts[:, j] = counts_like_reads(data.counts[:, j], data.pool_sizes[j])
-        counts /= (counts.sum(axis=2, keepdims=True) / MOST_COPIES).clip(min=1)
-        self.counts = ladder.sampler.upload(counts.mT.reshape(len(data), -1))
+        self.counts = ladder.sampler.upload(_terms(data).reshape(len(data), -1))
         drift = np.diag(np.linalg.inv(self.device.download(model.precision).astype(np.float64)))
         tables = (self.device.upload(each.astype(np.float32).ravel()) for each in (drift, ladder.covariates))
         self.shared = model.precision, *tables, *np.array(ladder.beta_range, np.float32)
@@ -152,6 +148,18 @@ class Approximation:
                 bf_db = DECIBANS * (log_evidence - np.log(settings.high - settings.low))
                 found[:, part] = bf_db, np.sqrt(variance), beta, beta_sd
         return found
+
+
+def _terms(data: Observations) -> NDArray[np.float64]:
+    """(SNPs, populations, terms, 3): each likelihood as a sum of binomial ones, like `binomial_terms`."""
+    terms = np.zeros((len(data), data.populations, 3 if data.has_likelihoods.any() else 1, 3))
+    terms[:, :, 0, :2], terms[:, :, 1:, 2] = data.counts, NO_WEIGHT
+    for j in np.flatnonzero(data.pool_sizes):
+        terms[:, j, 0, :2] = counts_like_reads(data.counts[:, j], data.pool_sizes[j])
+    for j in np.flatnonzero(data.has_likelihoods):
+        terms[:, j] = binomial_terms(data.likelihoods[:, j], data.counts[:, j].sum(axis=1))
+    terms[..., :2] /= (terms[..., :2].sum(axis=3, keepdims=True) / MOST_COPIES).clip(min=1)
+    return terms
 
 
 def _grid(

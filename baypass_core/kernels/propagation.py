@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from baypass_core.kernels.arithmetic import clip, dot, log, maximum
+from baypass_core.kernels.arithmetic import clip, dot, log, maximum, sigmoid
 from baypass_core.kernels.cell_evidence import cell_evidence
 from baypass_core.kernels.compiler import inlined, subroutine
 from baypass_core.kernels.lanes import Floats, Rows, after, full, sqrt
@@ -20,10 +20,10 @@ SHARPEST_SITE = 1000.0
 
 
 class Sites(NamedTuple):
-    """The sites of all populations: J rows each, but for `factor`. Variances are in units of s²."""
+    """The sites of all populations: J rows each, but for the first and last. Variances are in units of s²."""
 
-    first: Rows  # the counts
-    second: Rows
+    counts: Rows  # for each population and term of its likelihood: both alleles' counts, and a log weight
+    terms: int
     size: Rows  # N
     location: Rows  # N times the site's mean
     variance: Rows  # the diagonal of (Λ + N)⁻¹
@@ -50,10 +50,10 @@ def site_rows(populations: int) -> int:
 
 
 @inlined
-def sites_at(counts: Rows, scratch: Rows, j: int) -> Sites:
+def sites_at(counts: Rows, terms: int, scratch: Rows, j: int) -> Sites:
     return Sites(
         counts,
-        after(counts, j),
+        terms,
         scratch,
         after(scratch, j),
         after(scratch, 2 * j),
@@ -67,6 +67,21 @@ def sites_at(counts: Rows, scratch: Rows, j: int) -> Sites:
 @inlined
 def prior_mean(point: Point, j: int) -> Floats:
     return point.pi + point.beta * point.covariate[j]
+
+
+@inlined
+def site_evidence(sites: Sites, j: int, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """`cell_evidence` of population j, summed over the terms of its likelihood."""
+    counts = after(sites.counts, 3 * sites.terms * j)
+    value, slope = cell_evidence(mean, precision, counts[0], counts[1])
+    value += counts[2]
+    for at in range(3, 3 * sites.terms, 3):
+        other, other_slope = cell_evidence(mean, precision, counts[at], counts[at + 1])
+        other += counts[at + 2]
+        share = sigmoid(other - value)
+        value = maximum(value, other) - log(maximum(share, 1.0 - share))
+        slope += share * (other_slope - slope)
+    return value, slope
 
 
 @inlined
@@ -160,9 +175,9 @@ def refit_sites(precision: NDArray[np.float32], sites: Sites, point: Point) -> F
         cavity = sites.cavity[j]
         mean = prior_mean(point, j) + point.deviation[j] - cavity * point.gradient[j]
         sd, inverse = sqrt(variance * cavity), 1.0 / (variance * cavity)
-        below = cell_evidence(mean - sd, inverse, sites.first[j], sites.second[j])[1]
-        above = cell_evidence(mean + sd, inverse, sites.first[j], sites.second[j])[1]
-        slope = cell_evidence(mean, inverse, sites.first[j], sites.second[j])[1]
+        below = site_evidence(sites, j, mean - sd, inverse)[1]
+        above = site_evidence(sites, j, mean + sd, inverse)[1]
+        slope = site_evidence(sites, j, mean, inverse)[1]
         sharpening = 1.0 / clip(1.0 - 0.5 * sd * (below - above), 1.0 / SHARPEST_SITE, 1.0)
         sites.size[j] = (sharpening - 1.0) / cavity
         sites.location[j] = sites.size[j] * mean + slope * variance * sharpening
@@ -183,9 +198,7 @@ def log_evidence(sites: Sites, populations: int, point: Point) -> tuple[Floats, 
     for j in range(populations):
         cavity, slope = sites.cavity[j], gradient[j]
         offset = deviation[j] - cavity * slope
-        value, wanted = cell_evidence(
-            prior_mean(point, j) + offset, scale / cavity, sites.first[j], sites.second[j]
-        )
+        value, wanted = site_evidence(sites, j, prior_mean(point, j) + offset, scale / cavity)
         total += value - 0.5 * scale * slope * offset
         sites.residual[j] = sites.step[j] = (wanted * variance - slope) * (1.0 + sites.size[j] * cavity)
     solve(sites, populations, sites.step)

@@ -1,7 +1,8 @@
 """Approximate Bayes factors, by quadrature over π and β of the evidence in propagation.py.
 
-Given π the log evidence is concave in β. It is followed outwards from zero in a few steps, each of which
-gives its value and slope. A cubic joins the steps, and a parabola continues the last.
+Given π the log evidence is concave in β, or with genotype likelihoods nearly so. It is followed outwards from
+zero in a few steps, each of which gives its value and slope. A cubic joins the steps, and a parabola
+continues the last.
 
 The sites are fitted at β = 0 and the middle of the grid of π. Fitting them again costs J³, but moving them
 while they keep their precisions only J², and the evidence is stationary in those precisions. So the caller
@@ -69,7 +70,7 @@ def screen_rows(populations: int, beta_refits: int) -> int:
 def add_segment(
     start: Knot, stop: Knot, sign: Floats, score: Floats, information: Floats, is_tail: bool, integrals: Rows
 ) -> None:
-    """Add to the `INTEGRALS` between two knots, along the cubic that joins them."""
+    """Add to the `INTEGRALS` between two knots, along the cubic that joins them, below its tangents."""
     length, rise = stop.distance - start.distance, stop.value - start.value
     unit = maximum(integrals[0], stop.value)
     shrinkage = exp(integrals[0] - unit)
@@ -82,7 +83,8 @@ def add_segment(
         x = full(length, NODES[node])
         y, beta = 1.0 - x, sign * (start.distance + x * length)
         cubic = rise * x * (3.0 - 2.0 * x) + length * y * (start.slope * y - stop.slope * x)
-        value = start.value + x * minimum(cubic, start.slope * length)
+        value = start.value + x * minimum(cubic, maximum(start.slope * length, rise))
+        value = minimum(value, stop.value - stop.slope * length * y)
         mass = exp(value - unit) * length * WEIGHTS[node]
         integrals[1] += mass
         integrals[2] += mass * beta
@@ -105,7 +107,11 @@ def integrate_effect(
     pair, scale, width = 2 * populations, 1.0 / (pi * (1.0 - pi)), screen.high - screen.low
     # Each holds d and then Λd: their derivatives at β = 0 and over the last step, and their last two values.
     response, trend, last, trial = work, after(work, pair), after(work, 2 * pair), after(work, 3 * pair)
-    moved = sites_at(sites.first, after(work, 4 * pair), populations) if screen.beta_refits else sites
+    moved = (
+        sites_at(sites.counts, sites.terms, after(work, 4 * pair), populations)
+        if screen.beta_refits
+        else sites
+    )
     for j in range(populations):
         response[j] = -sites.size[j] * z[j]
     solve(sites, populations, response)
@@ -128,8 +134,9 @@ def integrate_effect(
         for step in range(steps + 1):
             room = maximum(end - knot.distance, 1e-5 * width)
             if step < steps:
-                # A distant peak is approached by halves.
-                length = minimum(maximum(STEP_SDS / sqrt(curvature), 0.5 * knot.slope / curvature), room)
+                # A distant peak is approached by halves, and a near end of the prior by equal steps.
+                length = maximum(STEP_SDS / sqrt(curvature), 0.5 * knot.slope / curvature)
+                length = minimum(length, room / (steps - step))
                 for j in range(pair):
                     trial[j] = last[j] + length * trend[j]
                 point = Point(pi, sign * (knot.distance + length), z, trial, after(trial, populations))
@@ -142,7 +149,8 @@ def integrate_effect(
                 # What concavity rules out is an error of the approximation.
                 value, tangent = value - origin + change, knot.value + knot.slope * length
                 unsettled = minimum(magnitude(gain) + maximum(value - tangent, 0.0), 10.0)
-                value = minimum(value, tangent)
+                if sites.terms == 1:
+                    value = minimum(value, tangent)
                 slope = sign * scale * dot(z, point.gradient, populations)
                 slope = minimum(slope, (value - knot.value) / length)
             else:
@@ -171,13 +179,14 @@ def screen_at(
 ) -> None:
     """Integrate the evidence over β for one block of SNPs, at each π of their `grid`.
 
-    `counts` holds J first and J second counts, and `tested` where each z starts. `result` is zeroed. For each
+    `counts` holds those of `Sites`, and `tested` where each z starts. `result` is zeroed. For each
     π it gets the log evidence at β = 0, the sites' distance from a fixed point there, and every tested
     covariate's `INTEGRALS`.
     """
     populations, z = len(screen.precision), rows(scratch, scratch_place)
     deviation, gradient = after(z, populations), after(z, 2 * populations)
-    sites = sites_at(rows(counts, place), after(z, 3 * populations), populations)
+    terms = counts.shape[1] // (3 * populations)
+    sites = sites_at(rows(counts, place), terms, after(z, 3 * populations), populations)
     work = after(sites.size, site_rows(populations))
     middle = rows(grid, place)[grid.shape[1] >> 1]
     determinants = zero = full(middle, 0.0)

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from baypass_core.kernels.arithmetic import weighted_sum
 from baypass_core.kernels.compiler import inlined, subroutine
-from baypass_core.kernels.lanes import Rows, after, rows
+from baypass_core.kernels.lanes import Rows, after, full, rows
 
 
 class Model(NamedTuple):
@@ -118,13 +118,13 @@ def chains_at(chains: Chains, place: tuple[int, ...]) -> Chains:
 
 @subroutine
 def multiply(matrix: NDArray[np.float32], vector: Rows, product: Rows) -> None:
-    """product = matrix · vector, two rows at a time so that each load of the vector serves both."""
+    """product = matrix · vector, four rows at a time so that each load of the vector serves them all."""
     height, width = matrix.shape
-    for j in range(0, height - 1, 2):
-        upper, lower = matrix[j, 0] * vector[0], matrix[j + 1, 0] * vector[0]
-        for k in range(1, width):
-            upper += matrix[j, k] * vector[k]
-            lower += matrix[j + 1, k] * vector[k]
-        product[j], product[j + 1] = upper, lower
-    if height % 2:
-        product[height - 1] = weighted_sum(matrix[height - 1], vector, width)
+    for j in range(0, height - 3, 4):
+        a = b = c = d = full(vector[0], 0.0)
+        for k in range(width):
+            a, b = a + matrix[j, k] * vector[k], b + matrix[j + 1, k] * vector[k]
+            c, d = c + matrix[j + 2, k] * vector[k], d + matrix[j + 3, k] * vector[k]
+        product[j], product[j + 1], product[j + 2], product[j + 3] = a, b, c, d
+    for j in range(height - height % 4, height):
+        product[j] = weighted_sum(matrix[j], vector, width)

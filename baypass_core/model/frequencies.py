@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import helmert
-from scipy.special import xlog1py, xlogy
+from scipy.special import betaln, xlog1py, xlogy
+
+# The log weight of a term that is absent.
+NO_WEIGHT = -1e4
 
 
 class Frequencies(NamedTuple):
@@ -118,6 +121,26 @@ def counts_like_reads(reads: NDArray, n: int) -> NDArray[np.float64]:
     alone = np.column_stack([np.zeros_like(mean), 1 / mean - 2]) * (major > 0)
     counts = np.where(minor > 0, counts, alone)[inverse]
     return np.where(reads[:, :1] > reads[:, 1:], counts[:, ::-1], counts)
+
+
+def binomial_terms(likelihoods: NDArray, n: NDArray) -> NDArray[np.float64]:
+    """Genotype likelihoods (SNPs, copies) of n (SNPs,) chromosomes, as a sum of three binomial likelihoods.
+
+    Returns (SNPs, 3 terms, 3): both alleles' counts, and the log of the term's peak. The terms for samples
+    that lack one allele are exact, so the sum does not vanish at a frequency of 0 or 1. The first term
+    matches all other samples in their mass, mean and variance.
+    """
+    y, logs = np.arange(likelihoods.shape[1]), np.nan_to_num(likelihoods, nan=NO_WEIGHT).astype(np.float64)
+    logs = (logs - logs.max(axis=1, keepdims=True)).clip(min=NO_WEIGHT)
+    mixed = np.where((y > 0) & (y < n[:, None]), logs, NO_WEIGHT)
+    top = mixed.max(axis=1)
+    weights = np.exp(mixed - top[:, None]) * (y <= n[:, None])
+    mean, total = _matching_beta(y, weights, n)
+    first, second = (np.array([mean, 1 - mean]) * (total + 2) - 1).clip(min=0.5)
+    peak = xlogy(first, first) + xlogy(second, second) - xlogy(first + second, first + second)
+    peak += top + np.log(weights.sum(axis=1) / (n + 1)) - betaln(first + 1, second + 1)
+    terms = [first, second, peak], [0 * n, n, logs[:, 0]], [n, 0 * n, logs[np.arange(len(n)), n]]
+    return np.transpose(terms, (2, 0, 1))
 
 
 def equivalent_counts(counts: NDArray, likelihoods: NDArray | None) -> NDArray:

@@ -10,10 +10,11 @@ from baypass_core.inference import screen
 from baypass_core.inference.aux import inclusion
 from baypass_core.inference.bayes_factors import Ladder
 from baypass_core.inference.packing import pack, unpack
+from baypass_core.inputs.formats.individuals import combine
 from baypass_core.kernels.cell_evidence import cell_evidence
 from baypass_core.kernels.lanes import rows
 from baypass_core.kernels.propagation import factorise, site_rows, sites_at
-from baypass_core.model.frequencies import counts_like_reads
+from baypass_core.model.frequencies import binomial_terms, counts_like_reads
 from tests.inference.reference import chains_only, rms
 
 GRID = (np.arange(20_000) + 0.5) / 20_000
@@ -22,6 +23,8 @@ DESIGNS = {
     "rare alleles": {"omega": 0.02 * np.eye(8) + 0.03 * LINE[:8, :8], "depths": 30},
     "pools": {"omega": 0.05 * np.eye(6) + 0.1 * LINE[:6, :6], "depths": 40, "pool_sizes": [30] * 6},
     "individuals": {"omega": 0.15 * np.eye(24) + 0.1 * LINE, "depths": np.tile([1, 2, 2], 8)},
+    "likelihoods": {"omega": 0.05 * np.eye(8) + 0.05 * LINE[:8, :8], "depths": 1.5, "diploids": 10},
+    "individuals' likelihoods": {"omega": 0.15 * np.eye(24) + 0.1 * LINE, "depths": 3, "diploids": 1},
 }
 
 
@@ -34,7 +37,7 @@ def evidence_in_lanes(values):
 @numba.njit
 def factorise_in_lanes(precision, scratch):
     start = rows(scratch, (0,))
-    start[0] = factorise(precision, sites_at(start, start, len(precision)))
+    start[0] = factorise(precision, sites_at(start, 1, start, len(precision)))
 
 
 @pytest.mark.parametrize("populations", [1, 2, 7, 40])
@@ -90,7 +93,35 @@ def simulated(name, snps):
     design["covariates"] = np.exp(0.5 * random.normal(size=(1, shape[1])))
     depths = design.pop("depths") * (random.random(shape) > 0.1)
     beta = random.uniform(-0.3, 0.3, (snps, 1)) * (random.random((snps, 1)) < 0.1)
-    return design | {"counts": simulate(snps, **design, depths=depths, beta=beta, seed=random).counts}
+    if "diploids" not in design:
+        return design | {"counts": simulate(snps, **design, depths=depths, beta=beta, seed=random).counts}
+    diploids = design.pop("diploids")
+    frequency = simulate(snps, **design, beta=beta, seed=random).frequency
+    return design | sequenced(frequency, depths, diploids, random)
+
+
+def sequenced(frequency, depths, diploids, random):
+    """`counts` and `likelihoods` of so many diploids in each population, from reads with 1% errors."""
+    doses = random.binomial(2, 1 - frequency.T.repeat(diploids, axis=0))
+    reads, chances = random.poisson(depths.T.repeat(diploids, axis=0)), np.array([0.01, 0.5, 0.99])
+    logs = stats.binom.logpmf(random.binomial(reads, chances[doses]), reads, chances[:, None, None])
+    members = dict(enumerate(np.arange(len(doses)).reshape(-1, diploids)))
+    return dict(zip(("counts", "likelihoods"), combine(logs, members, len(members)), strict=True))
+
+
+@pytest.mark.parametrize("diploids", [1, 4, 30])
+def test_three_binomial_terms_add_up_to_the_genotype_likelihoods(diploids):
+    random, grid = np.random.default_rng(diploids), np.linspace(0, 1, 201)
+    data = sequenced(random.beta(0.3, 0.3, (40, 1)), np.full((40, 1), 2), diploids, random)
+    logs, n = data["likelihoods"][:, 0], data["counts"][:, 0].sum(axis=1)
+    for own, size, terms in zip(logs, n, binomial_terms(logs, n), strict=True):
+        exact = np.exp(own[: size + 1]) @ stats.binom.pmf(np.arange(size + 1)[:, None], size, grid)
+        curves = [grid**first * (1 - grid) ** second for first, second, _ in terms]
+        found = np.exp(terms[:, 2]) @ [curve / curve.max() for curve in curves]
+        if size:
+            assert found[[0, -1]] == pytest.approx(exact[[0, -1]], rel=1e-4, abs=1e-30)
+            # One diploid's terms are exact. Otherwise the bound is that of Laplace's term in a cell.
+            assert np.abs(found - exact).max() < (1e-4 if diploids == 1 else 0.08) * exact.max()
 
 
 @pytest.mark.parametrize("name", DESIGNS)
@@ -108,7 +139,10 @@ def test_against_chains(name):
     assert rms((found.beta - exact.beta) / exact.beta_sd) < 0.15
     assert rms(np.log(found.beta_sd / exact.beta_sd)) < 0.12
     rate, exact_rate = (inclusion(each.bf_db[:, 0]) for each in (found, exact))
-    assert abs(rate.mean - exact_rate.mean) < 0.3 * exact_rate.sd
+    # Single diploids' values are about 0.15 dB low. With their likelihoods that moves P by a third of its SD.
+    assert (
+        abs(rate.mean - exact_rate.mean) < (0.5 if name.startswith("individuals' ") else 0.3) * exact_rate.sd
+    )
 
 
 @pytest.mark.parametrize(("populations", "depths", "drift"), [(101, 2, 0.15), (12, 60, 0.01)])
@@ -133,12 +167,13 @@ def test_sites_that_keep_their_precisions_against_those_refitted_at_every_step(
     assert rms((found.bf_db - refitted.bf_db) / found.bf_mcse) < 1
 
 
-def test_few_pairs_need_chains_unless_more_effort_is_asked_for(monkeypatch):
+@pytest.mark.parametrize("name", ["rare alleles", "likelihoods"])
+def test_few_pairs_need_chains_unless_more_effort_is_asked_for(monkeypatch, name):
     shares, estimate = [], Ladder.estimate
     monkeypatch.setattr(
         Ladder, "estimate", lambda self, wanted: shares.append(wanted.mean()) or estimate(self, wanted)
     )
-    design = simulated("rare alleles", 200)
+    design = simulated(name, 200)
     usual, hasty, careful = (scan(**design, bf_effort=effort, threads=1) for effort in (1, 1 / 3, 16))
     assert shares[0] == shares[1] < min(0.03, shares[2])
     # The null is scanned with less effort, and must still get the same statistic.
