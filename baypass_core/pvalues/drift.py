@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import null_space
 from scipy.special import betaincinv, ndtr
-from scipy.stats import binom
 
+from baypass_core.kernels.binomial import binomial_quantiles
 from baypass_core.model.frequencies import Frequencies, sampling_variance
 from baypass_core.model.parameters import COMMON
 from baypass_core.model.simulate import draw_pi
@@ -47,10 +47,10 @@ class Drift(NamedTuple):
         if self.skew:
             size = 1 / _fst(sd) - 1
             frequency += self.skew * (betaincinv(size * pi, size * (1 - pi), levels[0]) - frequency)
-        pooled = pool_sizes > 0
-        copies = binom.ppf(levels[1][:, pooled], pool_sizes[pooled], frequency[:, pooled].clip(0, 1))
-        frequency[:, pooled] = copies / pool_sizes[pooled]
-        first = binom.ppf(levels[2], depths, frequency.clip(0, 1))
+        chromosomes = np.full(depths.shape, pool_sizes, np.int64)
+        copies = binomial_quantiles(levels[1], chromosomes, frequency := frequency.clip(0, 1))
+        np.divide(copies, chromosomes, out=frequency, where=chromosomes > 0)
+        first = binomial_quantiles(levels[2], depths.astype(np.int64), frequency)
         return np.stack([first, depths - first], axis=2).astype(np.int32)
 
 

@@ -18,6 +18,7 @@ from baypass_core.errors import UserError
 from baypass_core.inference.latent_tables import log_stirling_rows
 from baypass_core.inference.packing import pack, unpack
 from baypass_core.kernels.arithmetic import exp, log_mean_ratio, log_ratio
+from baypass_core.kernels.binomial import binomial_quantiles
 from baypass_core.kernels.lanes import rows
 from baypass_core.kernels.random import streams, uniform
 
@@ -134,3 +135,13 @@ def test_cuda_without_a_device_is_a_clear_error():
         pytest.skip("this machine has a CUDA device")
     with pytest.raises(UserError, match="device: cuda"):
         scan(np.ones((1, 2, 2)), omega=np.eye(2), pi_prior=(1, 1), device="cuda")
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 60, 3_000, 1_000_000])
+def test_binomial_quantiles_against_scipy(size):
+    random = np.random.default_rng(size)
+    chances = np.r_[0, 1, 0.5, 1e-9, random.beta(0.2, 0.2, 396)].reshape(20, 20)
+    levels = stats.norm.cdf(random.uniform(-5, 5, chances.shape))
+    found = binomial_quantiles(levels, np.full(chances.shape, size), chances)
+    # Logarithms of factorials leave a million trials a relative error of 10⁻⁹ in each probability.
+    assert np.abs(found - stats.binom.ppf(levels, size, chances)).max() <= (size > 10**5)
