@@ -32,6 +32,9 @@ LATER_COLUMNS = tuple(
     for column in (kind.array, f"{name}_p", f"{name}_q")
 )
 LAST_COLUMNS = ("covariates_p", "covariates_q", "overall_p", "overall_q", "fst", "minor_copies")
+# The columns of covariates and contrasts have this many significant digits, as their stored arrays do.
+# Their p-values and Monte Carlo errors have one fewer.
+DIGITS = 4
 # The clines end the table.
 CLINE_COLUMNS = {
     "covariate_id": ("cline", "cline_p", "cline_q", "association_p", "association_q"),
@@ -53,12 +56,14 @@ def scan_table(scan: Store, snps: Any = slice(None)) -> pl.DataFrame:
     return places.drop("id").with_columns(**columns, **_named_columns(scan, CLINE_COLUMNS, snps))
 
 
-def _named_columns(scan: Store, wanted: Mapping[str, Sequence[str]], snps: Any) -> dict[str, NDArray]:
-    columns: dict[str, NDArray] = {}
+def _named_columns(scan: Store, wanted: Mapping[str, Sequence[str]], snps: Any) -> dict[str, pl.Series]:
+    columns: dict[str, pl.Series] = {}
     for label, statistics in wanted.items():
         arrays = scan.read(statistics, snps)
         for index, name in enumerate(scan[label][:] if arrays else ()):
-            columns |= {f"{statistic}.{name}": values[:, index] for statistic, values in arrays.items()}
+            for statistic, values in arrays.items():
+                digits = DIGITS - statistic.endswith(("_p", "_mcse"))
+                columns[f"{statistic}.{name}"] = pl.Series(values[:, index]).round_sig_figs(digits)
     return columns
 
 

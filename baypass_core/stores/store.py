@@ -23,6 +23,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from numcodecs import BitRound
 from numpy.typing import ArrayLike, NDArray
 from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import LocalStore
@@ -44,7 +45,11 @@ MIGRATIONS: dict[int, dict[str, Callable[[NDArray[Any]], NDArray[Any]]]] = {
 CHUNK_VALUES = 2**21
 MAX_CHUNK_SNPS = 2**16
 # Genome-wide steps take one covariate or contrast at a time, and should not have to decode all the others.
-CHUNK_COLUMNS = 8
+# So a chunk has only as many of them as fill this many values, up to the second number.
+FEW_VALUES, CHUNK_COLUMNS = 2**17, 8
+# Results for each SNP and population, covariate or contrast are nearly all of a store. They keep this many
+# bits after the point, or about four digits, which is more than their Monte Carlo errors leave.
+KEPT_BITS = 12
 
 
 class StoreError(UserError):
@@ -77,6 +82,8 @@ def _typed(name: str, values: ArrayLike) -> NDArray[Any]:
     typed = given.astype(ARRAYS[name].dtype, copy=False)
     if typed.dtype.kind == "i" and typed is not given and not np.array_equal(typed, given):
         raise StoreError(f"{name} holds a value that does not fit its type, {typed.dtype}")
+    if typed.dtype.kind == "f" and typed.ndim == 2 and is_per_snp(name):
+        return BitRound(KEPT_BITS).encode(typed).view(typed.dtype)
     return typed
 
 
@@ -144,7 +151,7 @@ class Writer:
         if is_per_snp(name):
             chunks[0] = min(chunks[0], chunk_snps(shape))
             if layout.dimensions[-1] in ("covariates", "contrasts"):
-                chunks[-1] = min(chunks[-1], CHUNK_COLUMNS)
+                chunks[-1] = min(chunks[-1], FEW_VALUES // chunks[0], CHUNK_COLUMNS)
         self._arrays[name] = self._group.create_array(
             name,
             shape=shape,
@@ -152,7 +159,7 @@ class Writer:
             dtype=str if layout.dtype == "str" else layout.dtype,
             dimension_names=layout.dimensions,
             attributes={"description": layout.meaning},
-            compressors=[BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+            compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
             # Other readers fill a lost chunk with this, and must not take it for data.
             fill_value={"i": -1, "f": np.nan, "s": ""}[layout.dtype[0]],
             chunk_key_encoding={"name": "default", "separator": "."},
