@@ -16,7 +16,7 @@ from scipy.stats import chi2
 from baypass_core import find_candidates
 from baypass_core.model.simulate import draw_counts
 from benchmarks.calibration import print_table
-from benchmarks.linked.scoring import NEAR, match
+from benchmarks.linked.scoring import group_into_loci, match
 
 CONTIGS, LENGTH, MORGANS, SNPS_PER_CONTIG = 10, 4_000_000, 1.0, 500
 FOUNDERS, POOL, READS, GENERATIONS = 600, 200, 80, 30
@@ -105,53 +105,44 @@ def cmh_p(counts: NDArray, replicates: int) -> NDArray[np.float64]:
     return chi2.sf(excess**2 / (variance + 1e-12), 1)
 
 
-def true_before(leads: pd.DataFrame, truth: pd.DataFrame, extra: int) -> int:
-    """The true loci among ranked leads, up to the first extra one beyond so many."""
-    true = match(leads, truth).true.to_numpy()
-    return int(true[np.cumsum(~true) <= extra].sum())
+def best_leads(places: pd.DataFrame, p: NDArray) -> pd.DataFrame:
+    """The leads among the thousand best SNPs, whether or not they pass."""
+    return group_into_loci(places, np.where(p <= np.sort(p)[1_000], 1e-9 * p, 1))
 
 
-def cmh_leads(places: pd.DataFrame, p: NDArray) -> pd.DataFrame:
-    """The best SNPs, each of which takes with it all those within NEAR."""
-    leads, free = [], np.ones(len(p), bool)
-    for snp in np.argsort(p)[:1_000]:
-        if free[snp]:
-            leads.append(snp)
-            free &= (places.contig != places.contig[snp]) | (
-                abs(places.position - places.position[snp]) > NEAR
-            )
-    return places.iloc[leads]
+def scores(design: Design, selected: bool, seed: int) -> list[tuple[int, int, int]]:
+    """For us and for CMH: the true and extra loci that pass, and the true ones ranked above all extra."""
+    counts, table, places, truth = simulated(design, selected, seed)
+    options = {"positions": places, "covariates": "stage", "replicates": "replicate", "threads": 1}
+    results, theirs = find_candidates(counts, table, **options), cmh_p(counts, design.replicates)
+    ours = np.ones(len(places))
+    ours[results.snps["row"] - 1] = results.snps["association_p.stage"]
+    lists = places.iloc[results.loci.filter("passes")["row"] - 1], group_into_loci(places, theirs)
+    found = []
+    for leads, p in zip(lists, (ours, theirs), strict=True):
+        true, ranked = (match(each, truth).true for each in (leads, best_leads(places, p)))
+        found.append((true.sum(), (~true).sum(), ranked.cummin().sum()))
+    return found
 
 
-def rows(seeds: int = 2) -> Iterator[list[str]]:
+def rows(seeds: int = 3) -> Iterator[list[str]]:
     yield [
         "Design",
         "Sites",
         "True / extra loci",
-        "CMH's true loci at as many extra",
-        "Loci without selection",
+        "CMH's",
+        "Ranked by us",
+        "By CMH",
+        "Without selection",
+        "CMH's",
     ]
     for number, design in enumerate(DESIGNS):
-        totals, neutral = np.zeros(3, int), []
+        totals = np.zeros((2, 2, 3), int)
         for seed, selected in np.ndindex(seeds, 2):
-            counts, table, places, truth = simulated(
-                design, bool(selected), 100 * number + 2 * seed + selected
-            )
-            options = {"positions": places, "covariates": "stage", "replicates": "replicate", "threads": 1}
-            loci = find_candidates(counts, table, **options).loci.filter("passes")["contig", "position"]
-            if not selected:
-                neutral.append(str(len(loci)))
-                continue
-            true = true_before(pd.DataFrame(loci.to_dict(as_series=False)), truth, len(loci))
-            theirs = true_before(cmh_leads(places, cmh_p(counts, design.replicates)), truth, len(loci) - true)
-            totals += true, len(loci) - true, theirs
-        yield [
-            str(design),
-            str(seeds * CONTIGS),
-            f"{totals[0]} / {totals[1]}",
-            str(totals[2]),
-            ", ".join(neutral),
-        ]
+            totals[selected] += scores(design, bool(selected), 1_000 + 100 * number + 2 * seed + selected)
+        neutral, found = totals
+        passing = (f"{true} / {extra}" for true, extra, _ in found)
+        yield [str(design), str(seeds * CONTIGS), *passing, *map(str, [*found[:, 2], *neutral[:, 1]])]
 
 
 if __name__ == "__main__":

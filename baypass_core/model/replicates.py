@@ -15,6 +15,9 @@ from scipy.linalg import helmert
 NONE, SHARED = -1, -2
 # At least this share of a slope's variance counts as drift, which keeps Ω positive definite.
 LEAST_DRIFT = 0.05
+# Replicates start from the same haplotypes, so neutral SNPs hitchhike alike in them. A correlation between
+# their slopes over the genome counts as that background up to this value, and beyond it as selection.
+MAX_PARALLEL = 0.1
 
 
 class Replicates(NamedTuple):
@@ -26,6 +29,11 @@ class Replicates(NamedTuple):
     def members(self) -> NDArray[np.bool_]:
         """(replicates, J), without the founders."""
         return self.labels == np.arange(self.labels.max() + 1)[:, None]
+
+    @property
+    def inflations(self) -> tuple[float, float]:
+        """The factors by which correlations of 0 and of MAX_PARALLEL raise the variance of the mean slope."""
+        return 1, 1 + (len(self.members) - 1) * MAX_PARALLEL
 
     def _deviations(self, present: NDArray[np.bool_]) -> NDArray[np.float64]:
         """(replicates, J, J): takes a replicate's values less the founders' mean or, without any, its own."""

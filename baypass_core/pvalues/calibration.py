@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from baypass_core.model.arrays import ArraySource
+from baypass_core.model.parameters import spread
 from baypass_core.pvalues.discoveries import SMALLEST_P, is_testable, simes
 from baypass_core.pvalues.statistics import KINDS, Statistic, statistics_in
 from baypass_core.pvalues.tail import NODES, Grid, Tail
@@ -20,6 +21,8 @@ LEVEL = 0.25
 BANDS = 5
 # λ is shrunk towards 1, and a band's towards the genome's, as by so many SNPs: a prior SD of 0.2 for ln λ.
 PRIOR_SNPS = 100
+# Of a larger genome so many SNPs are taken, evenly. They fix λ to within 1%.
+CONTROL_SNPS = 2**17
 
 
 class Control(NamedTuple):
@@ -102,27 +105,30 @@ def calibrate(
     null: ArraySource,
     weights: NDArray | None = None,
     patterns: int = 0,
-    replicated: bool = False,
+    limits: tuple[float, float] | None = None,
 ) -> Calibration:
     """Compare the scan with that of the null SNPs, one test at a time.
 
     weights: each real SNP's in genomic control, which without them is left out. patterns: their number.
-    replicated: covariates and contrasts get no genomic control, since most of the genome may follow them.
+    limits: of λ for covariates and contrasts, if most of the genome may truly follow them.
     """
     null_weights = null["null_weight"][:]
     used, testable = null_weights > 0, is_testable(observed)
     if not (used.any() and testable.any()):
         return Calibration(Grid(np.zeros(2), np.ones(2)), len(used), dict.fromkeys(statistics_in(observed)))
     grid = Grid.over(null["sample_maf"][:][used], null["effective_depth"][:][used])
-    places, null_places = _places(grid, observed)[:, testable], _places(grid, null)[:, used]
+    snps = np.flatnonzero(testable)[spread(testable.sum(), CONTROL_SNPS)]
+    places, null_places = _places(grid, observed)[:, snps], _places(grid, null)[:, used]
     freedoms = {"xtx": observed["standardised"].shape[1] - 1, "pattern": max(patterns, 1)}
     tests: dict[Statistic, tuple[Tail, Control] | None] = {}
     for test in statistics_in(observed):
         tail = Tail.fit(test.evidence(null)[used], null_places, null_weights[used])
         control = Control(freedoms.get(test.kind, 1), np.ones(BANDS))
-        if weights is not None and not (replicated and test.is_named):
-            log_p = tail.log_p(test.evidence(observed)[testable], places)
-            control = Control.fit(log_p, places[0], weights[testable], control.freedom)
+        if weights is not None:
+            log_p = tail.log_p(test.evidence(observed)[snps], places)
+            control = Control.fit(log_p, places[0], weights[snps], control.freedom)
+        if limits and test.is_named:
+            control = control._replace(inflations=control.inflations.clip(*limits))
         tests[test] = tail, control
     return Calibration(grid, len(used), tests)
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from baypass_core.model.replicates import Replicates
 from baypass_core.pvalues.calibration import calibrate
 from baypass_core.pvalues.discoveries import QValues, simes
 from baypass_core.pvalues.tail import Tail
@@ -279,3 +280,18 @@ def test_the_tail_is_honest_a_thousand_times_beyond_a_plain_null(freedom):
         log_p = weighted_tail(law, rng, 1_000, factors).log_p(grid, np.full((2, len(grid)), 5.0))
         thresholds.append(np.interp(np.log(1e6), -log_p, grid))
     assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
+
+
+@pytest.mark.parametrize(("variance", "expected"), [(0.7, 1), (1.15, 1.15), (3, 1.4)])
+def test_with_replicates_genomic_control_stays_within_its_limits(variance, expected):
+    rng, snps = np.random.default_rng(1), 40_000
+
+    def scanned(variance):
+        arrays = {name: np.full(snps, 20.0) for name in ("minor_copies", "effective_depth", "null_weight")}
+        arrays |= {"sample_maf": rng.uniform(0.3, 0.5, snps), "standardised": np.zeros((snps, 5))}
+        return arrays | {"cline": rng.normal(0, np.sqrt(variance), (snps, 1))}
+
+    limits = Replicates(np.arange(5)).inflations
+    found = calibrate(scanned(variance), scanned(1), np.ones(snps), limits=limits).summary()["inflation"]
+    # The upper quartiles of a band's real and null SNPs each have an error of about 2%.
+    assert found == pytest.approx([expected], rel=0.1 if expected == variance else 1e-9)

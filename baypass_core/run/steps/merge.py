@@ -7,6 +7,7 @@ from baypass_core.findings.fst import pairwise_differences, pairwise_fst, snp_fs
 from baypass_core.inference.scaled import genome_scale, scaled
 from baypass_core.model.arrays import Arrays
 from baypass_core.model.parameters import slices
+from baypass_core.model.replicates import Replicates
 from baypass_core.pvalues.calibration import Calibration, calibrate
 from baypass_core.pvalues.discoveries import QValues, is_testable
 from baypass_core.pvalues.statistics import NEEDED
@@ -49,13 +50,15 @@ def _write_scan(writer: Writer, task: Task, observed: Store, null: Store, meter:
     numbers = fitted["variant_group"][:] if "variant_group" in fitted else group_numbers(observed)
     null_numbers = group_numbers(null)
     weights, patterns = fitted["linkage_weight"][:], len(fitted["patterns"]) if "patterns" in fitted else 0
+    labels = settings["replicates"]
+    limits = Replicates(np.array(labels)).inflations if labels else None
     calibrations = [
         calibrate(
             Subset(observed, np.flatnonzero(numbers == number)),
             Subset(null, np.flatnonzero(null_numbers == number)),
             weights[numbers == number] if settings["rescale_null"] else None,
             patterns,
-            bool(settings["replicates"]),
+            limits,
         )
         for number in range(numbers.max() + 1)
     ]
