@@ -17,7 +17,7 @@ from baypass_core.errors import ConvergenceError, InputError
 from baypass_core.first_pass.chain import ADAPTING_SWEEPS, CHAINS, Chain, Priors, Stretch
 from baypass_core.first_pass.hyperparameters import Moments
 from baypass_core.first_pass.linkage import measure_linkage
-from baypass_core.first_pass.patterns import completed_frequencies, draw_neutral, learn_patterns
+from baypass_core.first_pass.patterns import MOST_SHARE, completed_frequencies, draw_neutral, learn_patterns
 from baypass_core.inference.observations import Observations, observe
 from baypass_core.inference.packing import unpack
 from baypass_core.inference.posterior import Stream
@@ -143,13 +143,11 @@ def _neutral_part(
     # Linkage is everywhere, so only SNPs with less weight than is usual among independent ones are thinned.
     weights = np.minimum(weights * weights.sum() / (weights @ weights), 1)
     found = learn_patterns(frequencies, segments, weights)
-    if found is None:
-        return data.take(draw_neutral(1 - weights, random)), {}
-    return data.take(draw_neutral(1 - weights * (1 - found.membership), random)), {
-        "patterns": found.directions,
-        "held_out_patterns": found.held_out,
-        "selected_probability": found.membership,
-    }
+    arrays = {} if found is None else {"selected_probability": found.membership}
+    if found is not None and found.share < MOST_SHARE:
+        arrays |= {"patterns": found.directions, "held_out_patterns": found.held_out}
+        weights = weights * (1 - found.membership)
+    return data.take(draw_neutral(1 - weights, random)), arrays
 
 
 def _stretches(

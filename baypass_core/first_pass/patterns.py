@@ -23,6 +23,8 @@ LEAST_SNPS, MOST_PATTERNS = 10 * SEGMENTS, 8
 STANDARD_ERRORS = 3
 # Of the variances along the strongest pattern. Neutral drift in structured populations gives up to about 5.
 LEAST_RATIO = 6
+# The neutral SNPs are by definition the larger part, so a pattern with a larger share is not used.
+MOST_SHARE = 0.5
 
 
 class Patterns(NamedTuple):
@@ -31,6 +33,7 @@ class Patterns(NamedTuple):
     directions: NDArray[np.float64]  # (patterns, J), from all segments
     held_out: NDArray[np.float64]  # (segments, patterns, J), each without that segment and its neighbours
     membership: NDArray[np.float64]  # each SNP's probability that it is not neutral
+    share: float  # of the common SNPs that follow them
 
 
 def completed_frequencies(
@@ -70,7 +73,8 @@ def learn_patterns(
 
     mixture, held_out = found
     membership = _membership(mixture.log_odds(everything), bands, mixture.share)
-    return Patterns(directions(mixture), np.array([directions(each) for each in held_out]), membership)
+    each_without = np.array([directions(each) for each in held_out])
+    return Patterns(directions(mixture), each_without, membership, mixture.share)
 
 
 def _best_mixture(sample: Sample, segments: NDArray[np.intp]) -> tuple[Mixture, list[Mixture]] | None:
@@ -89,8 +93,8 @@ def _best_mixture(sample: Sample, segments: NDArray[np.intp]) -> tuple[Mixture, 
         if bound <= highest:
             break
         highest = bound
-        # The neutral part is by definition the larger one.
-        if bound > 0 and mixture.share < 0.5 and max(mixture.along[1] / mixture.along[0]) > LEAST_RATIO:
+        is_usable = mixture.share < MOST_SHARE or best is None
+        if bound > 0 and is_usable and max(mixture.along[1] / mixture.along[0]) > LEAST_RATIO:
             best = mixture, held_out
     return best
 

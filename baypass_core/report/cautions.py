@@ -12,6 +12,7 @@ from baypass_core.findings.findings import Findings, Outcome
 from baypass_core.inputs.blocks import dropping_cautions, tally_in_words
 from baypass_core.inputs.study import Study
 from baypass_core.model.parameters import MAX_RHAT, MIN_ESS, TOTAL_DRIFT
+from baypass_core.model.replicates import MAX_PARALLEL
 from baypass_core.names import listing
 from baypass_core.pvalues.discoveries import LEAST_COPIES
 from baypass_core.stores.groups import group_numbers, groups_of
@@ -25,8 +26,6 @@ BORDERLINE_BF, MAX_BF_ERROR = (5, 30), 1.5
 MAX_INFLATION, MAX_DRIFT_ERROR = 2.0, 0.5
 MAX_SHARE_BELOW_PERCENT = 0.05
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
-# A correlation between replicates that would more than double the variance of the mean of twelve.
-MAX_PARALLEL = 0.1
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
 
 
@@ -182,17 +181,23 @@ def filtering(counts: Store, study: Study) -> Check:
     return Check("Filtering", " ".join(sentences), " ".join(filter(None, cautions)))
 
 
-def small_panel(snps: int, has_omega: bool, rescale_null: bool) -> Iterator[Check]:
-    """A check only if it fails: Ω or the null is fitted to few SNPs, which may be a panel of candidates."""
-    finding, remedies = f"Only {snps:,} SNPs were scanned, and most of them are taken to be neutral.", []
+def candidate_panel(snps: int, most_stand_out: bool, has_omega: bool, rescale_null: bool) -> Iterator[Check]:
+    """A check only if it fails: Ω or the null is fitted to what may be a panel of candidates.
+
+    most_stand_out: the first pass found that most SNPs follow a pattern which the others do not.
+    """
+    topic, remedies = "Small panel" if snps < FEW_SNPS else "Panel of candidates", []
+    finding = "Most common SNPs vary far more than the rest in one direction among the populations."
+    if snps < FEW_SNPS:
+        finding = f"Only {snps:,} SNPs were scanned, and most of them are taken to be neutral."
+        finding += "" if has_omega else " Ω is rough when it comes from so few."
     if not has_omega:
-        finding += " Ω is rough when it comes from so few."
         remedies.append("scan a file of neutral SNPs first, give its omega.tsv as omega")
     if rescale_null:
         remedies.append("set rescale_null: false")
-    if snps < FEW_SNPS and remedies:
+    if (snps < FEW_SNPS or most_stand_out) and remedies:
         danger = "If many of them were chosen as candidates, they pass for drift and are missed."
-        yield Check("Small panel", finding, f"{danger} In that case {', and '.join(remedies)}.")
+        yield Check(topic, finding, f"{danger} In that case {', and '.join(remedies)}.")
 
 
 def design(findings: Findings) -> Check:
@@ -227,12 +232,13 @@ def all_checks(findings: Findings) -> list[Check]:
     scan, fitted, outcomes = findings.scan, findings.fitted, findings.outcomes
     study, config = findings.study, findings.config
     scale = float(fitted["null_drift"][1]) if config.rescale_null else 1.0
+    most_stand_out = "selected_probability" in fitted and "patterns" not in fitted and not study.replicates
     checks = [
         convergence(fitted),
         monte_carlo_error(scan),
         calibration(scan, outcomes, scale, findings.tested),
         filtering(findings.counts, study),
-        *small_panel(scan.snps, bool(config.omega), config.rescale_null),
+        *candidate_panel(scan.snps, most_stand_out, bool(config.omega), config.rescale_null),
         *contig_groups(scan),
         *degenerate_populations(fitted, study.populations),
     ]

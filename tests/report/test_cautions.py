@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from baypass_core import find_candidates, simulate
 from baypass_core.findings import structure
 from baypass_core.findings.findings import Outcome
 from baypass_core.pvalues.statistics import statistics_in
@@ -64,9 +65,19 @@ def test_a_fault_raises_its_own_caution(raised, fault, topics):
 
 
 def test_a_small_panel_is_advised_only_what_is_left_to_do():
-    [check] = cautions.small_panel(999, has_omega=True, rescale_null=True)
+    [check] = cautions.candidate_panel(999, False, has_omega=True, rescale_null=True)
     assert check.caution.endswith("In that case set rescale_null: false.") and "Ω" not in check.finding
-    assert not list(cautions.small_panel(1_000, has_omega=False, rescale_null=True))
+    assert not list(cautions.candidate_panel(1_000, False, has_omega=False, rescale_null=True))
+
+
+@pytest.mark.parametrize("share", [0, 0.1, 0.6])
+def test_a_panel_in_which_most_snps_are_selected_gets_a_caution(share):
+    rng, omega = np.random.default_rng(1), 0.03 * np.eye(12) + 0.03 * np.kron(np.eye(3), np.ones((4, 4)))
+    beta = rng.normal(0, 0.15, (2_000, 1)) * (rng.random((2_000, 1)) < share)
+    model = {"omega": omega, "pi_prior": (2, 2), "covariates": rng.normal(size=(1, 12))}
+    results = find_candidates(simulate(2_000, **model, beta=beta).counts, null_snps=5_000, threads=1)
+    assert any(caution.startswith("Panel of candidates") for caution in results.cautions) == (share > 0.5)
+    assert (len(results.candidates) > 20) == (share == 0.1)
 
 
 def confounding_caution(undetected=("rain", "heat"), omega=None, rescale_null=True, **variables):
