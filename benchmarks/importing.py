@@ -21,7 +21,7 @@ import numpy as np
 
 from baypass_core.config.inputs import InputSettings
 from baypass_core.inputs.formats.plink import MAGIC
-from baypass_core.inputs.importing import finalise, import_part
+from baypass_core.inputs.importing import finalise, import_part, shares_of
 from baypass_core.inputs.study import Study, read_study
 
 POPULATIONS = 20
@@ -149,10 +149,10 @@ def write_case(case: str, lines: int, folder: Path) -> dict[str, Any]:
 def import_all(settings: InputSettings, study: Study, path: Path) -> None:
     """The workflow's import jobs, one after another in this process."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        parts = [Path(folder, f"{index}.zarr") for index in range(len(study.sources))]
-        for index, part in enumerate(parts):
-            import_part(settings, study, index, part)
-        finalise(settings, study, parts, path)
+        parts = {share: Path(folder, f"{number}.zarr") for number, share in enumerate(shares_of(study))}
+        for share, part in parts.items():
+            import_part(settings, study, share, part)
+        finalise(settings, study, list(parts.values()), path)
 
 
 def whole_import(given: dict[str, Any], folder: Path) -> tuple[float, float]:

@@ -1,20 +1,22 @@
 """From genotype files to counts.zarr, streamed.
 
-Each file is imported into a part by a job of its own, which drops what needs no genome-wide knowledge.
-`finalise` then works out the depth limits, applies the remaining filters and joins the parts.
+Each file, or each region of a large VCF, is imported into a part by a job of its own, which drops what needs
+no genome-wide knowledge. `finalise` then works out the depth limits, applies the remaining filters and
+joins the parts.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.config.inputs import InputSettings, Quantile
 from baypass_core.errors import InputError
+from baypass_core.files import drafted
 from baypass_core.inputs.blocks import Block, Reason, Source, dropping_cautions, tally_in_words
 from baypass_core.inputs.filters import paralogues, repeats
 from baypass_core.inputs.filters.regions import PlaceFilter
@@ -25,7 +27,8 @@ from baypass_core.inputs.filters.rules import (
     reduce_to_two_alleles,
     site_depths,
 )
-from baypass_core.inputs.formats.registry import LIKE_VCF, PLINK, SYNC
+from baypass_core.inputs.formats import vcf_regions
+from baypass_core.inputs.formats.registry import LIKE_VCF, PLINK, SYNC, VCF
 from baypass_core.inputs.parts import Parts, write_part
 from baypass_core.inputs.study import Study
 from baypass_core.model.arrays import UNPLACED, Arrays
@@ -62,13 +65,15 @@ def import_identity(settings: InputSettings, study: Study) -> dict[str, Any]:
     }
 
 
-def filtered_blocks(settings: InputSettings, study: Study, index: int) -> Iterator[Block]:
-    """One file's blocks with two alleles a site, and with the reasons that a site alone can give."""
+def filtered_blocks(
+    settings: InputSettings, study: Study, index: int, region: Path | None = None
+) -> Iterator[Block]:
+    """The blocks of a file or of its `region`, with two alleles a site and each site's own reasons."""
     source = study.sources[index]
     places = PlaceFilter(settings.filters)
     is_pileup = any(other.header.is_pileup for other in study.sources)
     third_rate = AlleleRules.of(settings.filters, is_pileup=True).error_rate
-    for block in _read_blocks(study, source):
+    for block in _read_blocks(study, source, region):
         _check_counts(block, source)
         is_pileup |= block.is_pileup
         # Frequencies are judged last, as they change when shallow populations are set to missing.
@@ -84,16 +89,19 @@ def filtered_blocks(settings: InputSettings, study: Study, index: int) -> Iterat
         yield block
 
 
-def _read_blocks(study: Study, source: Source) -> Iterator[Block]:
-    """The reader's blocks; without positions if the first shows that those are not places on a genome."""
+def _read_blocks(study: Study, source: Source, region: Path | None) -> Iterator[Block]:
+    """The reader's blocks; without positions if the file's first shows that those are not on a genome."""
     blocks = study.format.read_blocks(source)
     if (first := next(blocks, None)) is None:
         return
-    if not source.positions and repeats.are_within_tags(first):
-        blocks = study.format.read_blocks(replace(source, is_unplaced=True))
-        first = next(blocks)
-        first.note = f"{first.note} {repeats.WITHIN_TAGS}".strip()
-    yield from chain([first], blocks)
+    is_unplaced = not source.positions and repeats.are_within_tags(first)
+    if is_unplaced or region:
+        blocks = study.format.read_blocks(
+            replace(source, path=region or source.path, is_unplaced=is_unplaced)
+        )
+    for block in blocks if is_unplaced or region else chain([first], blocks):
+        block.note = f"{block.note} {repeats.WITHIN_TAGS * is_unplaced}".strip()
+        yield block
 
 
 def _check_counts(block: Block, source: Source) -> None:
@@ -107,9 +115,35 @@ def _check_counts(block: Block, source: Source) -> None:
         raise InputError(f"{cause}: the limit is {MAX_COUNT:,}", source.path)
 
 
-def import_part(settings: InputSettings, study: Study, index: int, part: Path) -> None:
-    """Import genotype file number `index` into the store `part`."""
-    write_part(filtered_blocks(settings, study, index), study.sources[index], part)
+class Share(NamedTuple):
+    """What one part is made from: of the genotype file number `file`, one of so many regions."""
+
+    file: int
+    region: int = 0
+    regions: int = 1
+
+
+def shares_of(study: Study) -> list[Share]:
+    """Those of all parts, in the order of the input."""
+    counts = [vcf_regions.count_regions(source) if study.format is VCF else 1 for source in study.sources]
+    return [Share(file, region, count) for file, count in enumerate(counts) for region in range(count)]
+
+
+def import_part(settings: InputSettings, study: Study, share: Share, part: Path) -> None:
+    """Import a share of the genotypes into the store `part`."""
+    source = study.sources[share.file]
+    if share.regions == 1:
+        write_part(filtered_blocks(settings, study, share.file), source, part)
+        return None
+    # Counting the lines before a region is slow, so only a second try does, to tell the line of a fault.
+    for keeps_line_numbers in (False, True):
+        with drafted(part) as region:
+            vcf_regions.write_region(source.path, share.region, share.regions, region, keeps_line_numbers)
+            try:
+                return write_part(filtered_blocks(settings, study, share.file, region), source, part)
+            except InputError as error:
+                fault = InputError(str(error).replace(str(region), str(source.path)))
+    raise fault
 
 
 def _depth_limits(
@@ -148,7 +182,7 @@ def finalise(
     path: Path,
     attrs: Mapping[str, Any] | None = None,
 ) -> None:
-    """Join the parts, one per genotype file and in their order, into the store at `path`."""
+    """Join the parts, one for each of `shares_of`, into the store at `path`."""
     opened = Parts(parts)
     contigs, tally = opened.contigs, opened.tally.copy()
     if not tally.any():
@@ -219,12 +253,14 @@ def _notes(parts: Parts) -> str:
 
 def _first_fault(parts: Parts, study: Study) -> str:
     """What is wrong with the first malformed record. Refuses a file in which such records prevail."""
-    for part, source in zip(parts.stores, study.sources, strict=True):
-        malformed, kept = (part.attrs["tally"][reason] for reason in (Reason.MALFORMED, Reason.KEPT))
-        if malformed > max(kept, FEW_RECORDS) or (malformed and not parts.tally[Reason.KEPT]):
-            cause = f"{part.attrs['fault']}; {malformed:,} of its records cannot be used, and {kept:,} can"
-            raise InputError(cause, source.path)
-    return next(filter(None, (part.attrs["fault"] for part in parts.stores)), "")
+    files = [study.sources[share.file].path for share in shares_of(study)]
+    faults = [(path, part.attrs["fault"]) for path, part in zip(files, parts.stores, strict=True)]
+    tallies = np.array([part.attrs["tally"] for part in parts.stores])[:, [Reason.MALFORMED, Reason.KEPT]]
+    for path, fault in (faults := [(path, fault) for path, fault in faults if fault]):
+        malformed, kept = [file == path for file in files] @ tallies
+        if malformed > max(kept, FEW_RECORDS) or not parts.tally[Reason.KEPT]:
+            raise InputError(f"{fault}; {malformed:,} of its records cannot be used, and {kept:,} can", path)
+    return faults[0][1] if faults else ""
 
 
 def _check_result(

@@ -80,6 +80,11 @@ class Folder:
     def split_path(self) -> Path:
         return self.work / "split.json"
 
+    @property
+    def seconds_path(self) -> Path:
+        """A line with the CPU time of each job that this run has finished."""
+        return self.work / "seconds.txt"
+
     def log_path(self, name: str) -> Path:
         return self.root / "logs" / f"{name}.log"
 

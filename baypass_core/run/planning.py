@@ -13,7 +13,7 @@ import numpy as np
 
 from baypass_core.config.run import Config
 from baypass_core.inputs.checking import checked_study
-from baypass_core.inputs.importing import input_files
+from baypass_core.inputs.importing import input_files, shares_of
 from baypass_core.inputs.study import Study
 from baypass_core.names import listing
 from baypass_core.run import sizing
@@ -54,8 +54,8 @@ def plan(config: Config, *, dry: bool = False, local: bool = True) -> dict[str, 
         with suppress(StoreError):  # Damage is mended, but a format that a later version wrote is refused.
             Store(store)
     damaged = {name: entry.damaged() for name, entry in entries.items()}
-    parts, work = part_names(recipes["import_genotypes"]), _workload(config, study)
-    sizes = dict(zip(map(folder.part_path, parts), work.file_bytes, strict=True))
+    parts, work = part_names(recipes["import_genotypes"], shares_of(study)), _workload(config, study)
+    sizes = dict(zip(map(folder.part_path, parts), work.part_bytes, strict=True))
     planned = {
         # Snakemake takes a file for unchanged if its content is.
         "time": time.time(),
@@ -75,6 +75,7 @@ def plan(config: Config, *, dry: bool = False, local: bool = True) -> dict[str, 
         if read_json(folder.split_path).get("fingerprint") != fingerprint(recipes["merge"]):
             folder.split_path.unlink(missing_ok=True)
         write_json(folder.plan_path, planned)
+        folder.seconds_path.write_text("")
     return planned
 
 
@@ -110,7 +111,8 @@ def _protect(
         found = [file for output in outputs.get(name, ()) for file in files_in(folder.root / output)]
         names = [str(file.relative_to(folder.root)) for file in found]
         entry.check_replaceable([*names, *entry.files] if name in outputs else ())
-    for path in () if is_ours else (folder.plan_path, folder.split_path, *map(folder.log_path, entries)):
+    own = folder.plan_path, folder.split_path, folder.seconds_path
+    for path in () if is_ours else (*own, *map(folder.log_path, entries)):
         if path.exists():
             raise in_the_way(path, is_input=False)
 
@@ -130,6 +132,7 @@ def _introduction(study: Study) -> Iterator[str]:
 
 def _workload(config: Config, study: Study) -> sizing.Workload:
     individuals = max(len(columns) for columns in study.sources[0].members)
+    sizes = [sum(file.stat().st_size for file in files_in(path)) for path in config.genotypes]
     return sizing.Workload(
         populations=len(study.populations),
         covariates=len(study.covariates),
@@ -140,5 +143,5 @@ def _workload(config: Config, study: Study) -> sizing.Workload:
         paper=config.sampler == "paper",
         gpu=config.device == "cuda",
         fit_snps=config.fit_snps.count,
-        file_bytes=[sum(file.stat().st_size for file in files_in(path)) for path in config.genotypes],
+        part_bytes=[sizes[share.file] // share.regions for share in shares_of(study)],
     )

@@ -87,8 +87,8 @@ class Meter:
         self._update(note=text)
 
     @contextmanager
-    def following(self, file: Path) -> Iterator[None]:
-        """Count the bytes of a file as they are read, by whichever library. Only Linux tells them."""
+    def following(self, file: Path, size: int) -> Iterator[None]:
+        """Count `size` bytes of a file as they are read, by whichever library. Only Linux tells them."""
         process, path, stop = psutil.Process(), str(file.resolve()), threading.Event()
 
         def follow() -> None:
@@ -96,7 +96,7 @@ class Meter:
                 with suppress(psutil.Error):
                     opened = [one for reader in (process, *process.children()) for one in reader.open_files()]
                     places = [getattr(one, "position", 0) for one in opened if one.path == path]
-                    self._update(done=max([self._reading.done, *places]))
+                    self._update(done=min(max([self._reading.done, *places]), size))
 
         with ThreadPoolExecutor(1) as pool:
             pool.submit(follow)
@@ -104,7 +104,7 @@ class Meter:
                 yield
             finally:
                 stop.set()
-        self._update(done=file.stat().st_size)
+        self._update(done=size)
 
     def __enter__(self) -> "Meter":
         return self

@@ -6,7 +6,7 @@ from typing import Any
 
 from baypass_core import __version__
 from baypass_core.config.run import EXECUTION_KEYS, Config
-from baypass_core.inputs.importing import import_identity, input_files
+from baypass_core.inputs.importing import Share, import_identity, input_files
 from baypass_core.inputs.study import Study
 from baypass_core.names import listing
 from baypass_core.run.outdir import Recipe, fingerprint
@@ -72,14 +72,14 @@ def recipes_of(settings: Mapping[str, Any]) -> dict[str, Recipe]:
     return recipes
 
 
-def part_names(recipe: Recipe) -> list[str]:
-    """A fingerprint for each genotype file's import, which the other files have no part in."""
+def part_names(recipe: Recipe, shares: Iterable[Share]) -> list[str]:
+    """A fingerprint for the import of each share of a file, which the other files have no part in."""
     settings = recipe["settings"] | {"positions": None}
-    files = enumerate(zip(settings["genotypes"], settings["samples"], strict=True))
-    return [
-        fingerprint([index, recipe | {"settings": settings | {"genotypes": file, "samples": columns}}])
-        for index, (file, columns) in files
+    files = zip(settings["genotypes"], settings["samples"], strict=True)
+    own = [
+        recipe | {"settings": settings | {"genotypes": file, "samples": columns}} for file, columns in files
     ]
+    return [fingerprint([share, own[share.file]]) for share in shares]
 
 
 def difference(old: Recipe, new: Recipe) -> str:

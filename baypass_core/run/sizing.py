@@ -1,7 +1,7 @@
 """How large to make chunks, and what to ask a scheduler for.
 
-The constants come from benchmarks/scale.py. Requests leave room for a slower node, and the workflow doubles
-them on each retry.
+The constants come from benchmarks/whole_runs.py. Requests leave room for a slower node, and the workflow
+doubles them on each retry.
 """
 
 import math
@@ -18,7 +18,7 @@ MAX_CHUNKS = 10_000
 MAX_THREADS = 8
 FIT_THREADS = 4
 # What a SNP costs in the first pass, with its several long chains, beside its one chain in the scan.
-FIT_CHAINS_WORTH = 100
+FIT_CHAINS_WORTH = 300
 # A GPU's jobs are bound by the data that they move, and the machine that plans them may have none to time.
 GPU_CELLS_PER_SECOND = 1e6
 # Each of the threads that feed a GPU prepares and reads a large batch.
@@ -64,7 +64,7 @@ class Workload(NamedTuple):
     paper: bool = False
     gpu: bool = False
     fit_snps: int = 0
-    file_bytes: Sequence[int] = (0,)
+    part_bytes: Sequence[int] = (0,)
     # Known once the import is done, and once the SNPs are divided: the CPU time of the longest chunk.
     snps: int = 0
     chunk_seconds: float = 0
@@ -77,8 +77,8 @@ class Workload(NamedTuple):
 
     @property
     def chain_seconds(self) -> float:
-        """Ample CPU time for one SNP's chain. Products with Ω grow with the square of the populations."""
-        return 8e-6 * (1 + self.populations / 200) * self.populations * self.effort
+        """CPU time for one SNP's chain. Products with Ω grow with the square of the populations."""
+        return 2.5e-6 * (1 + self.populations / 200) * self.populations * self.effort
 
     @property
     def tests(self) -> int:
@@ -87,7 +87,7 @@ class Workload(NamedTuple):
     @property
     def streaming_seconds(self) -> float:
         """CPU time to read and write all results once."""
-        return self.snps * (1 + self.further_models) * (4 * self.populations + 12 * self.tests) * 1e-7
+        return self.snps * (1 + self.further_models) * (self.populations + 4 * self.tests) * 1e-7
 
 
 def null_snps(snps: int, populations: int) -> int:
@@ -102,11 +102,11 @@ def chunk_size(snps: int, seconds_each: float) -> int:
 
 
 def import_genotypes(work: Workload) -> Need:
-    return Need(max(work.file_bytes) / 2e6, 1000)
+    return Need(max(work.part_bytes) / 2e6, 1000)
 
 
 def counts(work: Workload) -> Need:
-    return Need(sum(work.file_bytes) / 8e6, 1000)
+    return Need(sum(work.part_bytes) / 8e6, 1000)
 
 
 def fit(work: Workload) -> Need:
@@ -119,7 +119,7 @@ def fit(work: Workload) -> Need:
 
 
 def joint_inclusion(work: Workload) -> Need:
-    return fit(work)._replace(seconds=work.fit_snps * work.chain_seconds * 15 * work.covariates)
+    return fit(work)._replace(seconds=work.fit_snps * work.chain_seconds * 50 * work.covariates)
 
 
 def chunk(work: Workload) -> Need:
@@ -130,12 +130,12 @@ def chunk(work: Workload) -> Need:
 
 
 def merge(work: Workload) -> Need:
-    return Need(work.streaming_seconds + work.snps * work.tests * 3e-6, 500 + work.snps * 2e-4)
+    return Need(work.streaming_seconds + work.snps * work.tests * 1e-6, 500 + work.snps * 2e-4)
 
 
 def tables(work: Workload) -> Need:
-    return Need(3 * work.streaming_seconds, 500)
+    return Need(2 * work.streaming_seconds, 500)
 
 
 def findings(work: Workload) -> Need:
-    return Need(work.tests * (5 + work.snps * 3e-6), 500 + work.snps * 3e-4)
+    return Need(3 + work.tests * (0.3 + work.snps * 1e-6), 500 + work.snps * 3e-4)

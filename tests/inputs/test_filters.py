@@ -10,7 +10,7 @@ from baypass_core.config.inputs import FitSnps, InputSettings
 from baypass_core.errors import InputError
 from baypass_core.first_pass.fit_snps import choose_fit_snps
 from baypass_core.inputs.filters.rules import AlleleRules, is_error, keeps_alleles
-from baypass_core.inputs.importing import finalise, import_part
+from baypass_core.inputs.importing import Share, finalise, import_part
 from baypass_core.inputs.study import read_study
 from baypass_core.stores.store import Store, StoreError
 from tests.inputs.files import counts_text, lines
@@ -170,7 +170,7 @@ def test_a_copied_part_equals_one_that_is_written_again(folder):
 def test_a_damaged_part_is_noticed(folder, placed):
     settings, part = InputSettings(**placed), folder.path / "part"
     study = read_study(settings)
-    import_part(settings, study, 0, part)
+    import_part(settings, study, Share(0), part)
     chunk = part / "call_AD" / "c.0.0.0"
     chunk.write_bytes(chunk.read_bytes()[:-9] + b"123456789")
     with pytest.raises(StoreError, match="damaged"):

@@ -8,7 +8,7 @@ import pytest
 from baypass_core.config.reading import parse_config
 from baypass_core.errors import InputError
 from baypass_core.inputs.checking import checked_study
-from baypass_core.inputs.importing import finalise, import_part
+from baypass_core.inputs.importing import Share, finalise, import_part
 from baypass_core.stores.store import Store
 
 SAMPLES, SITES = 12, 20
@@ -43,7 +43,7 @@ def imported(**settings):
     usual = {"genotypes": "calls.vcf", "samples": "samples.tsv", "contig_groups": GROUPS}
     config = parse_config(usual | settings)
     study = checked_study(config)
-    import_part(config, study, 0, Path("part.zarr"))
+    import_part(config, study, Share(0), Path("part.zarr"))
     finalise(config, study, [Path("part.zarr")], Path("counts.zarr"))
     return Store("counts.zarr"), study
 

@@ -17,6 +17,7 @@ from tests.run.slurm import wait_for
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(unscanned):
+    studies.configure(unscanned, null_snps=300_000)  # so that the scan outlasts a few readings
     ours, theirs = pty.openpty()
     command = [*studies.COMMAND, "run", "config.yaml", "results/scan.zarr", "--cores", "1"]
     shown = b""
@@ -78,7 +79,7 @@ def test_the_import_is_followed_by_the_place_in_its_file(tmp_path, monkeypatch):
     monkeypatch.setattr(Meter, "log", tmp_path / "import.log")
     path = tmp_path / "genotypes"
     path.write_bytes(bytes(1000))
-    with Meter("Importing", 1000) as meter, meter.following(path), path.open("rb", buffering=0) as file:
+    with Meter("Importing", 1000) as meter, meter.following(path, 1000), path.open("rb", buffering=0) as file:
         file.read(250)
         wait_for(lambda: Reading.beside(Meter.log).done == 250, 30)
     assert Reading.beside(Meter.log).done == 1000

@@ -1,4 +1,4 @@
-"""Reading and filtering one file of genotypes into a part, which `counts` joins to the others."""
+"""Importing one file of genotypes, or a region of it, into a part, which `counts` joins to the others."""
 
 from baypass_core.config.run import Config
 from baypass_core.errors import InputError
@@ -14,11 +14,11 @@ def run(task: Task, part: str) -> None:
     config = Config.model_validate(task.plan["config"])
     if part not in task.plan["parts"]:
         raise InputError("a later run with other settings has taken it over", task.folder.root)
-    index, path = task.plan["parts"].index(part), task.folder.part_path(part)
-    meter = Meter("Importing", task.plan["bytes_to_import"], task.plan["workload"]["file_bytes"][index])
-    with meter, meter.following(config.genotypes[index]), published(path) as draft:
-        study = read_study(config)
-        importing.import_part(config, study, index, draft)
-        for file in [*importing.input_files(config, study, index), *config.populations, config.samples]:
+    index, path, study = task.plan["parts"].index(part), task.folder.part_path(part), read_study(config)
+    share, size = importing.shares_of(study)[index], task.plan["workload"]["part_bytes"][index]
+    meter = Meter("Importing", task.plan["bytes_to_import"], size)
+    with meter, meter.following(config.genotypes[share.file], size), published(path) as draft:
+        importing.import_part(config, study, share, draft)
+        for file in [*importing.input_files(config, study, share.file), *config.populations, config.samples]:
             if file and stamp(file) != task.plan["inputs"][str(file)]["stamp"]:
                 raise InputError("the file changed during the run; run again", file)
