@@ -21,6 +21,8 @@ contrasts: [habitat]
 # filters: {min_maf: 0.05}
 # annotation: example/genes.gff3   # names the gene nearest to each candidate
 # contig_groups: {X: [chrX]}       # gives a sex chromosome its own Ω
+# all_figures: true                # PDFs for a paper, and a figure of each leading locus
+# baypass_files: summaries         # the results in BayPass's layouts too
 # fdr: 0.05
 # seed: 1
 # outdir: results

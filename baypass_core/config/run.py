@@ -50,7 +50,7 @@ class Config(SummarySettings, InputSettings):
         [], description="More arrays for scan.zarr; baypass_files implies correlations, deviance adds DIC.out"
     )
     baypass_files: Literal["none", "summaries", "all"] = Field(
-        "summaries", description="What to write in BayPass's layouts; all adds the per-population file"
+        "none", description="What to write in BayPass's layouts; all adds the per-population file"
     )
 
     seed: int = Field(

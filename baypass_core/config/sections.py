@@ -114,6 +114,9 @@ class SummarySettings(Section):
     local_score_xi: float = Field(
         1.0, ge=0.5, le=4, description="The −log10 p that a SNP must pass to raise the local score"
     )
+    all_figures: bool = Field(
+        False, description="Also draw the leading loci and best hits, and save every figure as a PDF too"
+    )
     annotation: Path | None = Field(None, description="Genes, as GFF3, GTF or BED, to name and to test")
     future_covariates: Path | list[Path] | dict[str, Path] | None = Field(
         None,

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from baypass_core.findings import structure
 from baypass_core.findings.findings import Findings
+from baypass_core.report.coastlines import coastlines
 from baypass_core.report.excerpt import Excerpt
 from baypass_core.report.tracks import Track
 from baypass_core.report.variables import Variable, patterns_as_variables, variable_of
@@ -21,7 +22,7 @@ MAX_FEATURES, MAX_COUNTS, MAX_SITES = 40_000, 400_000, 30_000
 
 
 def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
-    table, axis = excerpt.table, excerpt.axis
+    table, axis, coordinates = excerpt.table, excerpt.axis, findings.study.coordinates
 
     def places(snps: ArrayLike) -> NDArray[np.intp]:
         return np.searchsorted(table["snp"].to_numpy(), snps)
@@ -77,6 +78,7 @@ def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
             for one in variables
         ],
         "maps": _maps(findings, variables[1:]),
+        "coast": [] if coordinates is None else list(map(_rounded, coastlines(*coordinates).T)),
     }
 
 

@@ -31,7 +31,7 @@ from baypass_core.run.task import Task
 from baypass_core.threads import thread_count
 
 # These keys only concern the workflow's jobs and files.
-WORKFLOW_KEYS = {*EXECUTION_KEYS, "baypass_files", "future_covariates", "unsampled_sites"}
+WORKFLOW_KEYS = {*EXECUTION_KEYS, "baypass_files", "all_figures", "future_covariates", "unsampled_sites"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +65,7 @@ def find_candidates(
         raise InputError(f"{refused[0]}: only the workflow takes this key")
     with TemporaryDirectory(prefix="baypass-scan-") as name:
         folder = Path(name)
-        given = settings | {"genotypes": genotypes, "populations": populations, "baypass_files": "none"}
+        given = settings | {"genotypes": genotypes, "populations": populations}
         try:
             config = parse_config(_with_files(given, folder) | {"outdir": folder / "results"})
             with redirect_stderr(StringIO()):  # the jobs' logs

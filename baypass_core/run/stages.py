@@ -130,7 +130,8 @@ _TABLE = (
     ),
     Stage(
         "findings",
-        keys="fdr rescale_null window_size local_score_xi annotation future_covariates unsampled_sites",
+        keys="fdr rescale_null window_size local_score_xi all_figures annotation future_covariates "
+        "unsampled_sites",
         after="merge",
         outputs="report.html candidates.tsv loci.tsv windows.tsv",
         outputs_if={

@@ -42,7 +42,7 @@ def run_study(folder):
         )
     settings = {"genotypes": "counts.txt", "populations": "populations.tsv", "positions": "positions.tsv"}
     settings |= {"annotation": "genes.bed", "future_covariates": "future.tsv", "null_snps": 4_000}
-    settings |= {"covariates": COVARIATES, "contrasts": [HABITAT], "baypass_files": "none"}
+    settings |= {"covariates": COVARIATES, "contrasts": [HABITAT], "all_figures": True}
     (folder / "config.yaml").write_text(yaml.safe_dump(settings))
     run(folder)
 

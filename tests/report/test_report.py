@@ -175,6 +175,10 @@ def test_a_locus_shows_its_region_and_its_leads_frequencies_on_a_map(reported, o
     assert dots["y"] == sites["value"][::-1] == pytest.approx(counts[:, 0] / counts.sum(axis=1))
     # The map is not cut at the date line.
     assert sites["x"][::-1] == [178, 179, 181, 182] * 2
+    [coast] = glyphs(page, "frequency-map", "Line")
+    shores = np.array(coast["x"], float)
+    assert 90 < np.nanmin(shores) < 178 < 182 < np.nanmax(shores) < 270
+    assert np.nanmax(np.abs(np.diff(shores))) < 5
     facts = page.inner_text("#locus")
     assert f"The first allele rises with {study.COVARIATES[0]}, by {lead['effect']:.3f} per SD" in facts
     assert f"{lead['driver']}, with a probability of {lead['driver_probability']:.3f}" in facts

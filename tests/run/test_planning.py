@@ -60,6 +60,7 @@ CHANGES = {
     "joint_aux": True,
     "extras": ["deviance"],
     "baypass_files": "none",
+    "all_figures": True,
     "null_snps": 1500,
     "ising": 1,
     "inclusion_prior": [1, 9],

@@ -57,16 +57,17 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def save(figure: Figure, folder: Path, name: str) -> Path:
-    """Write a PDF and a PNG, whose path is returned."""
-    save_pdf(figure, folder, name)
+def save(figure: Figure, folder: Path, name: str, with_pdf: bool = True) -> Path:
+    """Write a PNG, whose path is returned, and if asked a PDF."""
+    fix_layout(figure)
+    if with_pdf:
+        save_pdf(figure, folder, name)
     figure.savefig(folder / f"{name}.png", dpi=200)
     return folder / f"{name}.png"
 
 
 def save_pdf(figure: Figure, folder: Path, name: str) -> Path:
     """Write a PDF, in which only clouds of points are pixels."""
-    fix_layout(figure)
     # In memory first, because matplotlib would hide a full disk behind an error of its own.
     figure.savefig(pdf := BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})
     (folder / f"{name}.pdf").write_bytes(pdf.getvalue())

@@ -25,41 +25,44 @@ MAX_LOCI = 10
 def save_figures(findings: Findings, excerpt: Excerpt, folder: Path) -> dict[str, Path]:
     """Draw all figures. Returns their files by name, and those of the Manhattan plots by their test's key.
 
-    Each is a PNG with a PDF beside it, but a locus has only a PDF.
+    Each is a PNG. `all_figures` adds more of them, with a PDF beside each, and the loci as PDFs alone.
     """
     folder.mkdir(exist_ok=True)
-    counts, (xtx, *others) = findings.counts["call_AD"], excerpt.tracks[1:]
-    variables = {track.key: variable_of(findings, track) for track in (xtx, *others)}
+    is_all, (xtx, *others) = findings.config.all_figures, excerpt.tracks[1:]
     hits = excerpt.hits.filter("is_listed").join(
         excerpt.snps["snp", "locus", "row", "contig", "position", "gene", "gene_distance"],
         on="snp",
         maintain_order="left",
     )
     with drawing.house_style():
-        saved = {name: drawing.save(figure, folder, name) for name, figure in _overviews(findings)}
-
-        if covariates := _leading([track for track in others if track.first.kind == "bf"], MAX_BF_PANELS):
-            figure = xtx_against_bf_figure(findings.scan, xtx, covariates)
-            saved["xtx_against_bf"] = drawing.save(figure, folder, "xtx_against_bf")
-
-        keys = [track.key for track in (*_leading(others, MAX_HIT_ROWS - 1), xtx)]
-        rows = [(variables[key], _of_separate_loci(hits.filter(test=key))) for key in keys]
-        saved["best_hits"] = drawing.save(best_hits_figure(rows, counts, findings.fdr), folder, "best_hits")
-
+        saved = {name: drawing.save(figure, folder, name, is_all) for name, figure in _overviews(findings)}
         for track in (xtx, *_leading(others, MAX_MANHATTAN_PLOTS - 1)):
             peaks = hits.filter(pl.col("q") <= findings.fdr, test=track.key)
             figure = manhattan_figure(track, excerpt.axis, peaks, findings)
             # It is numbered, as two covariates may differ only in signs that a file's name cannot hold.
             suffix = f"{track.first.column + 1} {track.subject}" if track.subject else ""
             name = f"manhattan_{track.first.kind}_{drawing.file_name(suffix)}".rstrip("_")
-            saved[track.key] = drawing.save(figure, folder, name)
-
-        leading = excerpt.loci.head(MAX_LOCI).filter(pl.col("passes") | (pl.col("locus") == 1))
-        for locus in leading.iter_rows(named=True):
-            name = f"locus_{locus['locus']}"
-            figure = locus_figure(locus, excerpt, findings.genes, variables, counts[locus["snp"]])
-            saved[name] = drawing.save_pdf(figure, folder, name)
+            saved[track.key] = drawing.save(figure, folder, name, is_all)
+        for name, figure in _of_hits(findings, excerpt, hits) if is_all else ():
+            saved[name] = (drawing.save_pdf if name.startswith("locus") else drawing.save)(
+                figure, folder, name
+            )
     return saved
+
+
+def _of_hits(findings: Findings, excerpt: Excerpt, hits: pl.DataFrame) -> Iterator[tuple[str, Figure]]:
+    """The figures about the SNPs and loci that stand out."""
+    counts, (xtx, *others) = findings.counts["call_AD"], excerpt.tracks[1:]
+    variables = {track.key: variable_of(findings, track) for track in (xtx, *others)}
+    if covariates := _leading([track for track in others if track.first.kind == "bf"], MAX_BF_PANELS):
+        yield "xtx_against_bf", xtx_against_bf_figure(findings.scan, xtx, covariates)
+    keys = [track.key for track in (*_leading(others, MAX_HIT_ROWS - 1), xtx)]
+    rows = [(variables[key], _of_separate_loci(hits.filter(test=key))) for key in keys]
+    yield "best_hits", best_hits_figure(rows, counts, findings.fdr)
+    leading = excerpt.loci.head(MAX_LOCI).filter(pl.col("passes") | (pl.col("locus") == 1))
+    for locus in leading.iter_rows(named=True):
+        figure = locus_figure(locus, excerpt, findings.genes, variables, counts[locus["snp"]])
+        yield f"locus_{locus['locus']}", figure
 
 
 def _leading(tracks: list[Track], most: int) -> list[Track]:

@@ -15,7 +15,7 @@ export function rows(columns) {
   });
 }
 
-export const { fdr, total, populations, replicates, variables, maps } = data;
+export const { fdr, total, populations, replicates, variables, maps, coast } = data;
 export const genes = rows(data.genes);
 export const regions = rows(data.regions);
 /** From left to right. SNPs without a position lie on one whose name is null. */

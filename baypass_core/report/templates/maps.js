@@ -1,6 +1,6 @@
-// Values at the populations' coordinates, on a graticule.
+// Values at the populations' coordinates, on a graticule with the coastlines.
 
-import { maps, rows } from "data";
+import { coast, maps, rows } from "data";
 import { $, element, key, offer, rough, short } from "page";
 import * as plots from "plots";
 
@@ -15,6 +15,14 @@ function unwrapped(longitudes) {
   return longitudes.map(
     (degrees) => ((((degrees + 360) % 360) - west + 360) % 360) + west - (west > 180 ? 360 : 0),
   );
+}
+
+/** Draw the shores on the turn of the globe that has the longitude `middle`. */
+function drawCoast(plot, middle) {
+  const [x, y] = coast.map((degrees) => degrees.map((one) => one ?? NaN));
+  const turned = x.map((degrees) => degrees + 360 * Math.round((middle - degrees) / 360));
+  const cut = turned.map((degrees, i) => (Math.abs(degrees - turned[i - 1]) > 180 ? NaN : degrees));
+  plot.line(cut, y, { line_color: plots.LIGHT });
 }
 
 /** A map of sites that have a name, coordinates and a value. `limits` fixes the ends of the colour scale.
@@ -37,6 +45,7 @@ export function map(allSites, { levels, ...limits }) {
     background_fill_color: "#f7f9fb",
   });
   plot.grid.grid_line_color = plots.FAINT;
+  drawCoast(plot, (Math.min(...longitudes) + Math.max(...longitudes)) / 2);
 
   const source = plots.source(sites, {
     x: (_, i) => longitudes[i],
@@ -53,11 +62,13 @@ export function map(allSites, { levels, ...limits }) {
   });
   const fill_color = { field: "value", transform: colours };
   const size = sites.length > NAMED_SITES ? 10 : 15;
-  plot.scatter(
+  const dots = plot.scatter(
     { field: "x" },
     { field: "y" },
     { source, size, fill_color, line_color: { field: "outline" } },
   );
+  // The view is that of the sites, however far the coast reaches.
+  plot.x_range.renderers = plot.y_range.renderers = [dots];
   const describe = ({ population, value }) => [
     population,
     value === null ? "No value" : (levels?.[value] ?? rough(value)),
