@@ -1,5 +1,6 @@
 """`baypass-scan init`, `check`, `run` and `compare`: the commands on a study."""
 
+import atexit
 import gc
 import re
 import shlex
@@ -67,8 +68,9 @@ def run(
     # The workflow checks the config too, but only once it runs, and amid Snakemake's own messages.
     partial = any(word.startswith(("--config", "-C", "phylo")) for word in context.args)
     (read_settings if partial else load_config)(config)
-    # At the default threshold, collecting garbage adds a third to the time of Snakemake's imports.
+    # At the default threshold, collecting garbage adds a third to Snakemake's start, and more to its end.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from snakemake.cli import main as snakemake
 
     # The default profile reads the command line too.

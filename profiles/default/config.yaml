@@ -12,6 +12,8 @@ rerun-incomplete: true
 # The plan decides what is out of date. Parameters count only for the protein sampler's rules.
 rerun-triggers: [mtime, params]
 logger: baypass
+# A rule only hands its job to a process, for which it needs no Snakemake of its own.
+force-use-threads: true
 # The workflow locks outdir itself, in a way that outlasts no killed run.
 nolock: true
 # All but source-cache, which Snakemake would keep in the home folder, and fail if that is full.

@@ -31,6 +31,7 @@ SETTINGS = {
     "contrasts": ["ecotype"],
     "null_snps": 1000,
     "chunk_size": 300,
+    "baypass_files": "summaries",
 }
 
 
@@ -158,3 +159,9 @@ def real_chunks(folder):
     """The folders of the chunks that are not null, in order."""
     paths = folder.glob("results/work/chunks/scan-*.zarr")
     return sorted(paths, key=lambda path: Chunk.named(path.stem).start)
+
+
+def as_stored(values):
+    """Results for each SNP and population or covariate keep 13 significant bits."""
+    mantissa, exponent = np.frexp(np.asarray(values))
+    return np.ldexp(np.rint(mantissa * 2**13) / 2**13, exponent) if values.ndim == 2 else values

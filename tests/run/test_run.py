@@ -54,7 +54,8 @@ def test_the_workflow_gives_the_digits_of_the_python_api(finished):
         rows=counts.row.values,
     )
     for name in ("pi", "xtx", "frequency", "bf_db", "beta"):
-        np.testing.assert_array_equal(scan[name], direct[name])
+        np.testing.assert_array_equal(scan[name], studies.as_stored(direct[name]))
+    np.testing.assert_allclose(table(finished)["bf_db.temperature"], scan.bf_db[:, 0], rtol=5.01e-4)
     np.testing.assert_array_equal(table(finished)["xtx"].cast(pl.Float32), direct.xtx)
 
 
@@ -80,7 +81,7 @@ def test_results_say_where_they_come_from(finished):
 def test_the_terminal_tells_the_story(finished):
     terminal = (finished / "terminal.txt").read_text()
     assert "Imported 599 SNPs; dropped 1 monomorphic" in terminal
-    assert re.search(r"3 of 3 chunks to scan, roughly \d+ s of CPU time", terminal)
+    assert re.search(r"3 of 3 chunks to scan. The whole run takes roughly \d+ s of CPU time", terminal)
     assert "Start with results/report.html" in terminal
     assert "Warning" not in terminal
     assert "Counts are taken to be chromosomes" in terminal

@@ -12,6 +12,7 @@ from snakemake.settings.types import DeploymentMethod
 from baypass_core.run.outdir import Folder
 from baypass_core.run.progress import WATCHED, say
 from baypass_core.run.stages import STAGES, has_components
+from baypass_core.run.worker import Worker
 
 OUTDIR = str(Path(str(config.get("outdir", "results"))).expanduser())
 if set(OUTDIR) & set("{}"):
@@ -23,6 +24,7 @@ WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_m
 ENVIRONMENT = lambda wildcards: "baypass-scan" if WITH_CONDA else None
 RUN_STEP = "{params.command:q} 2>&1 | tee {log:q} >{params.echo}"
 STARTED = time.time()
+WORKER = Worker()
 
 
 # Snakemake does not rerun jobs over a parameter that takes `output`, as these all do.

@@ -55,6 +55,9 @@ def planned_once():
     """Cluster jobs only read the plan, so editing the config cannot upset them."""
     if not workflow.is_main_process:
         return read_json(FOLDER.plan_path)
+    # The worker writes only to the jobs' logs, which it takes the logger plugin to show.
+    if os.environ.get(WATCHED) and runs_jobs() and workflow.local_exec and not WITH_CONDA:
+        WORKER.start(workflow.cores)
     from baypass_core.run import planning
 
     with explained(OUTDIR):

@@ -23,8 +23,9 @@ for step in steps():
             **parameters(step.name, step.log),
         message:
             "{params.why}"
-        shell:
-            RUN_STEP
+        run:
+            if not WORKER.takes(*params.command[-2:]):
+                shell(RUN_STEP)
 
 
 for name, stage, outputs in targets():
@@ -66,5 +67,6 @@ checkpoint split:
         **parameters("split", "split"),
     message:
         "{params.why}"
-    shell:
-        RUN_STEP
+    run:
+        if not WORKER.takes(*params.command[-2:]):
+            shell(RUN_STEP)

@@ -1,6 +1,7 @@
 """Dividing the SNPs into chunks, by how many the import kept and how long a few of them take to scan."""
 
 import math
+import re
 import time
 
 from baypass_core.errors import InputError
@@ -9,7 +10,7 @@ from baypass_core.run import sizing
 from baypass_core.run.outdir import Chunk, write_json
 from baypass_core.run.progress import duration, say
 from baypass_core.run.sizing import GROUP_SNPS
-from baypass_core.run.stages import step_module
+from baypass_core.run.stages import STAGES, step_module
 from baypass_core.run.steps.null import null_totals
 from baypass_core.run.steps.scan_chunk import chunk_fingerprint
 from baypass_core.run.task import Task
@@ -18,9 +19,7 @@ from baypass_core.stores.arguments import batches
 # Timing takes a few seconds, so a stage that is guessed to take less CPU time than this goes untimed.
 UNTIMED_SECONDS = 10
 # A timed batch is meant to take this long. With fewer SNPs, most vector lanes would be idle.
-TIMED_SECONDS, LEAST_TIMED_SNPS = 2, 128
-# What a job takes to load its libraries and kernels.
-START_SECONDS = 2
+TIMED_SECONDS, LEAST_TIMED_SNPS = 0.5, 128
 
 
 def run(task: Task, timed: bool = True) -> None:
@@ -44,9 +43,17 @@ def run(task: Task, timed: bool = True) -> None:
     write_json(folder.split_path, {"fingerprint": task.fingerprint, "chunks": names} | timing)
     if left:
         real, null = task.open("counts").snps, sum(one.snps for one in chunks + left if one.stage == "null")
-        cost = f", roughly {duration(sum(seconds) + START_SECONDS * len(left))} of CPU time"
+        cost = f". The whole run takes roughly {duration(sum(seconds) + _other_seconds(task))} of CPU time"
         cost = "" if task.plan["workload"]["gpu"] else cost
         say(f"{real:,} SNPs and {null:,} null SNPs: {len(left)} of {len(names)} chunks to scan{cost}")
+
+
+def _other_seconds(task: Task) -> float:
+    """The CPU time that the run has taken so far, and what the stages after the scan are expected to take."""
+    work = sizing.Workload.so_far(task.folder, task.plan)
+    later = (STAGES[name].needs for name in task.plan["stale"] if "scan" in STAGES[name].ancestors)
+    spent = re.findall(r"\d+\.\d", task.folder.seconds_path.read_text())
+    return sum(map(float, spent)) + sum(needs(work).seconds for needs in later if needs)
 
 
 def _total(task: Task) -> int:
@@ -80,7 +87,7 @@ def _seconds_each(task: Task, total: int, timed: bool) -> float:
     work = sizing.Workload(**task.plan["workload"])
     if work.gpu:
         return work.populations / sizing.GPU_CELLS_PER_SECOND
-    guess = work.chain_seconds * (1 + (work.covariates + work.contrasts) / 4 + work.further_models)
+    guess = work.chain_seconds * (1 + work.tests * (0.1 + work.further_models))
     if not timed or total * guess < UNTIMED_SECONDS:
         return guess
 
