@@ -240,9 +240,9 @@ def on_contigs(places: NDArray) -> pd.DataFrame:
     return pd.DataFrame({"contig": [f"chr{number + 1}" for number in contig], "position": offset + 1})
 
 
-def make_genome(name: str, seed: int, cache: Path) -> Path:
-    """Simulate one of `DESIGNS` into the folder `cache/NAME-SEED`, unless it is already there."""
-    design, folder = DESIGNS[name], cache / f"{name}-{seed}"
+def make_genome(name: str, seed: int, cache: Path, **changes: int) -> Path:
+    """Simulate one of `DESIGNS`, with any changes, into the folder `cache/NAME-SEED`, unless it is there."""
+    design, folder = DESIGNS[name]._replace(**changes), cache / f"{name}-{seed}"
     if (folder / "design.json").exists():
         return folder
     rng = np.random.default_rng([seed, crc32(name.encode())])
