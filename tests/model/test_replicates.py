@@ -84,7 +84,8 @@ def test_unequal_lines_without_selection_have_uniform_p_values():
     for name in ("bf_p.generation", "cline_p.generation"):
         # Four standard errors of the share, and as much again for the fitted drift.
         assert (results.snps[name] < 0.05).mean() == pytest.approx(0.05, abs=4 * np.sqrt(0.1 / 3_000))
-    assert not results.loci["passes"].any()
+    # At a rate of 5%, one neutral study in twenty has a locus, and one in three hundred has two.
+    assert results.loci["passes"].sum() <= 1
     assert not any(caution.startswith("Replicates") for caution in results.cautions)
 
 
