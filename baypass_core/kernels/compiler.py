@@ -63,14 +63,19 @@ def _check_room(folder: Path) -> None:
         os.fsync(trial.fileno())
 
 
-def compiled(function: Function) -> Function:
-    """Compile an entry point: cached on disk, and free to run in several threads."""
+def cached(decorator: Callable[[Function], Any], function: Function) -> Any:
+    """Apply a decorator of numba's that has `cache=True`, so that it uses the module's `cache_folder`."""
     previous = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = cache_folder(Path(inspect.getfile(function)))
     try:
-        return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function)
+        return decorator(function)
     finally:
         numba.config.CACHE_DIR = previous
+
+
+def compiled(function: Function) -> Function:
+    """Compile an entry point: cached on disk, and free to run in several threads."""
+    return cached(numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy"), function)
 
 
 class _Announcer(event.Listener):

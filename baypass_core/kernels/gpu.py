@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from baypass_core.errors import UserError
 from baypass_core.kernels.bridge import bridge_at
-from baypass_core.kernels.compiler import inlined
+from baypass_core.kernels.compiler import cached, inlined
 from baypass_core.kernels.lanes import LANES, rows
 from baypass_core.kernels.sampling import sample_at
 from baypass_core.kernels.screen import screen_at
@@ -58,19 +58,24 @@ def gather_at(
         rows(result, place)[row] = source[row]
 
 
-def _in_threads(kernel: Any) -> Any:
-    # numba turns this into a device function when a kernel calls it; its simulator runs it on the CPU.
-    lane = numba.njit(kernel)
+def _in_threads(kernel: Any, cache: bool = True) -> Any:
+    # The simulator runs a lane on the CPU. Otherwise it stays a plain function, by which the cache goes.
+    lane = numba.njit(kernel) if numba.config.ENABLE_CUDASIM else kernel
 
     def threads(blocks: int, arguments: tuple[Any, ...]) -> None:
         place = divmod(np.int64(cuda.grid(1)), LANES)
         if place[0] < blocks:
             lane(*arguments, place, place)
 
-    return cuda.jit(threads)
+    threads.__qualname__ = f"{kernel.__name__}_in_threads"  # which names its files in the cache
+    return cached(cuda.jit(cache=cache), threads)
 
 
-KERNELS = {kernel: _in_threads(kernel) for kernel in (sample_at, bridge_at, screen_at, fill_at, gather_at)}
+# Two jobs that cached different types for one kernel at the same moment could overwrite each other's.
+KERNELS = {
+    kernel: _in_threads(kernel, cache=kernel not in (fill_at, gather_at))
+    for kernel in (sample_at, bridge_at, screen_at, fill_at, gather_at)
+}
 
 
 def _stream() -> Any:

@@ -1,6 +1,7 @@
 """Run as a script, because numba reads NUMBA_ENABLE_CUDASIM once, when it is imported.
 
-`simulate` prints a scan of a few SNPs on both devices; `ptx` prints every kernel compiled for sm_90.
+`simulate` prints a scan of a few SNPs on both devices; `ptx` prints every kernel compiled for sm_90;
+`cache` compiles the smallest cached kernel as a launch would, and prints whether the cache had it.
 """
 
 import json
@@ -96,5 +97,18 @@ def ptx():
         print(cuda.compile_ptx(gpu.KERNELS[kernel].py_func, signature, cc=(9, 0))[0])
 
 
+def cache():
+    """All but loading the code onto a device, which this machine lacks."""
+    from numba.cuda import codegen, dispatcher
+
+    device = SimpleNamespace(compute_capability=(9, 0))
+    dispatcher.get_current_device = lambda: device
+    codegen.devices = SimpleNamespace(get_context=lambda: SimpleNamespace(device=device))
+    dispatcher._Kernel.bind = lambda kernel: kernel._codelibrary.get_cubin()
+    kernel = gpu.KERNELS[gpu.bridge_at]
+    kernel.compile((numba.int64, numba.typeof((np.zeros((1, 1, 32), np.float32),) * 4)))
+    print(sum(kernel.stats.cache_hits.values()))
+
+
 if __name__ == "__main__":
-    {"simulate": simulate, "ptx": ptx}[sys.argv[1]]()
+    {"simulate": simulate, "ptx": ptx, "cache": cache}[sys.argv[1]]()

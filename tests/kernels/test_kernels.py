@@ -128,6 +128,12 @@ def test_the_cuda_kernels_compile_for_an_h100():
     assert ptx.count("fma.rn.f32") > 100
 
 
+@pytest.mark.skipif(not find_spec("numba_cuda"), reason="the optional extra 'cuda' is not installed")
+def test_a_second_process_takes_a_cuda_kernel_from_the_cache(tmp_path):
+    hits = [int(run_script("cuda_checks.py", "cache", NUMBA_CACHE_DIR=str(tmp_path))) for _ in range(2)]
+    assert hits == [0, 1]
+
+
 def test_cuda_without_a_device_is_a_clear_error():
     from numba import cuda
 
