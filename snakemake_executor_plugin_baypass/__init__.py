@@ -72,6 +72,11 @@ class Request(SubmittedJobInfo):
         return []
 
 
+def _command(job: Any) -> str:
+    """The shell command of a job. The workflow's steps have theirs as a parameter."""
+    return job.shellcmd or str(job.params.get("command"))
+
+
 class Executor(RemoteExecutor):
     def __init__(self, workflow: Any, logger: Any) -> None:
         self._run = uuid.uuid4().hex[:6]
@@ -100,7 +105,7 @@ class Executor(RemoteExecutor):
     def _runs_directly(self, job: Any) -> bool:
         """Whether it is a step that needs no Snakemake on the node, and so reads only the run's plan."""
         is_deployed = self.workflow.deployment_settings.deployment_method
-        return not job.is_group() and not is_deployed and " -m baypass_core." in (job.shellcmd or "")
+        return not job.is_group() and not is_deployed and " -m baypass_core." in _command(job)
 
     def _script(self, job: Any) -> str:
         if self._runs_directly(job):
@@ -112,7 +117,7 @@ class Executor(RemoteExecutor):
                         sleep 1
                     done
                 done
-                {job.shellcmd}"""
+                {_command(job)}"""
         else:
             command = (
                 f"cd {shlex.quote(str(self.workflow.workdir_init))}\n{self.format_job_exec(job)} || exit"

@@ -3,6 +3,7 @@
 
 import json
 import os
+import shlex
 import sys
 import time
 from pathlib import Path
@@ -22,7 +23,6 @@ FOLDER = Folder(Path(OUTDIR))
 WITH_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 # Given a plain name, Snakemake would call conda even when it is told not to use it.
 ENVIRONMENT = lambda wildcards: "baypass-scan" if WITH_CONDA else None
-RUN_STEP = "{params.command:q} 2>&1 | tee {log:q} >{params.echo}"
 STARTED = time.time()
 WORKER = Worker()
 
@@ -40,12 +40,17 @@ def echo(wildcards, output):
 def parameters(name, log):
     """The parameters of a rule that runs a module of baypass_core.run.steps on the job's wildcards."""
 
-    def command(wildcards, output, threads):
+    def job(wildcards, output, threads):
         given = {"outdir": OUTDIR, "threads": threads, "log": log_of(log.format(**wildcards))}
-        runner = [python(wildcards, output), "-P", "-m", "baypass_core.run"]
-        return [*runner, name, json.dumps(given | dict(wildcards))]
+        return [name, json.dumps(given | dict(wildcards))]
 
-    return {"command": command, "echo": echo, "why": lambda wildcards, output: why(name, wildcards)}
+    def command(wildcards, output, threads):
+        """For a job that the worker does not take, and for the executor that submits it to SLURM."""
+        words = [python(wildcards, output), "-P", "-m", "baypass_core.run", *job(wildcards, output, threads)]
+        tee = ["tee", log_of(log.format(**wildcards))]
+        return f"{shlex.join(words)} 2>&1 | {shlex.join(tee)} >{echo(wildcards, output)}"
+
+    return {"job": job, "command": command, "why": lambda wildcards, output: why(name, wildcards)}
 
 
 def log_of(name):

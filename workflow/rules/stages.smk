@@ -24,8 +24,8 @@ for step in steps():
         message:
             "{params.why}"
         run:
-            if not WORKER.takes(*params.command[-2:]):
-                shell(RUN_STEP)
+            if not WORKER.takes(*params.job):
+                shell("{params.command}")
 
 
 for name, stage, outputs in targets():
@@ -68,5 +68,5 @@ checkpoint split:
     message:
         "{params.why}"
     run:
-        if not WORKER.takes(*params.command[-2:]):
-            shell(RUN_STEP)
+        if not WORKER.takes(*params.job):
+            shell("{params.command}")
