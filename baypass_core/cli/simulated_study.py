@@ -40,7 +40,7 @@ class Design:
 
 
 def design_of_run(outdir: Path) -> Design:
-    """The fitted parameters of a run, with its pools, depths and missing cells."""
+    """The fitted parameters of a run, with its pools, depths and missing data."""
     if not (outdir / "fit.zarr").is_dir():
         raise InputError("this is not the outdir of a run: it has no fit.zarr", outdir)
     fitted, counts = Store(outdir / "fit.zarr"), Store(outdir / "counts.zarr")

@@ -26,6 +26,7 @@ OTHER_TOOLS_WORDS = {
 
 
 def load_config(path: Path) -> Config:
+    """The checked settings in a YAML file."""
     config = parse_config(read_settings(path), [path])
     genes = config.phylo.genes.values() if config.phylo else ()
     for file in [*config.files, *(file for gene in genes for file in (gene.alignment, gene.tree))]:

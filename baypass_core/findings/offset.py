@@ -16,7 +16,7 @@ from baypass_core.stores.store import Store
 from baypass_core.stores.views import read_frequencies
 
 BLOCKS, LEVEL = 20, 0.95
-MOST_CELLS = 2**23
+MOST_FREQUENCIES = 2**23
 # RONA costs SNPs times sites, so more SNPs than this are sampled by the size of their effects.
 RONA_SNPS = SITES_AT_ONCE = 2_048
 
@@ -26,7 +26,7 @@ def offset_table(
 ) -> pl.DataFrame:
     """genetic_offset.tsv: a row for each scenario and site."""
     # In a large genome, the associated SNPs and the others are each sampled evenly.
-    weights, most = np.zeros(scan.snps), min(FIT_SNPS, MOST_CELLS // len(study.populations))
+    weights, most = np.zeros(scan.snps), min(FIT_SNPS, MOST_FREQUENCIES // len(study.populations))
     for stratum in map(np.flatnonzero, (is_associated, ~is_associated)):
         sample = stratum[spread(len(stratum), most)]
         weights[sample] = len(stratum) / max(len(sample), 1)

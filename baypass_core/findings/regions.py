@@ -95,7 +95,7 @@ class Windows(NamedTuple):
         return Regions(self.starts[tested], self.stops[tested], score, self.redundancy[tested], window_p, q)
 
 
-def segment_law(xi: float) -> tuple[float, float]:
+def gumbel_parameters(xi: float) -> tuple[float, float]:
     """K and λ such that K exp(−λh) segments per independent null SNP reach a local score of h.
 
     A step is −log10 p − ξ, an exponential of rate μ = ln 10 less a constant. λ makes exp(λ step) average 1.
@@ -110,7 +110,7 @@ def local_score(p: NDArray, contig: NDArray, linkage: Linkage, xi: float) -> Reg
 
     A segment's p is the chance that one as high starts at a given SNP, so there are as many tests as SNPs.
     """
-    rate, decay = segment_law(xi)
+    rate, decay = gumbel_parameters(xi)
     # Segments that chance gives once in 2,000 SNPs cannot pass a useful false discovery rate.
     floor = max(np.log(2_000 * rate) / decay, 0)
     found = np.array(sorted(maximal_segments(-np.log10(p) - xi, run_starts(contig), floor))).reshape(-1, 3)

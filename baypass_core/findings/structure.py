@@ -14,6 +14,7 @@ LEADING_AXES = 3
 
 
 def correlation(covariance: NDArray) -> NDArray[np.float64]:
+    """The correlation matrix (J, J) of a covariance matrix."""
     deviations = np.sqrt(np.diag(covariance))
     return covariance / np.outer(deviations, deviations)
 

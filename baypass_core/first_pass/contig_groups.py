@@ -25,7 +25,7 @@ from baypass_core.stores.store import Store
 # Fewer SNPs in a group leave its Ω too rough for small p-values.
 LEAST_SNPS = 100
 # With few populations a SNP says little about drift, so more SNPs are looked at.
-DETECTION_CELLS = 2 * 10**6
+DETECTION_COUNTS = 2 * 10**6
 SNPS_PER_READ = 4096
 # One stretch may be ordinary, as a pseudoautosomal region is.
 STRETCHES, EXCEPTIONS = 10, 1
@@ -96,7 +96,7 @@ def _inside(counts: Store, names: list[str], places: Places, label: str) -> NDAr
 
 def _departing(counts: Store, snps: NDArray[np.intp]) -> list[int]:
     """The contigs whose drift departs, judged from an even sample of the SNPs at these indices."""
-    snps = snps[spread(len(snps), max(DETECTION_CELLS // counts["call_AD"].shape[1], FIT_SNPS))]
+    snps = snps[spread(len(snps), max(DETECTION_COUNTS // counts["call_AD"].shape[1], FIT_SNPS))]
     snps = snps[counts["variant_position"][snps] != UNPLACED]
     contig, position = counts["variant_contig"][snps], counts["variant_position"][snps]
     if len(np.unique(contig)) < 2:

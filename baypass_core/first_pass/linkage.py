@@ -111,6 +111,7 @@ def directions(blocks: Iterable[NDArray], axes: NDArray) -> NDArray[np.float16]:
 
 
 def read_directions(counts: Store, axes: NDArray) -> NDArray[np.float16]:
+    """u (SNPs, dimensions) of all SNPs in a store, for the `linkage_axes` (J, dimensions)."""
     return directions((observed.standardised().x for observed in frequency_blocks(counts, counts)), axes)
 
 

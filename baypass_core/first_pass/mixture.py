@@ -36,6 +36,8 @@ class Sample(NamedTuple):
 
 
 class Mixture(NamedTuple):
+    """The parameters of the two-part mixture of multivariate t distributions."""
+
     share: float  # P
     axes: NDArray[np.float32]  # (coordinates, patterns), orthonormal
     along: NDArray[np.float64]  # (2, patterns): the neutral and the other part's variance along each axis
@@ -89,7 +91,7 @@ class Mixture(NamedTuple):
         return selected - neutral
 
     def _step(self, sample: Sample) -> "Mixture":
-        """One EM step. The axes take one step of the power method towards the wide part's eigenvectors."""
+        """One EM step. The axes take one step of the power method towards the selected SNPs' main ones."""
         size, patterns, total = sample.dimensions, self.axes.shape[1], sample.weights.sum()
         z, distances = self._distances(sample)
         neutral, selected = self._log_densities(distances, size, self.freedom)

@@ -41,8 +41,8 @@ def completed_frequencies(
 ) -> NDArray[np.float64]:
     """Observed frequencies (SNPs, J), as if each population had its usual depth at every SNP.
 
-    What a cell lacks is simulated from `drawn`, a posterior draw of the frequencies. Otherwise a population
-    that is often missing or shallow would look like a pattern.
+    The chromosomes that a sample lacks are simulated from `drawn`, a posterior draw of the frequencies.
+    Otherwise a population that is often missing or shallow would look like a pattern.
     """
     counts, sizes = data.plain_counts, data.effective_sizes
     usual = [np.quantile(own[own > 0], 0.75) if own.any() else 1 for own in sizes.T]
@@ -54,7 +54,10 @@ def completed_frequencies(
 def learn_patterns(
     frequencies: NDArray[np.float64], segments: NDArray[np.intp], weights: NDArray
 ) -> Patterns | None:
-    """As many patterns as held-out segments bear out; None if they bear out none."""
+    """The patterns that improve the likelihood of held-out segments, or None if none does.
+
+    frequencies: (SNPs, J). segments, weights: each SNP's stretch of the genome and linkage weight.
+    """
     standardised = Standardised.of(frequencies)
     bands = np.searchsorted(BANDS, standardised.maf)
     common = bands == len(BANDS)

@@ -28,6 +28,8 @@ MIXED = ("pi", "xtx", "frequency", "standardised", "pool_count", "deviance", "de
 
 
 class Inclusion(NamedTuple):
+    """Each SNP's posterior inclusion probability and odds (SNPs,), and the posterior of the rate P."""
+
     pip: NDArray[np.float64]
     odds_db: NDArray[np.float64]  # still ordered where pip rounds to 1
     mean: float  # of P

@@ -64,6 +64,7 @@ def independent_axes(
 def with_parameters(
     model: Model, precision: NDArray[np.floating], pi_prior: Any, slow: NDArray[np.floating]
 ) -> Model:
+    """The model with another Ω⁻¹ (J, J), prior (a, b) and directions of block moves (directions, J)."""
     return model._replace(
         precision=np.ascontiguousarray(precision, dtype=np.float32),
         totals=precision.sum(axis=1).astype(np.float32),
@@ -142,7 +143,7 @@ class Sampler:
         heights = {
             "beta": 2 * effects,
             "summary": 6,
-            "cells": 4 * populations,
+            "by_population": 4 * populations,
             "copies": 2 * populations,
             "slopes": 2 * draws,
             "frequencies": draws * populations,

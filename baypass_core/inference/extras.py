@@ -14,7 +14,7 @@ from baypass_core.kernels.lanes import LANES
 from baypass_core.kernels.state import zeros
 from baypass_core.model.formulas import log_binomial
 
-# A latent count is summed out term by term, so these cells use every fourth draw.
+# A latent count is summed out term by term, so these populations use every fourth draw.
 LATENT_THINNING = 4
 
 

@@ -90,10 +90,10 @@ def _pools(reads: NDArray[np.integer], sizes: NDArray[np.int64]) -> Latent:
 def _likelihoods(counts: NDArray[np.integer], likelihoods: NDArray[np.float32]) -> Latent:
     """The tables for genotype likelihoods. k₁ is the sample's own count, so only the first table varies."""
     size, copies = counts.sum(axis=2), np.arange(likelihoods.shape[2])
-    cells = likelihoods + log_binomial(size[..., None], np.minimum(copies, size[..., None]))
-    cells = np.nan_to_num(cells, nan=0.0).clip(min=IMPOSSIBLE)
+    logs = likelihoods + log_binomial(size[..., None], np.minimum(copies, size[..., None]))
+    logs = np.nan_to_num(logs, nan=0.0).clip(min=IMPOSSIBLE)
     flat = np.zeros(len(copies) + 2)
-    weights = np.concatenate([flat, cells.ravel()])
+    weights = np.concatenate([flat, logs.ravel()])
     starts = len(flat) + len(copies) * np.arange(size.size).reshape(size.shape)
     stride = BEST_STRIDE * np.sqrt(_spread(weights, starts, counts[..., 0], 0, size).clip(min=0.1))
     nothing = np.zeros_like(size)

@@ -37,7 +37,7 @@ class Observations:
 
     @property
     def effective_sizes(self) -> NDArray[np.float64]:
-        """The number of chromosomes that would say as much about the frequency as each cell does."""
+        """(SNPs, populations): the number of chromosomes that would say as much about the frequency."""
         depth = self.plain_counts.sum(axis=2)
         return depth * worth_of_a_read(depth, self.pool_sizes)
 
@@ -56,6 +56,7 @@ def observe(
     likelihoods: ArrayLike | None = None,
     rows: ArrayLike | None = None,
 ) -> Observations:
+    """The checked data, from the arguments of these names of `scan`."""
     counts = np.asarray(counts)
     if counts.ndim != 3 or counts.shape[2] != 2 or not counts.size:
         raise InputError(f"counts must be shaped (SNPs, populations, 2), not {counts.shape}")

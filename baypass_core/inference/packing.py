@@ -29,5 +29,6 @@ def pack(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def unpack(packed: NDArray[Any], chains: int) -> NDArray[Any]:
+    """(blocks, rows, LANES) to (chains, rows)."""
     blocks, height, _ = packed.shape
     return packed.transpose(0, 2, 1).reshape(blocks * LANES, height)[:chains]

@@ -57,19 +57,19 @@ class Posterior:
 
 
 def _read(sampler: Sampler, record: Record, draws: int) -> Posterior:
-    summary, cells, copies, beta = map(
-        sampler.download, (record.summary, record.cells, record.copies, record.beta)
+    summary, by_population, copies, beta = map(
+        sampler.download, (record.summary, record.by_population, record.copies, record.beta)
     )
     means: dict[str, Any] = {
         "controlled xtx": summary[:, 4],
         "variance per draw": summary[:, 5] * draws,
-        "score": cells[:, 2::4],
-        "inside": cells[:, 3::4],
+        "score": by_population[:, 2::4],
+        "inside": by_population[:, 3::4],
     }
     for name, mean, squares in [
         ("pi", summary[:, 0], summary[:, 1]),
         ("xtx", summary[:, 2], summary[:, 3]),
-        ("frequency", cells[:, 0::4], cells[:, 1::4]),
+        ("frequency", by_population[:, 0::4], by_population[:, 1::4]),
         ("pool_count", copies[:, 0::2], copies[:, 1::2]),
         ("beta", beta[:, 0::2], beta[:, 1::2]),
     ]:
@@ -82,7 +82,7 @@ def sample_posterior(
 ) -> tuple[Posterior, Record]:
     """The means, and the first round's record with its `wanted` fields. That round leaves `sampler` warm."""
     draws, warm_up = draws_for(effort), round(WARM_UP * max(effort, 1) ** 0.5)
-    summed = ("summary", "cells", *({"copies"} & set(wanted)))
+    summed = ("summary", "by_population", *({"copies"} & set(wanted)))
     record = sampler.run((stream, 0), warm_up, draws, (*summed, *wanted))
     posterior = _read(sampler, record, draws)
 

@@ -19,14 +19,14 @@ class Scale(NamedTuple):
 
 def genome_scale(blocks: Iterable[ArrayLike]) -> Scale:
     """The scale of `standardised`, in blocks (SNPs, populations). NaN is a population that STD left out."""
-    cells, total, squares = 0, 0.0, 0.0
+    count, total, squares = 0, 0.0, 0.0
     for block in blocks:
         values = np.asarray(block, dtype=np.float64)
-        cells += int(np.count_nonzero(~np.isnan(values)))
+        count += int(np.count_nonzero(~np.isnan(values)))
         total += np.nansum(values)
         squares += np.nansum(np.square(values))
     # The values are centred near 0 by construction, so the raw moments do not cancel.
-    return Scale(total / cells, np.sqrt((squares - total**2 / cells) / (cells - 1)))
+    return Scale(total / count, np.sqrt((squares - total**2 / count) / (count - 1)))
 
 
 def scaled(standardised: ArrayLike, scale: Scale, contrasts: ArrayLike | None) -> dict[str, NDArray]:

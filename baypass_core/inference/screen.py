@@ -52,9 +52,9 @@ AT_ONE_PI = Resolution(1, 1.0, 0.0, (4, 1), (1, 0)), Resolution(1, 1.0, 0.0, (4,
 REFITTED = Resolution(13, 7.0, 2.5, (7, 3), (1, 1)), Resolution(33, 16.0, 2.5, (12, 3), (1, 2))
 # A value within three errors of this is high, and is refined until its error is this share of the target.
 HIGH_DB, HIGH_SHARE = 5.0, 0.6
-# The squared error for each deciban that the cells' own approximations cause at any resolution, for counts
+# The squared error for each deciban that the approximate likelihoods cause at any resolution, for counts
 # and for pools.
-CELL_ERROR, POOL_ERROR = 1e-4, 7e-3
+COUNT_ERROR, POOL_ERROR = 1e-4, 7e-3
 # More chromosomes say no more about a frequency that float32 could use.
 MOST_COPIES = 1e5
 
@@ -69,8 +69,8 @@ def screened(data: Observations, core: Posterior, ladder: Ladder, effort: float)
     (bf_db, error), effort = found[:2], max(effort, 1)
     if ladder.beta_range[0] <= 0 <= ladder.beta_range[1]:
         _approximate(Approximation(data, core, ladder), effort, found)
-        cell_error = POOL_ERROR if data.pool_sizes.any() else CELL_ERROR
-        error[:] = np.sqrt(error**2 + cell_error * bf_db.clip(min=0))
+        own_error = POOL_ERROR if data.pool_sizes.any() else COUNT_ERROR
+        error[:] = np.sqrt(error**2 + own_error * bf_db.clip(min=0))
     uncertain = ~(error < error_target(bf_db + error, effort))
     found[:, uncertain] = ladder.estimate(uncertain)
     found[2] = found[2].clip(*ladder.beta_range)  # an approximate mean of β can overshoot a limit

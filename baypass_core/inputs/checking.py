@@ -67,6 +67,7 @@ def _check_annotation(study: Study, path: Path) -> None:
 
 
 def preview(config: Config) -> str:
+    """What `baypass-scan check` prints: how the tables and the first genotypes are understood."""
     study = checked_study(config)
     paragraphs = ["\n".join(_genotypes(config, study)), _populations(study), "\n".join(_notes(study))]
     return "\n\n".join(

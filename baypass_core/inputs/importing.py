@@ -124,7 +124,7 @@ class Share(NamedTuple):
 
 
 def shares_of(study: Study) -> list[Share]:
-    """Those of all parts, in the order of the input."""
+    """The shares of all parts, in the order of the input."""
     counts = [vcf_regions.count_regions(source) if study.format is VCF else 1 for source in study.sources]
     return [Share(file, region, count) for file, count in enumerate(counts) for region in range(count)]
 

@@ -29,9 +29,9 @@ RIDGE = 1e-3
 def damped_score(
     x: Floats, gradient: Floats, first: Floats, second: Floats, sd: Floats
 ) -> tuple[Floats, Floats]:
-    """A weight w(x), and w ∂log p + ∂w, for a cell whose conditional prior has SD `sd` and slope −`gradient`.
+    """A weight w(x), and w ∂log p + ∂w, for an α* whose conditional prior has SD `sd` and slope −`gradient`.
 
-    w is the prior's share of the cell's precision. It vanishes at a boundary where the likelihood does,
+    w is the prior's share of its precision. It vanishes at a boundary where the likelihood does,
     which keeps w ∂log p bounded, and grows back quickly beyond one where the likelihood is flat.
     """
     firmness = (first + second) * sd

@@ -20,7 +20,7 @@ LOGISTIC_SCALE = 0.58
 
 @inlined
 def informative_size(first: Floats, second: Floats) -> Floats:
-    """A cell's sample size, for sizing steps. With one allele α* is mostly where the likelihood is flat."""
+    """The sample size, for sizing steps. With one allele α* is mostly where the likelihood is flat."""
     return where(minimum(first, second) > 0.0, 1.0, 0.2) * (first + second)
 
 

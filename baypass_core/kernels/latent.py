@@ -17,6 +17,7 @@ from baypass_core.kernels.state import Chains, Model, Work
 
 @inlined
 def log_weight(model: Model, chain: Chains, j: int, first: Floats, second: Floats) -> Floats:
+    """log w₁(k₁) w₀(k₀) w(n − k₁ − k₀) of population j, for the latent counts `first` and `second`."""
     unseen = chain.limits[3 * j + 2] - first - second
     return (
         look_up(model.weights, chain.tables[3 * j] + to_word(first))
@@ -44,7 +45,7 @@ def update_latent_counts(model: Model, chain: Chains, work: Work, trade: bool) -
             continue
         first, second, x = chain.first[j], chain.second[j], chain.frequency[j]
         trading, summing, share = chain.strides[3 * j], chain.strides[3 * j + 1], chain.strides[3 * j + 2]
-        # An axis along which a cell cannot move has a stride of zero, and gives its turn to the other.
+        # An axis along which the counts cannot move has a stride of zero, and gives its turn to the other.
         trades = (trading > 0.0) if trade else (summing <= 0.0)
         step = stride(chain.random) * where(trades, trading, summing)
         step = nearest(where(step < 0.0, -1.0, 1.0) * maximum(magnitude(step), 1.0))

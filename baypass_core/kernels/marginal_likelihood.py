@@ -29,7 +29,9 @@ def expansion_point(mean: Floats, precision: Floats, first: Floats, second: Floa
 
 
 @subroutine
-def cell_evidence(mean: Floats, precision: Floats, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+def marginal_likelihood(
+    mean: Floats, precision: Floats, first: Floats, second: Floats
+) -> tuple[Floats, Floats]:
     """log ∫ N(α*; mean, 1 / precision) αᶠⁱʳˢᵗ (1 − α)ˢᵉᶜᵒⁿᵈ dα* up to a constant, and its slope in the mean.
 
     With both alleles seen this is Laplace's approximation to second order. With one, the normal integrand is

@@ -45,7 +45,7 @@ def normal_tail(z: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 def exact_control(
     x: Floats, gradient: Floats, first: Floats, second: Floats, sd: Floats
 ) -> tuple[Flags, Floats, Floats]:
-    """Whether α* can be integrated out of a cell, and if so what replaces the results of `damped_score`.
+    """Whether α* can be integrated out, and if so what replaces the results of `damped_score`.
 
     The likelihood of at most two chromosomes is a quadratic in α. Its mean L under the conditional prior, and
     L's derivatives in that prior's mean, give the posterior moments of r, which is α* in the prior's SDs.

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baypass_core.kernels.arithmetic import clip, dot, log, maximum, sigmoid
-from baypass_core.kernels.cell_evidence import cell_evidence
 from baypass_core.kernels.compiler import inlined, subroutine
 from baypass_core.kernels.lanes import Floats, Rows, after, full, sqrt
+from baypass_core.kernels.marginal_likelihood import marginal_likelihood
 
 # A site is at most this many times as precise as its cavity, which float32 can then still recover.
 SHARPEST_SITE = 1000.0
@@ -71,12 +71,12 @@ def prior_mean(point: Point, j: int) -> Floats:
 
 @inlined
 def site_evidence(sites: Sites, j: int, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
-    """`cell_evidence` of population j, summed over the terms of its likelihood."""
+    """`marginal_likelihood` of population j, summed over the terms of its likelihood."""
     counts = after(sites.counts, 3 * sites.terms * j)
-    value, slope = cell_evidence(mean, precision, counts[0], counts[1])
+    value, slope = marginal_likelihood(mean, precision, counts[0], counts[1])
     value += counts[2]
     for at in range(3, 3 * sites.terms, 3):
-        other, other_slope = cell_evidence(mean, precision, counts[at], counts[at + 1])
+        other, other_slope = marginal_likelihood(mean, precision, counts[at], counts[at + 1])
         other += counts[at + 2]
         share = sigmoid(other - value)
         value = maximum(value, other) - log(maximum(share, 1.0 - share))
@@ -165,7 +165,7 @@ def posterior_mean(sites: Sites, populations: int, point: Point) -> None:
 
 @subroutine
 def refit_sites(precision: NDArray[np.float32], sites: Sites, point: Point) -> Floats:
-    """Match each site to the slopes of its cell's evidence, at the cavity's mean and one SD to either side.
+    """Match each site to the slopes of its evidence, at the cavity's mean and one SD to either side.
 
     All else is then brought up to date. Returns what `factorise` does.
     """

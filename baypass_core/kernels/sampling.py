@@ -35,7 +35,9 @@ class Record(NamedTuple):
 
     beta: Rows  # K moments
     summary: Rows  # moments of π and of XtX, then XtX's controlled mean and its squared standard error
-    cells: Rows  # with `summary`, for each population: moments of α, the means of Λd / s and of 0 < α < 1
+    by_population: (
+        Rows  # with `summary`, for each population: moments of α, the means of Λd / s and of 0 < α < 1
+    )
     copies: Rows  # J moments of the number of first alleles in the sample
     slopes: Rows  # for each draw, the slope and curvature of the first effect's log density
     frequencies: Rows  # for each draw, J of α
@@ -56,8 +58,9 @@ def add_moments(moments: Rows, row: int, value: Floats, share: Scalar) -> None:
 
 @subroutine
 def summarise(
-    model: Model, chain: Chains, work: Work, summary: Rows, cells: Rows, batch: int, share: Scalar
+    model: Model, chain: Chains, work: Work, summary: Rows, by_population: Rows, batch: int, share: Scalar
 ) -> None:
+    """Add the current draw to `Record.summary`, `Record.by_population` and the sums of the controls."""
     populations = len(model.totals)
     typical, terms = work.rest, after(work.rest, populations + 2)
     evaluate_controls(model, chain, work, typical, terms)
@@ -67,9 +70,11 @@ def summarise(
     add_controls(after(terms, BATCHES), terms, batch)
     for j in range(populations):
         x = chain.frequency[j]
-        add_moments(cells, 4 * j, clip(x, 0.0, 1.0), share)
-        cells[4 * j + 2] += share * (work.trial[j] - cells[4 * j + 2])
-        cells[4 * j + 3] += share * (where((x > 0.0) & (x < 1.0), 1.0, 0.0) - cells[4 * j + 3])
+        add_moments(by_population, 4 * j, clip(x, 0.0, 1.0), share)
+        by_population[4 * j + 2] += share * (work.trial[j] - by_population[4 * j + 2])
+        by_population[4 * j + 3] += share * (
+            where((x > 0.0) & (x < 1.0), 1.0, 0.0) - by_population[4 * j + 3]
+        )
 
 
 @inlined
@@ -109,7 +114,9 @@ def keep_draw(
         add_moments(rows(record.beta, place), 2 * k, chain.beta[k], share)
     if record.summary.shape[1]:
         batch = draw * BATCHES // plan.draws
-        summarise(model, chain, work, rows(record.summary, place), rows(record.cells, place), batch, share)
+        summarise(
+            model, chain, work, rows(record.summary, place), rows(record.by_population, place), batch, share
+        )
     if record.copies.shape[1]:
         count_copies(model, chain, rows(record.copies, place), share)
     if record.slopes.shape[1]:

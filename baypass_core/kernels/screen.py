@@ -42,6 +42,8 @@ INTEGRALS = 7
 
 
 class Screen(NamedTuple):
+    """What all SNPs share in one launch of the screen."""
+
     precision: NDArray[np.float32]  # Λ
     drift: NDArray[np.float32]  # the diagonal of Ω
     covariates: NDArray[np.float32]  # KJ of z

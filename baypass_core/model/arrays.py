@@ -28,7 +28,7 @@ class Array(NamedTuple):
 
 SNP = ("variants",)
 POPULATION = ("samples",)
-CELL = ("variants", "samples")
+FREQUENCY = ("variants", "samples")
 COVARIATE = ("variants", "covariates")
 CONTRAST = ("variants", "contrasts")
 MATRIX = ("samples", "samples_2")
@@ -49,9 +49,11 @@ ARRAYS = {
     "variant_id": Array(SNP, "str", "Name of the SNP, or '.'; absent if the format has no names"),
     "variant_allele": Array(("variants", "alleles"), "str", "First and second allele; absent if unknown"),
     "allele_code": Array(("variants", "alleles"), "int32", "In a part, one-letter alleles as code points"),
-    "call_AD": Array((*CELL, "alleles"), "int32", "Copies or reads of each allele; 0 0 is missing"),
+    "call_AD": Array((*FREQUENCY, "alleles"), "int32", "Copies or reads of each allele; 0 0 is missing"),
     "call_likelihood": Array(
-        (*CELL, "copies"), "float32", "Log likelihood of each count of the first allele; NaN where unused"
+        (*FREQUENCY, "copies"),
+        "float32",
+        "Log likelihood of each count of the first allele; NaN where unused",
     ),
     # The first pass
     "omega": Array(MATRIX, "float64", "Posterior mean of Ω, the scaled covariance of allele frequencies"),
@@ -91,10 +93,10 @@ ARRAYS = {
     "xtx": Array(SNP, "float32", "Posterior mean of XtX, the differentiation corrected for Ω"),
     "xtx_sd": Array(SNP, "float32", "Posterior SD of XtX"),
     "xtx_mcse": Array(SNP, "float32", "Monte Carlo standard error of xtx"),
-    "frequency": Array(CELL, "float32", "Posterior mean of the first allele's frequency"),
-    "frequency_sd": Array(CELL, "float32", "Posterior SD of the first allele's frequency"),
+    "frequency": Array(FREQUENCY, "float32", "Posterior mean of the first allele's frequency"),
+    "frequency_sd": Array(FREQUENCY, "float32", "Posterior SD of the first allele's frequency"),
     "standardised": Array(
-        CELL, "float32", "Posterior mean of the frequencies whitened by Ω's Cholesky factor"
+        FREQUENCY, "float32", "Posterior mean of the frequencies whitened by Ω's Cholesky factor"
     ),
     "contrast": Array(CONTRAST, "float32", "Signed contrast score, whatever the order of the populations"),
     "contrast_cline": Array(CONTRAST, "float32", "As cline, for the contrast's two groups"),
@@ -123,7 +125,7 @@ ARRAYS = {
     "inclusion": Array(("covariates",), "float64", "Posterior mean of P, the AUX model's inclusion rate"),
     "inclusion_sd": Array(("covariates",), "float64", "Posterior SD of P"),
     # What else BayPass reports
-    "standardised_sd": Array(CELL, "float32", "Posterior SD of the whitened frequencies"),
+    "standardised_sd": Array(FREQUENCY, "float32", "Posterior SD of the whitened frequencies"),
     "xtx_st": Array(SNP, "float32", "XtXst: XtX from posterior means, scaled over the genome"),
     "c2": Array(CONTRAST, "float32", "Posterior mean of C2 as published"),
     "c2_sd": Array(CONTRAST, "float32", "Posterior SD of C2"),
@@ -136,11 +138,11 @@ ARRAYS = {
         COVARIATE, "float32", "Posterior mean rank correlation of covariate, whitened frequencies"
     ),
     "spearman_sd": Array(COVARIATE, "float32", "Posterior SD of Spearman's coefficient"),
-    "pool_count": Array(CELL, "float32", "Posterior mean number of first alleles in the pool or sample"),
-    "pool_count_sd": Array(CELL, "float32", "Posterior SD of that number"),
+    "pool_count": Array(FREQUENCY, "float32", "Posterior mean number of first alleles in the pool or sample"),
+    "pool_count_sd": Array(FREQUENCY, "float32", "Posterior SD of that number"),
     "deviance": Array(SNP, "float32", "Posterior mean deviance"),
     "deviance_at_mean": Array(SNP, "float32", "Deviance at the posterior mean frequencies"),
-    "log_cpo": Array(SNP, "float32", "Sum of the cells' log conditional predictive ordinates"),
+    "log_cpo": Array(SNP, "float32", "Sum of the populations' log conditional predictive ordinates"),
     # Plain differentiation
     "pairwise_fst": Array(MATRIX, "float64", "Hudson's Fst between two populations, over all SNPs"),
     "fst": Array(SNP, "float32", "Fst among all populations, from the observed frequencies"),

@@ -46,6 +46,7 @@ def whole_numbers(name: str, values: NDArray[Any], largest: int) -> NDArray[np.i
 
 
 def checked_omega(omega: ArrayLike, populations: int) -> NDArray[np.float64]:
+    """Ω (J, J) as a covariance matrix of this many populations."""
     matrix = check_omega(omega)
     if len(matrix) != populations:
         raise InputError(f"there are {populations} populations but Ω has {len(matrix)} rows")
@@ -69,6 +70,7 @@ def _by_population(name: str, values: ArrayLike | None, populations: int) -> NDA
 
 
 def checked_covariates(covariates: ArrayLike | None, populations: int, scale: bool) -> NDArray[np.float64]:
+    """(covariates, J), standardised if `scale`, with NaN for a missing value; no rows for None."""
     table = _by_population("covariates", covariates, populations)
     for number, row in enumerate(table, start=1):
         if np.isinf(row).any() or len(np.unique(row[~np.isnan(row)])) < 2:
@@ -77,6 +79,7 @@ def checked_covariates(covariates: ArrayLike | None, populations: int, scale: bo
 
 
 def checked_contrasts(contrasts: ArrayLike | None, populations: int) -> NDArray[np.float64]:
+    """(contrasts, J) of −1, 0 and 1; no rows for None."""
     table = _by_population("contrasts", contrasts, populations)
     for number, row in enumerate(table, start=1):
         if not {-1, 1} <= set(row) <= {-1, 0, 1}:
@@ -100,6 +103,7 @@ def checked_weights(weights: ArrayLike, snps: int) -> NDArray[np.float64]:
 
 
 def checked_patterns(patterns: ArrayLike | None, populations: int) -> NDArray[np.float64]:
+    """(segments, patterns, J), with no patterns for None."""
     values = (
         np.empty((SEGMENTS, 0, populations)) if patterns is None else np.asarray(patterns, dtype=np.float64)
     )

@@ -96,7 +96,7 @@ def sampling_variance(depths: NDArray, pool_sizes: NDArray | None) -> NDArray[np
 def _matching_beta(y: NDArray, weights: NDArray, n: NDArray | int) -> tuple[NDArray, NDArray]:
     """The mean of a frequency's posterior under a flat prior, and the chromosomes that its variance implies.
 
-    `weights` (cells, counts) are the likelihoods of y copies among n. The posterior is then a mixture of
+    `weights` (SNPs, counts) are the likelihoods of y copies among n. The posterior is then a mixture of
     Beta(y + 1, n − y + 1), which is matched by a single Beta.
     """
     weights = weights / weights.sum(axis=1, keepdims=True)
@@ -144,7 +144,7 @@ def binomial_terms(likelihoods: NDArray, n: NDArray) -> NDArray[np.float64]:
 
 
 def equivalent_counts(counts: NDArray, likelihoods: NDArray | None) -> NDArray:
-    """Replace each cell that has genotype likelihoods by the plain counts that they are worth."""
+    """`counts` (SNPs, populations, 2), with any genotype likelihoods as the counts that they are worth."""
     if likelihoods is None:
         return counts
     counts = counts.copy()

@@ -19,7 +19,7 @@ INCLUSION_PRIOR = (0.02, 1.98)
 MAX_POPULATIONS = 1_000
 MAX_COVARIATES = 1_000
 MAX_POOL_SIZE = 10_000
-# Beyond this, float32 no longer resolves the likelihood of a cell.
+# Beyond this, float32 no longer resolves the likelihood of one count.
 MAX_COUNT = 1_000_000
 # Nor a population whose variance is this many times what is left of it given the others.
 MAX_INFLATION = 1e5

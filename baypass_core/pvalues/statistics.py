@@ -22,7 +22,7 @@ class Kind(NamedTuple):
     # The array whose sign is the direction of the effect, if it has one.
     effect: str | None = None
     # From the arguments of `scan`, the directions (K, J) of each of its tests, with NaN for a population that
-    # is left out. Null SNPs are drawn wider along them.
+    # is left out. Null SNPs are drawn with more variance along them.
     directions: Callable[[Mapping[str, Any]], Iterable[NDArray]] = lambda _: ()
 
 
@@ -136,6 +136,7 @@ class Statistic(NamedTuple):
 
 
 def statistics_in(arrays: ArraySource) -> list[Statistic]:
+    """The tests that a scan's arrays hold, in the order of `KINDS`."""
     return [
         Statistic(name, column)
         for name, kind in KINDS.items()

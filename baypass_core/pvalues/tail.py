@@ -72,9 +72,9 @@ class Tail(NamedTuple):
 
         # The weight that ends in each step at each node, and the weighted length spent there.
         step = (np.searchsorted(starts, values, side="right") - 1).clip(min=0)
-        cells = step * NODES**2 + np.rint(places).astype(int).T @ [NODES, 1]
+        bins = step * NODES**2 + np.rint(places).astype(int).T @ [NODES, 1]
         events, squares, exposure = (
-            np.bincount(cells, each, len(starts) * NODES**2).reshape(len(starts), -1)
+            np.bincount(bins, each, len(starts) * NODES**2).reshape(len(starts), -1)
             for each in (weights, np.square(weights), weights * (values - starts[step]).clip(min=0))
         )
         exposure[:-1] += np.diff(starts)[:, None] * np.cumsum(events[:0:-1], axis=0)[::-1]

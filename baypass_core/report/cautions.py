@@ -229,6 +229,7 @@ def design(findings: Findings) -> Check:
 
 
 def all_checks(findings: Findings) -> list[Check]:
+    """The rows of the report's table of checks."""
     scan, fitted, outcomes = findings.scan, findings.fitted, findings.outcomes
     study, config = findings.study, findings.config
     scale = float(fitted["null_drift"][1]) if config.rescale_null else 1.0

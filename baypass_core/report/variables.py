@@ -46,6 +46,7 @@ def patterns_as_variables(findings: Findings) -> list[Variable]:
 
 
 def variable_of(findings: Findings, track: Track) -> Variable:
+    """What the frequencies are drawn against for a track's test."""
     study, test, name = findings.study, track.first, track.subject
     if test.kind == "xtx":
         leaves = leaves_list(structure.tree(findings.scan["omega"][:]))

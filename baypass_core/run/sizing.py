@@ -20,7 +20,7 @@ FIT_THREADS = 4
 # What a SNP costs in the first pass, with its several long chains, beside its one chain in the scan.
 FIT_CHAINS_WORTH = 300
 # A GPU's jobs are bound by the data that they move, and the machine that plans them may have none to time.
-GPU_CELLS_PER_SECOND = 1e6
+GPU_COUNTS_PER_SECOND = 1e6
 # Each of the threads that feed a GPU prepares and reads a large batch.
 GPU_THREADS, GPU_MB = 4, 12_000
 

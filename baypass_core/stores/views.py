@@ -44,7 +44,7 @@ def counts_by_group(counts: Store, fitted: Store) -> list[Store]:
 
 
 def read_frequencies(counts: Store, groups: Store, snps: Any) -> Frequencies:
-    """Those of the SNPs at a slice or at sorted indices. `groups`, the fit or the scan, gives pool sizes."""
+    """The frequencies at a slice or at sorted indices. `groups`, the fit or the scan, gives pool sizes."""
     block = counts.read(_COUNTS, snps)
     if "variant_group" in groups:
         block["pool_size"] = groups["group_pool_size"][:][groups["variant_group"][snps]]
@@ -52,7 +52,7 @@ def read_frequencies(counts: Store, groups: Store, snps: Any) -> Frequencies:
 
 
 def frequency_blocks(counts: Store, groups: Store) -> Iterator[Frequencies]:
-    """Those of all SNPs, in blocks of bounded size."""
+    """The frequencies of all SNPs, in blocks of bounded size."""
     size = min(chunk_snps(counts[name].shape) for name in _COUNTS if name in counts)
     return (read_frequencies(counts, groups, part) for part in slices(counts.snps, size))
 

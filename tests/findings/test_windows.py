@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 from baypass_core.findings.regions import (
     Windows,
     default_window_size,
+    gumbel_parameters,
     local_score,
     maximal_segments,
-    segment_law,
 )
 from baypass_core.first_pass.linkage import Linkage, directions
 
@@ -60,13 +60,13 @@ def test_maximal_segments_match_their_definition_and_stop_at_contigs(seed, cut):
     ("xi", "intercept", "slope"), [(1, -2.51, -1.99), (2, -4.58, -2.35), (3, -6.95, -2.31)]
 )
 def test_the_law_of_the_local_score_agrees_with_fariellos_fit(xi, intercept, slope):
-    rate, decay = segment_law(xi)
+    rate, decay = gumbel_parameters(xi)
     assert (np.log(rate), -decay) == pytest.approx((intercept, slope), abs=0.08)
 
 
 @pytest.mark.parametrize("xi", [0.7, 1, 2])
 def test_the_law_of_the_local_score_predicts_the_number_of_segments(xi):
-    snps, (rate, decay) = 2_000_000, segment_law(xi)
+    snps, (rate, decay) = 2_000_000, gumbel_parameters(xi)
     steps = -np.log10(np.random.default_rng(1).random(snps)) - xi
     height = np.log(snps * rate / 300) / decay
     assert len(list(maximal_segments(steps, np.array([0]), height))) == pytest.approx(300, abs=4 * 300**0.5)

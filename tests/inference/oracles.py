@@ -42,9 +42,9 @@ def particle_filter(curves, omega, pi_prior, effects, random, particles=100_000)
     """Log evidence and posterior moments. `effects`: β (particles, K) from its prior, and z (K, J)."""
     grid, logs = curves
     beta, z = effects
-    law = stats.beta(*pi_prior)
+    distribution = stats.beta(*pi_prior)
     steps = expit(np.linspace(logit(BOUND), -logit(BOUND), 4000))
-    cumulative = law.cdf(steps)
+    cumulative = distribution.cdf(steps)
     pi = np.interp(random.uniform(cumulative[0], cumulative[-1], particles), cumulative, steps)
     root = np.linalg.cholesky(omega)
     state = np.column_stack([pi, beta, np.zeros((particles, len(omega)))])

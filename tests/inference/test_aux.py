@@ -34,7 +34,7 @@ def test_matches_exact_enumeration(bf_db, prior, ising):
 
 
 def test_a_narrow_posterior_of_p_is_resolved():
-    """With decisive Bayes factors the posterior of P is a Beta law."""
+    """With decisive Bayes factors the posterior of P is a Beta distribution."""
     bf_db = np.where(np.arange(200_000) % 10 == 0, 200.0, -200.0)
     a, b = 0.02 + 20_000, 1.98 + 180_000
     found = inclusion(bf_db)

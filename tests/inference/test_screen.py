@@ -11,8 +11,8 @@ from baypass_core.inference.aux import inclusion
 from baypass_core.inference.bayes_factors import Ladder
 from baypass_core.inference.packing import pack, unpack
 from baypass_core.inputs.formats.individuals import combine
-from baypass_core.kernels.cell_evidence import cell_evidence
 from baypass_core.kernels.lanes import rows
+from baypass_core.kernels.marginal_likelihood import marginal_likelihood
 from baypass_core.kernels.propagation import factorise, site_rows, sites_at
 from baypass_core.model.frequencies import binomial_terms, counts_like_reads
 from tests.inference.reference import chains_only, rms
@@ -31,7 +31,7 @@ DESIGNS = {
 @numba.njit
 def evidence_in_lanes(values):
     cell = rows(values, (0,))
-    cell[0], cell[1] = cell_evidence(cell[0], cell[1], cell[2], cell[3])
+    cell[0], cell[1] = marginal_likelihood(cell[0], cell[1], cell[2], cell[3])
 
 
 @numba.njit

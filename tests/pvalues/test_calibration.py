@@ -175,20 +175,22 @@ def test_copies_of_a_covariate_cost_nothing_and_idle_covariates_add_no_candidate
     assert not (idle["overall_q"] <= 0.05).any()
 
 
-def weighted_tail(law, rng, snps, factors):
+def weighted_tail(distribution, rng, snps, factors):
     """From null SNPs that take turns at being wider than the distribution by these factors."""
-    values = law.rvs(snps, random_state=rng) * np.resize(factors, snps)
-    weights = law.pdf(values) / np.mean([law.pdf(values / each) / each for each in factors], axis=0)
+    values = distribution.rvs(snps, random_state=rng) * np.resize(factors, snps)
+    weights = distribution.pdf(values) / np.mean(
+        [distribution.pdf(values / each) / each for each in factors], axis=0
+    )
     return Tail.fit(values, np.full((2, snps), 5.0), weights)
 
 
 @pytest.mark.parametrize("freedom", [1, 20])
 def test_weighted_null_snps_give_the_far_tail_of_chi_square(freedom):
     """Over 100 null samples of 1,500, of which a third are drawn wide."""
-    rng, law = np.random.default_rng(2), stats.chi2(freedom)
+    rng, distribution = np.random.default_rng(2), stats.chi2(freedom)
     levels, factors = np.array([1e-2, 1e-4, 1e-6, 1e-8]), [1, 1, 1, 1, 3, 20 if freedom == 1 else 4]
-    tails = (weighted_tail(law, rng, 1_500, factors) for _ in range(100))
-    errors = [tail.log_p(law.isf(levels), np.full((2, 4), 5.0)) - np.log(levels) for tail in tails]
+    tails = (weighted_tail(distribution, rng, 1_500, factors) for _ in range(100))
+    errors = [tail.log_p(distribution.isf(levels), np.full((2, 4), 5.0)) - np.log(levels) for tail in tails]
     # The 20 SNPs of the last step give its p an error of 0.22. Beyond it, near 1e-5, the hazard is known to
     # a tenth, which adds a tenth of the further −ln p.
     limits = np.array([0.35, 0.35, 0.5, 0.95])
@@ -273,13 +275,13 @@ def test_sequencing_errors_do_not_hide_true_hits():
 @pytest.mark.parametrize("freedom", [1, 2, 20])
 def test_the_tail_is_honest_a_thousand_times_beyond_a_plain_null(freedom):
     """Averaged over null samples, the true chance of p < 1e-6 must not be much above 1e-6, nor far below."""
-    rng, law = np.random.default_rng(2), stats.chi2(freedom)
+    rng, distribution = np.random.default_rng(2), stats.chi2(freedom)
     factors = [1, 1, 1, 1, 3, 12 if freedom < 20 else 4]
-    grid, thresholds = np.linspace(law.isf(1e-2), law.isf(1e-14), 2_000), []
+    grid, thresholds = np.linspace(distribution.isf(1e-2), distribution.isf(1e-14), 2_000), []
     for _ in range(200):
-        log_p = weighted_tail(law, rng, 1_000, factors).log_p(grid, np.full((2, len(grid)), 5.0))
+        log_p = weighted_tail(distribution, rng, 1_000, factors).log_p(grid, np.full((2, len(grid)), 5.0))
         thresholds.append(np.interp(np.log(1e6), -log_p, grid))
-    assert 0.2e-6 < law.sf(thresholds).mean() < 2e-6
+    assert 0.2e-6 < distribution.sf(thresholds).mean() < 2e-6
 
 
 @pytest.mark.parametrize(("variance", "expected"), [(0.7, 1), (1.15, 1.15), (3, 1.4)])

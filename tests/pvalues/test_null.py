@@ -19,7 +19,7 @@ POOLS = np.array([0, 0, 0, 30, 30, 100])
 
 @pytest.fixture(scope="module")
 def counts(tmp_path_factory):
-    """Data with missing cells, after a 5% filter."""
+    """Data with missing counts, after a 5% filter."""
     rng = np.random.default_rng(1)
     depths = rng.poisson(30, (12_000, 6)) * (rng.random((12_000, 6)) > 0.1)
     data = simulate(12_000, omega=OMEGA, pi_prior=(0.4, 0.4), depths=depths, pool_sizes=POOLS).counts

@@ -34,7 +34,7 @@ def test_one_row_per_kept_snp(finished):
     assert scan.columns == COLUMNS
     assert scan["row"].to_list() == [row for row in range(1, studies.SNPS + 1) if row != 3]
     assert scan.row(-1)[:5] == (600, "chr1", 9951, None, None)
-    # These SNPs teach no pattern.
+    # These SNPs have no pattern.
     absent = ["pattern", "pattern_p", "pattern_q"]
     assert scan[absent].null_count().row(0) == (len(scan),) * 3
     assert np.isfinite(scan.drop("contig", "ref", "alt", "id", *absent).to_numpy()).all()

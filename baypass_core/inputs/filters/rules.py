@@ -112,6 +112,7 @@ def reduce_to_two_alleles(
 
 
 def site_depths(counts: NDArray[Any]) -> NDArray[np.int32]:
+    """(sites, populations), from counts (sites, populations, alleles)."""
     return counts[..., 0] + counts[..., 1]
 
 

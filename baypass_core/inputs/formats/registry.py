@@ -13,6 +13,8 @@ from baypass_core.inputs.tables.text import ending
 
 
 class Format(NamedTuple):
+    """A format's reader: the header of a file, given names that it may hold, and then its blocks."""
+
     name: str
     read_header: Callable[[Path, Collection[str]], Header]
     read_blocks: Callable[[Source], Iterator[Block]]

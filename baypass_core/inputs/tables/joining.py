@@ -84,6 +84,7 @@ def possible_names(settings: InputSettings) -> set[str]:
 
 
 def join_columns(settings: InputSettings, kind: Format, headers: list[Header]) -> Join:
+    """Match the genotype files' columns to the populations."""
     if settings.samples:
         join = _join_samples(settings, settings.samples, kind, headers)
     else:

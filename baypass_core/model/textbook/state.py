@@ -20,7 +20,7 @@ def log_binomial(successes: NDArray, trials: NDArray, chance: NDArray) -> NDArra
 
 @dataclass(frozen=True)
 class Data:
-    """The observed counts. A cell's y, the first alleles among its n chromosomes, is known or latent."""
+    """The observed counts. A sample's y, the first alleles among its n chromosomes, is known or latent."""
 
     counts: NDArray  # (I, J, 2)
     pool_sizes: NDArray  # (J,), 0 where the population is not a pool
@@ -42,12 +42,12 @@ class Data:
 
     @cached_property
     def pooled(self) -> NDArray:
-        """The cells that hold reads. A pool without reads says nothing, like any other missing cell."""
+        """Which samples hold reads. A pool without reads says nothing, like any other missing sample."""
         return (self.pool_sizes > 0) & (self.c > 0)
 
     @cached_property
     def tabulated(self) -> NDArray:
-        """The cells that hold genotype likelihoods."""
+        """Which samples hold genotype likelihoods."""
         if self.likelihoods is None:
             return np.zeros_like(self.pooled)
         return ~np.isnan(self.likelihoods[..., 0])

@@ -78,7 +78,7 @@ def pool_counts(state: State, data: Data, rng: np.random.Generator) -> Draw:
 
 
 def log_likelihood(data: Data, frequency: NDArray) -> NDArray:
-    """log f(observed | α) of each cell, with y summed out and the binomial coefficients included."""
+    """log f(observed | α) of each SNP and population, with y summed out and binomial coefficients kept."""
 
     def log_choose(n: NDArray, y: NDArray) -> NDArray:
         return gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1)
@@ -92,9 +92,9 @@ def log_likelihood(data: Data, frequency: NDArray) -> NDArray:
 
 
 def deviance(state: State, data: Data) -> Draw:
-    cells = log_likelihood(data, state.alpha.clip(0, 1))
+    logs = log_likelihood(data, state.alpha.clip(0, 1))
     # The cap keeps the square of 1/f finite, and lies beyond anything that a chain visits.
-    return {"deviance": -2 * cells.sum(axis=-1), "inverse_likelihood": np.exp(np.minimum(-cells, 300))}
+    return {"deviance": -2 * logs.sum(axis=-1), "inverse_likelihood": np.exp(np.minimum(-logs, 300))}
 
 
 def log_ratio(state: State, z: NDArray, beta_range: tuple[float, float]) -> NDArray:

@@ -75,7 +75,7 @@ def null_block(
 ) -> dict[str, NDArray]:
     """`row`, `call_AD` and `null_weight` of the null SNPs from `start` up to `stop`, of `total`.
 
-    They take their depths and missing cells from real SNPs. `tests` are further arguments of the scan.
+    They take their depths and missing data from real SNPs. `tests` are further arguments of the scan.
     """
     first = start - start % GROUP_SNPS
     indices = np.arange(first, min(math.ceil(stop / GROUP_SNPS) * GROUP_SNPS, total))

@@ -86,7 +86,7 @@ def _seconds_each(task: Task, total: int, timed: bool) -> float:
     """The CPU time of one SNP: a guess for a small study, and otherwise from SNPs spread over the genome."""
     work = sizing.Workload(**task.plan["workload"])
     if work.gpu:
-        return work.populations / sizing.GPU_CELLS_PER_SECOND
+        return work.populations / sizing.GPU_COUNTS_PER_SECOND
     guess = work.chain_seconds * (1 + work.tests * (0.1 + work.further_models))
     if not timed or total * guess < UNTIMED_SECONDS:
         return guess
