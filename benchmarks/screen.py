@@ -1,6 +1,6 @@
 """The screen against chains, on simulated pairs of SNP and covariate. Exits non-zero if a limit is missed.
 
-python -m benchmarks.screen [--pairs 1000000] [--data FOLDER]
+python -m benchmarks.screen [--pairs 1200000] [--data FOLDER]
 
 Chains for a million pairs take hours. They are run where a loss is conceivable: for every pair that the
 screen puts under 8 dB but within 3 dB or SUSPECT errors of 10. They are also run for a random sample.
@@ -22,6 +22,7 @@ from baypass_core.inference.observations import observe
 from baypass_core.inference.posterior import DRAWS, WARM_UP, Stream
 from baypass_core.model.parameters import BETA_RANGE, standardise
 from tests.inference.reference import Reference, rms
+from tests.inference.test_screen import sequenced
 
 COVARIATES = 20
 SUSPECT = 8
@@ -40,6 +41,7 @@ def designs(folder: Path, snps: int, random: np.random.Generator) -> Iterator[tu
         ("16 with little drift", 0.004 * np.eye(16) + 0.006 * line[:16, :16], (0.2, 1.0), 60, None),
         ("14 pools", sunflower[:14, :14], (0.3, 0.3), 50, random.choice([20, 60, 200], 14)),
         ("30 individuals", 0.1 * line + 0.15 * np.eye(30), (0.6, 0.9), 2, None),
+        ("14 with likelihoods", sunflower[:14, :14], (0.3, 0.8), 2, None),
     ]:
         shape = snps, len(omega)
         z = random.normal(size=(COVARIATES, len(omega)))
@@ -48,31 +50,32 @@ def designs(folder: Path, snps: int, random: np.random.Generator) -> Iterator[tu
         depths = (random.poisson(depth, shape) if depth > 2 else depth) * (random.random(shape) > 0.1)
         model = {"omega": omega, "pi_prior": prior, "pool_sizes": pools, "covariates": standardise(z)}
         effects = beta * (np.arange(COVARIATES) < 1)
-        yield (
-            name,
-            model | {"counts": simulate(snps, **model, depths=depths, beta=effects, seed=random).counts},
-        )
+        drawn = simulate(snps, **model, depths=depths, beta=effects, seed=random)
+        if name.endswith("likelihoods"):  # ten diploids, each read about twice
+            yield name, model | sequenced(drawn.frequency, depths, 10, random)
+        else:
+            yield name, model | {"counts": drawn.counts}
 
 
 def by_chains(design: dict[str, Any], wanted: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Bayes factors and their errors (2, SNPs, covariates), NaN where they are not `wanted`."""
     found = np.full((2, *wanted.shape), np.nan)
     snps = wanted.any(axis=1)
-    data, z = observe(design["counts"][snps], design["pool_sizes"]), design["covariates"]
+    data = observe(design["counts"], design["pool_sizes"], design.get("likelihoods")).take(snps)
     sampler = start(data, design["omega"], design["pi_prior"], seed=2)
     sampler.run((Stream.CORE,), WARM_UP, DRAWS, ())
-    found[:, wanted] = Ladder(sampler, z, BETA_RANGE, effort=1).estimate(wanted[snps])[:2]
+    found[:, wanted] = Ladder(sampler, design["covariates"], BETA_RANGE, effort=1).estimate(wanted[snps])[:2]
     return found
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=1_000_000)
+    parser.add_argument("--pairs", type=int, default=1_200_000)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     given, random, passed = parser.parse_args(), np.random.default_rng(2), True
     print("Differences in dB, the chains' own errors included. Lost: over 10 dB, but put under 8.")
     print("design                 over 10  checked  lost  ≥ 5 dB  < 5 dB largest   ratio  P screen  P chains")
-    for name, design in designs(given.data, given.pairs // (5 * COVARIATES), random):
+    for name, design in designs(given.data, given.pairs // (6 * COVARIATES), random):
         result = scan(**design, threads=1)
         value, error = result.bf_db.values, result.bf_mcse.values
         sampled = np.zeros(value.shape, bool)
