@@ -33,7 +33,7 @@ LATER_COLUMNS = tuple(
 )
 LAST_COLUMNS = ("covariates_p", "covariates_q", "overall_p", "overall_q", "fst", "minor_copies")
 # The columns of covariates and contrasts have this many significant digits, as their stored arrays do.
-# Their p-values and Monte Carlo errors have one fewer.
+# Their p-values, SDs and standard errors have one fewer.
 DIGITS = 4
 # The clines end the table.
 CLINE_COLUMNS = {
@@ -62,7 +62,7 @@ def _named_columns(scan: Store, wanted: Mapping[str, Sequence[str]], snps: Any) 
         arrays = scan.read(statistics, snps)
         for index, name in enumerate(scan[label][:] if arrays else ()):
             for statistic, values in arrays.items():
-                digits = DIGITS - statistic.endswith(("_p", "_mcse"))
+                digits = DIGITS - statistic.endswith(("_p", "_sd", "_mcse"))
                 columns[f"{statistic}.{name}"] = pl.Series(values[:, index]).round_sig_figs(digits)
     return columns
 

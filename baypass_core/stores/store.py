@@ -48,8 +48,9 @@ MAX_CHUNK_SNPS = 2**16
 # So a chunk has only as many of them as fill this many values, up to the second number.
 FEW_VALUES, CHUNK_COLUMNS = 2**17, 8
 # Results for each SNP and population, covariate or contrast are nearly all of a store. They keep this many
-# bits after the point, or about four digits, which is more than their Monte Carlo errors leave.
-KEPT_BITS = 12
+# bits after the point, or about four digits, which is more than their Monte Carlo errors leave. SDs and
+# standard errors are good to a few per cent at best, and keep about two.
+KEPT_BITS, KEPT_BITS_OF_ERRORS = 12, 6
 
 
 class StoreError(UserError):
@@ -83,7 +84,8 @@ def _typed(name: str, values: ArrayLike) -> NDArray[Any]:
     if typed.dtype.kind == "i" and typed is not given and not np.array_equal(typed, given):
         raise StoreError(f"{name} holds a value that does not fit its type, {typed.dtype}")
     if typed.dtype.kind == "f" and typed.ndim == 2 and is_per_snp(name):
-        return BitRound(KEPT_BITS).encode(typed).view(typed.dtype)
+        bits = KEPT_BITS_OF_ERRORS if name.endswith(("_sd", "_mcse")) else KEPT_BITS
+        return BitRound(bits).encode(typed).view(typed.dtype)
     return typed
 
 

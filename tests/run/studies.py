@@ -161,7 +161,10 @@ def real_chunks(folder):
     return sorted(paths, key=lambda path: Chunk.named(path.stem).start)
 
 
-def as_stored(values):
-    """Results for each SNP and population or covariate keep 13 significant bits."""
-    mantissa, exponent = np.frexp(np.asarray(values))
-    return np.ldexp(np.rint(mantissa * 2**13) / 2**13, exponent) if values.ndim == 2 else values
+def as_stored(values, name=""):
+    """Results for each SNP and population or covariate keep 13 significant bits, and their errors 7."""
+    (mantissa, exponent), steps = (
+        np.frexp(np.asarray(values)),
+        2 ** (7 if name.endswith(("_sd", "_mcse")) else 13),
+    )
+    return np.ldexp(np.rint(mantissa * steps) / steps, exponent) if values.ndim == 2 else values
