@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from baypass_core.errors import InputError
+from baypass_core.inputs.tables.positions import read_positions
 from baypass_core.report.cautions import filtering
 from baypass_core.stores.store import Store
 
@@ -88,3 +89,13 @@ def test_a_rare_third_allele_counts_though_its_own_record_is_too_rare(folder):
     folder.write("calls.bim", "1 a 0 5 G A\n1 b 0 5 T A\n1 c 0 9 T A\n")
     result = folder.imported(bed, folder.table("abcd"), filters={"min_count": 2})
     assert (result.variant_id.tolist(), result.dropped) == (["c"], {"multi_allelic": 2})
+
+
+def test_a_map_whose_first_line_lacks_a_column_is_refused(folder):
+    path = folder.write("snps.map", "1\ta\t\t100\n1\tb\t0\t200\n")
+    with pytest.raises(InputError, match="line 2: this line has more columns than the first"):
+        list(read_positions(path))
+    assert next(read_positions(folder.write("three.map", "1 a 100 \n1 b 200\n")))["position"].to_list() == [
+        100,
+        200,
+    ]

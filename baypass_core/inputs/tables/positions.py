@@ -24,7 +24,7 @@ HEADINGS = {
     "id": ("id", "snp", "snpid", "name", "marker", "rsid"),
 }
 WHOLE_NUMBERS = ("position", "start", "end")
-OPTIONAL = ("id", "name", "type", "attributes")
+OPTIONAL = ("id", "name", "type", "attributes", "surplus")
 
 
 def read_columns(
@@ -64,9 +64,11 @@ def read_plink_sites(path: Path, size: int = 2**20) -> Iterator[pl.DataFrame]:
     """A .bim, or a .map, which has no alleles. PLINK excludes the SNPs at negative positions."""
     names = ["contig", "id", "cM", "bp", *(["alt", "ref"] if ending(path) == ".bim" else [])]
     if len(next(read_lines(path), (0, ""))[1].split()) == len(names) - 1:
-        names.remove("cM")
+        names = [*names[:2], *names[3:], "surplus"]
     columns = {name: column for column, name in enumerate(names) if name != "cM"}
     for sites in read_columns(path, columns, " ", size=size):
+        for line in sites.filter(pl.col("surplus") != "")["line"] if "surplus" in sites else ():
+            raise InputError("this line has more columns than the first, which lacks one", path, line)
         position = whole_numbers(sites["bp"].str.strip_prefix("-"), sites["line"], "position", path)
         excluded = sites["bp"].str.starts_with("-")
         position *= ~(excluded | sites["contig"].is_in(UNKNOWN_CHROMOSOME))
