@@ -27,8 +27,8 @@ from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.parameters import MAX_SWEEPS, TOTAL_DRIFT
 from baypass_core.threads import thread_count
 
-# The Monte Carlo error at which the chains stop, in posterior SDs: an effective sample size of 100.
-TOLERANCE = 0.1
+# The Monte Carlo error at which the chains stop, in posterior SDs. It adds 2% to the whole error of Ω.
+TOLERANCE = 0.2
 # Shorter chains leave too few draws to estimate that error from.
 FIRST_CHECK = 120
 # The data hardly tell the prior of π from drift that all populations share. So π is held to explain at least
