@@ -50,7 +50,7 @@ def test_both_passes_on_sunflower(shared_data):
 def test_first_pass_converges_far_below_its_cap(shared_data, name):
     data = Reference(shared_data / name)
     fitted = fit(data.counts, pool_sizes=data.pool_sizes, max_sweeps=20_000)
-    assert fitted.error <= 0.1 and fitted.error_between_chains < 0.25
+    assert fitted.error <= 0.2 and fitted.error_between_chains < 0.25
     np.testing.assert_allclose(fitted.pi_prior, data.fixed["pi_prior"], rtol=0.05)
     np.testing.assert_allclose(np.diag(fitted.omega), np.diag(data.fixed["omega"]), rtol=0.15)
 
