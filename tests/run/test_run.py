@@ -217,3 +217,13 @@ def test_the_example_is_not_merged_under_another_config(tmp_path):
 def test_a_slip_on_the_command_line_is_answered_in_a_line(options, message):
     with pytest.raises(InputError, match=message):
         snakemake_arguments(Path("config.yaml"), options.split())
+
+
+def test_pdfs_and_baypass_files_come_only_on_request(copy):
+    assert {path.suffix for path in copy.glob("results/figures/[!.]*")} == {".png"}
+    studies.configure(copy, baypass_files=None, all_figures=True)
+    studies.run_here()
+    assert {"omega.png", "omega.pdf", "best_hits.pdf", "locus_1.pdf"} < {
+        path.name for path in copy.glob("results/figures/*")
+    }
+    assert not (copy / "results/baypass").exists()
