@@ -68,14 +68,15 @@ def test_a_group_is_scanned_under_its_own_omega(detected):
     model = {"omega": arrays["group_omega"][1], "pi_prior": arrays["group_pi_prior"][1]}
     alone = baypass_core.scan(DATA.counts[rows - 1], **model, rows=rows, covariates=[TEMPERATURE], threads=1)
     for name in ("xtx", "bf_db"):
-        np.testing.assert_array_equal(arrays[name][on_x], alone[name])
+        np.testing.assert_array_equal(arrays[name][on_x], studies.as_stored(alone[name]))
 
 
 @pytest.mark.parametrize("test", ["xtx_{}", "bf_{}.temperature", "overall_{}"])
 def test_q_values_are_over_the_whole_genome(detected, test):
+    """The table gives a covariate's p in three digits and its q in four: off by up to 0.5% and 0.05%."""
     tested = detected.snps.filter(detected.snps["minor_copies"] >= 10)
     p, q = (tested[test.format(letter)].to_numpy() for letter in "pq")
-    np.testing.assert_allclose(q, false_discovery_control(p), rtol=1e-12)
+    np.testing.assert_allclose(q, false_discovery_control(p), rtol=6e-3 if "." in test else 1e-12)
 
 
 def test_a_named_group_has_the_digits_of_a_detected_one(detected, named):
