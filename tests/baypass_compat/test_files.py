@@ -37,6 +37,7 @@ def written(tmp_path_factory):
     arrays = random_arrays(names) | {"row": 2 * np.arange(50) + 3}
     with store.create(folder / "scan.zarr") as writer:
         writer.write(arrays)
+    arrays = {name: store.Store(folder / "scan.zarr")[name][:] for name in arrays}
     fitted = xr.Dataset({name: (ARRAYS[name].dimensions, arrays[name]) for name in names})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(baypass, "BLOCK_SNPS", 16)

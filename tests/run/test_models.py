@@ -51,7 +51,7 @@ def test_pools_under_std_and_joint_aux(write, tmp_path):
     for name in direct.data_vars:
         np.testing.assert_array_equal(result[name][:20], studies.as_stored(direct[name], name), err_msg=name)
     pip = inclusion(result.joint_bf_db.values[:, 1]).pip
-    np.testing.assert_array_equal(result.pip[:, [1]], studies.as_stored(pip[:, None]))
+    np.testing.assert_array_equal(result.pip[:, 1], pip)
     assert {"std_xtx", "std_beta.rain", "pip.rain", "joint_bf_db.rain"} < set(studies.table(tmp_path).columns)
     studies.step("baypass_files")
     assert {"DIC.out", "aux_summary_betai.out"} < {path.name for path in tmp_path.glob("results/baypass/*")}
