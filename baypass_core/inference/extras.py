@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy.special import xlog1py, xlogy
 
 from baypass_core.inference.observations import Observations
-from baypass_core.inference.packing import unpack
+from baypass_core.inference.packing import pack, unpack
+from baypass_core.kernels.arithmetic import IMPOSSIBLE
 from baypass_core.kernels.correlations import correlate
 from baypass_core.kernels.deviance import mixture_deviance
 from baypass_core.kernels.lanes import LANES
@@ -75,19 +76,20 @@ def correlations(
     return results
 
 
-def _terms(data: Observations, j: int) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
-    """Population j's likelihood as Σ exp(weight) αʸ (1 − α)ⁿ⁻ʸ: the lowest y, n, and the weights."""
-    first, second = data.counts[:, j].astype(np.int64).T
+def _terms(data: Observations, j: int) -> NDArray[np.float64]:
+    """Population j's likelihood as Σ exp(weights[y]) αᵃ⁺ʸ (1 − α)ᵇ⁻ʸ: a, b and the weights, for each SNP."""
+    first, second = data.counts[:, j].astype(np.int64).T[..., None]
     depth, size = first + second, int(data.pool_sizes[j])
     if size:
         y = np.arange(size + 1)
-        reads = xlogy(first[:, None], y / size) + xlog1py(second[:, None], -y / size)
-        weights = reads + log_binomial(depth, first)[:, None] + log_binomial(size, y)
-        return np.zeros_like(depth), np.full_like(depth, size), weights
+        reads = xlogy(first, y / size) + xlog1py(second, -y / size)
+        weights = reads + log_binomial(depth, first) + log_binomial(size, y)
+        return np.hstack([np.zeros_like(depth), np.full_like(depth, size), weights])
     if data.has_likelihoods[j]:
-        y = np.minimum(np.arange(data.likelihoods.shape[2]), depth[:, None])
-        return np.zeros_like(depth), depth, data.likelihoods[:, j] + log_binomial(depth[:, None], y)
-    return np.ascontiguousarray(first), depth, log_binomial(depth, first)[:, None]
+        y = np.arange(data.likelihoods.shape[2])
+        weights = data.likelihoods[:, j] + log_binomial(depth, np.minimum(y, depth))
+        return np.hstack([np.zeros_like(depth), depth, np.where(y <= depth, weights, IMPOSSIBLE)])
+    return np.hstack([first, second, log_binomial(depth, first)])
 
 
 def deviance(
@@ -95,9 +97,9 @@ def deviance(
 ) -> dict[str, NDArray[Any]]:
     """Each SNP's share of the mean deviance, of that at the mean, and of the LPML, from a record's draws."""
     draws = frequencies.reshape(len(frequencies), -1, data.populations, LANES)
-    totals = np.zeros((3, len(data)))
+    totals = zeros((len(draws), 3, LANES))
     for j in range(data.populations):
-        lowest, size, weights = _terms(data, j)
-        alpha = unpack(draws[:, :: 1 if weights.shape[1] == 1 else LATENT_THINNING, j], len(data))
-        mixture_deviance(lowest, size, weights, np.column_stack([alpha, mean_frequency[:, j]]), totals)
-    return dict(zip(("deviance", "deviance_at_mean", "log_cpo"), totals, strict=True))
+        terms = pack(_terms(data, j).clip(min=IMPOSSIBLE))
+        kept = draws[:, :: 1 if terms.shape[1] == 3 else LATENT_THINNING, j]
+        mixture_deviance(terms, np.concatenate([kept, pack(mean_frequency[:, [j]])], axis=1), totals)
+    return dict(zip(("deviance", "deviance_at_mean", "log_cpo"), unpack(totals, len(data)).T, strict=True))

@@ -1,58 +1,51 @@
-"""The deviance of stored draws, with any latent count summed out. Scalar and in float64."""
-
-import math
+"""The deviance of stored draws, with any latent count summed out."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from baypass_core.kernels.arithmetic import IMPOSSIBLE, exp, log, maximum, minimum
 from baypass_core.kernels.compiler import compiled, inlined
+from baypass_core.kernels.lanes import Floats, Rows, after, full, rows
 
 EDGE = 1e-12
-NEGLIGIBLE = 20.0  # nats below the largest term
 
 
 @inlined
-def log_polynomial(weights: NDArray[np.float64], terms: int, log_odds: float) -> float:
-    """log Σ exp(weights[y] + y × log_odds) over the first `terms`."""
-    if terms == 1:
-        return weights[0]
-    largest, total = -np.inf, 0.0
-    for y in range(terms):
-        largest = max(largest, weights[y] + y * log_odds)
-    for y in range(terms):
-        below = largest - weights[y] - y * log_odds
-        if below < NEGLIGIBLE:
-            total += math.exp(-below)
-    return largest + math.log(total)
+def log_likelihood(terms: Rows, count: int, alpha: Floats) -> Floats:
+    """log Σ exp(weights[y]) αᵃ⁺ʸ (1 − α)ᵇ⁻ʸ, where `terms` holds a, b and then `count` weights."""
+    first, second = log(maximum(alpha, EDGE)), log(maximum(1.0 - alpha, EDGE))
+    base, log_odds, weights = terms[0] * first + terms[1] * second, first - second, after(terms, 2)
+    if count == 1:
+        return base + weights[0]
+    largest, total = full(alpha, IMPOSSIBLE), full(alpha, 0.0)
+    for y in range(count):
+        largest = maximum(largest, weights[y] + y * log_odds)
+    for y in range(count):
+        total += exp(weights[y] + y * log_odds - largest)
+    return base + largest + log(total)
 
 
 @compiled
 def mixture_deviance(
-    lowest: NDArray[np.int64],
-    sizes: NDArray[np.int64],
-    weights: NDArray[np.float64],
-    alpha: NDArray[np.float64],
-    totals: NDArray[np.float64],
+    terms: NDArray[np.float32], alphas: NDArray[np.float32], totals: NDArray[np.float32]
 ) -> None:
     """Add one population's mean deviance, deviance at the mean, and log CPO to the rows of `totals`.
 
-    SNP i has the likelihood Σ exp(weights[i, y − lowest[i]]) αʸ (1 − α)^(sizes[i] − y). The last column of
-    `alpha` is the posterior mean, and the others are draws. The CPO is their likelihoods' harmonic mean.
+    The last row of `alphas` is the posterior mean, and the others are draws. Each is replaced by its log
+    likelihood. The conditional predictive ordinate (CPO) is the harmonic mean of the draws' likelihoods.
     """
-    draws = alpha.shape[1] - 1
-    logs = np.empty(draws + 1)
-    for i in range(len(sizes)):
+    draws = alphas.shape[1] - 1
+    for block in range(len(alphas)):
+        values, sums = rows(alphas, (block,)), rows(totals, (block,))
         for draw in range(draws + 1):
-            x = min(max(alpha[i, draw], EDGE), 1.0 - EDGE)
-            first, second = math.log(x), math.log(1.0 - x)
-            logs[draw] = lowest[i] * first + (sizes[i] - lowest[i]) * second
-            logs[draw] += log_polynomial(weights[i], min(weights.shape[1], sizes[i] + 1), first - second)
-        least, mean, harmonic = logs[0], 0.0, 0.0
+            values[draw] = log_likelihood(rows(terms, (block,)), terms.shape[1] - 2, values[draw])
+        least = values[0]
         for draw in range(draws):
-            least = min(least, logs[draw])
+            least = minimum(least, values[draw])
+        excess = inverses = full(least, 0.0)
         for draw in range(draws):
-            mean += logs[draw] / draws
-            harmonic += math.exp(least - logs[draw]) / draws
-        totals[0, i] -= 2.0 * mean
-        totals[1, i] -= 2.0 * logs[draws]
-        totals[2, i] += least - math.log(harmonic)
+            excess += values[draw] - least
+            inverses += exp(least - values[draw])
+        sums[0] -= 2.0 * (least + excess / draws)
+        sums[1] -= 2.0 * values[draws]
+        sums[2] += least - log(inverses / draws)
