@@ -29,6 +29,8 @@ SUSPECT = 8
 # The sampled pairs of each design: their number in each range of the screen's values.
 SAMPLED = {(-np.inf, 0): 800, (0, 5): 200, (5, 15): 100, (15, np.inf): 30}
 AUX_SNPS = 1500
+# The largest of thousands of differences is mostly a chain's own error, so the worst get longer chains.
+WORST_PAIRS, LONG_EFFORT = 25, 40
 
 
 def designs(folder: Path, snps: int, random: np.random.Generator) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -57,14 +59,14 @@ def designs(folder: Path, snps: int, random: np.random.Generator) -> Iterator[tu
             yield name, model | {"counts": drawn.counts}
 
 
-def by_chains(design: dict[str, Any], wanted: NDArray[np.bool_]) -> NDArray[np.float64]:
+def by_chains(design: dict[str, Any], wanted: NDArray[np.bool_], effort: int = 1) -> NDArray[np.float64]:
     """Bayes factors and their errors (2, SNPs, covariates), NaN where they are not `wanted`."""
     found = np.full((2, *wanted.shape), np.nan)
     snps = wanted.any(axis=1)
     data = observe(design["counts"], design["pool_sizes"], design.get("likelihoods")).take(snps)
     sampler = start(data, design["omega"], design["pi_prior"], seed=2)
     sampler.run((Stream.CORE,), WARM_UP, DRAWS, ())
-    found[:, wanted] = Ladder(sampler, design["covariates"], BETA_RANGE, effort=1).estimate(wanted[snps])[:2]
+    found[:, wanted] = Ladder(sampler, design["covariates"], BETA_RANGE, effort).estimate(wanted[snps])[:2]
     return found
 
 
@@ -87,7 +89,9 @@ def main() -> bool:
         exact, exact_error = by_chains(design, wanted)
 
         difference, strong = (value - exact)[sampled], value[sampled] >= 5
-        errors = rms(difference[strong]), rms(difference[~strong]), np.nanmax(np.abs(value - exact))
+        gaps = np.nan_to_num(np.abs(value - exact))
+        longer = by_chains(design, gaps >= np.sort(gaps, axis=None)[-WORST_PAIRS], LONG_EFFORT)[0]
+        errors = rms(difference[strong]), rms(difference[~strong]), np.nanmax(np.abs(value - longer))
         ratio = rms(difference) / rms(np.hypot(error, exact_error)[sampled])
         lost = ((exact > 10) & (value < 8)).sum()
         rates = [inclusion(each[:AUX_SNPS, 0]).mean for each in (value, np.where(wanted, exact, value))]
