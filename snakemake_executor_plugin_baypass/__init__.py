@@ -46,10 +46,10 @@ OPTIONS = {
     "gpu": "gpus",
     "gres": "gres",
 }
-# The refusals that pass: a limit on the jobs in the queue, a busy controller, or a closed partition.
-PASSING = re.compile(r"Submit\w*Limit|Unable to contact|temporarily|inactive or drain")
-# After these the controller may have taken the job all the same.
-UNANSWERED = re.compile(r"timed out|Zero Bytes")
+# The refusals that pass: a limit on the jobs in the queue, a busy or absent controller, a closed partition.
+PASSING = re.compile(r"Submit\w*Limit|Unable to contact|temporarily|try again|standby|inactive or drain")
+# After a broken connection the controller may have taken the job all the same.
+UNANSWERED = re.compile(r"timed out|Zero Bytes|Connection reset|Broken pipe|(send|receive) failure|socket")
 
 
 @dataclass

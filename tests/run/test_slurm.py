@@ -66,6 +66,7 @@ def stall(slurm, folder, node):
     for name in ("chunks", "parts"):
         (old_view / name).mkdir(parents=True)
         slurm.admin("mount", "--bind", folder / "results/work" / name, old_view / name, host=node)
+    shutil.chown(old_view, folder.stat().st_uid)
     slurm.admin("mount", "--rbind", old_view, folder / "results/work", host=node)
     return old_view
 
@@ -212,7 +213,7 @@ def test_a_submit_limit_costs_no_try(finished, one_job, slurm):
 def test_a_job_that_a_busy_controller_took_without_a_word_is_not_submitted_twice(finished, one_job, slurm):
     slurm.controller.send_signal(signal.SIGSTOP)
     with run(slurm, one_job, "--retries", "0") as until:
-        until("Waiting, as SLURM takes no job for now: .*timed out")
+        until("Waiting, as SLURM takes no job for now: .*(timed out|Connection reset)")
         slurm.controller.send_signal(signal.SIGCONT)
     assert states(slurm) == ["COMPLETED"]
     assert digits(one_job) == digits(finished)
