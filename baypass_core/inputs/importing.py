@@ -96,10 +96,11 @@ def _read_blocks(study: Study, source: Source, region: Path | None) -> Iterator[
         return
     is_unplaced = not source.positions and repeats.are_within_tags(first)
     if is_unplaced or region:
-        blocks = study.format.read_blocks(
-            replace(source, path=region or source.path, is_unplaced=is_unplaced)
-        )
-    for block in blocks if is_unplaced or region else chain([first], blocks):
+        wanted = replace(source, path=region or source.path, is_unplaced=is_unplaced)
+        blocks = study.format.read_blocks(wanted)
+    else:
+        blocks = chain([first], blocks)
+    for block in blocks:
         block.note = f"{block.note} {repeats.WITHIN_TAGS * is_unplaced}".strip()
         yield block
 
@@ -254,9 +255,10 @@ def _notes(parts: Parts) -> str:
 def _first_fault(parts: Parts, study: Study) -> str:
     """What is wrong with the first malformed record. Refuses a file in which such records prevail."""
     files = [study.sources[share.file].path for share in shares_of(study)]
-    faults = [(path, part.attrs["fault"]) for path, part in zip(files, parts.stores, strict=True)]
+    firsts = (part.attrs["fault"] for part in parts.stores)
+    faults = [(path, fault) for path, fault in zip(files, firsts, strict=True) if fault]
     tallies = np.array([part.attrs["tally"] for part in parts.stores])[:, [Reason.MALFORMED, Reason.KEPT]]
-    for path, fault in (faults := [(path, fault) for path, fault in faults if fault]):
+    for path, fault in faults:
         malformed, kept = [file == path for file in files] @ tallies
         if malformed > max(kept, FEW_RECORDS) or not parts.tally[Reason.KEPT]:
             raise InputError(f"{fault}; {malformed:,} of its records cannot be used, and {kept:,} can", path)
