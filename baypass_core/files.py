@@ -3,7 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
@@ -19,7 +19,10 @@ def drafted(target: Path) -> Iterator[Path]:
     try:
         yield draft
     finally:
-        remove(draft)
+        # After a failed write zarr's threads go on with the others, and a clash with them must not hide why
+        # it failed. The next whole run deletes any draft that is left.
+        with suppress(OSError):
+            remove(draft)
 
 
 @contextmanager
