@@ -148,7 +148,8 @@ def table(folder):
 
 def written(folder, pattern):
     """When each store that matches was written."""
-    return {path.parent.name: path.stat().st_mtime_ns for path in folder.glob(f"results/{pattern}/zarr.json")}
+    found = filter(Path.is_file, folder.glob(f"results/{pattern}/zarr.json"))
+    return {path.parent.name: path.stat().st_mtime_ns for path in found}
 
 
 def chunks(folder):

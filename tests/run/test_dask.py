@@ -8,6 +8,7 @@ import ssl
 import subprocess
 import sys
 from contextlib import chdir, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -79,6 +80,34 @@ def assert_same_digits(folder, finished):
     assert digits(folder) == digits(finished)
 
 
+def opened_if_read(pipe):
+    with suppress(OSError):
+        descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+        os.set_blocking(descriptor, True)
+        return os.fdopen(descriptor, "wb")
+
+
+def pipes_for_chunks(folder):
+    """Put a pipe in the place of each chunk's metadata, which a task reads first. Returns links to them."""
+    pipes = []
+    for chunk in studies.RESULTS.chunks():
+        os.mkfifo(pipe := folder / chunk.name)
+        (path := studies.RESULTS.chunk_path(chunk.name)).mkdir()
+        (path / "zarr.json").hardlink_to(pipe)
+        pipes.append(pipe)
+    return pipes
+
+
+def held_after_a_chunk(pipes, folder):
+    """Let readers through until a chunk is finished, and return the open pipe at which the next one waits."""
+    for pipe in pipes:
+        if pipe.stat().st_nlink > 1 and (file := opened_if_read(pipe)):
+            if chunks(folder):
+                return file
+            file.close()
+    return None
+
+
 def test_the_profile_on_a_local_cluster_with_a_killed_worker(finished, unscanned, tmp_path):
     options = [
         "results/scan.tsv.gz",
@@ -89,12 +118,16 @@ def test_the_profile_on_a_local_cluster_with_a_killed_worker(finished, unscanned
         "--config",
         "seed=1",
     ]
+    pipes = pipes_for_chunks(tmp_path)
     with started([*studies.clone(unscanned), *options, "--cores", "1"], tmp_path / "log") as process:
-        sockets = once_up(process.pid, 5)
-        assert_closed_to_strangers(sockets)
-        survivors = wait_for(lambda: chunks(unscanned))
-        worker = max((owner for owner, _ in sockets), key=lambda owner: len(owner.parents()))
-        worker.kill()
+        with wait_for(lambda: held_after_a_chunk(pipes, unscanned)):
+            sockets = once_up(process.pid, 5)
+            assert_closed_to_strangers(sockets)
+            survivors = chunks(unscanned)
+            for path in filter(Path.is_fifo, list(unscanned.glob("results/work/chunks/*/zarr.json"))):
+                path.unlink()
+            worker = max((owner for owner, _ in sockets), key=lambda owner: len(owner.parents()))
+            worker.kill()
         assert process.wait(900) == 0, (tmp_path / "log").read_text()
     terminal = (tmp_path / "log").read_text()
     assert "scan_on_dask" in studies.snakemake_log(unscanned)
@@ -120,13 +153,6 @@ def test_a_scheduler_that_is_not_there(unscanned, monkeypatch):
     address = f"tcp://127.0.0.1:{free_ports(1)[0]}"
     terminal = studies.call(dask_step(unscanned, scheduler=address), unscanned, succeeds=False)
     assert f"Error: no Dask scheduler answers at {address}" in terminal
-
-
-def opened_if_read(pipe):
-    with suppress(OSError):
-        descriptor = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
-        os.set_blocking(descriptor, True)
-        return os.fdopen(descriptor, "wb")
 
 
 def test_workers_on_slurm_whose_network_the_login_node_lacks(finished, unscanned, slurm):

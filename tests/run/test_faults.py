@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 
 from baypass_core.run.steps.scan_chunk import compute
@@ -17,6 +18,8 @@ from tests.run.slurm import wait_for
 from tests.run.studies import chunks, digits, real_chunks, run
 
 TABLE = "results/scan.tsv.gz"
+# A run that a test interrupts needs enough jobs to be caught among them.
+SHORT_CHUNK = 20
 
 
 def flip_a_bit(path):
@@ -92,6 +95,7 @@ def test_deleting_work_repeats_nothing_by_itself(copy):
 def test_a_second_run_is_refused_while_the_first_lives(unscanned, tmp_path):
     elsewhere = tmp_path / "elsewhere"
     studies.write_study(elsewhere, outdir=str(unscanned / "results"), seed=2)
+    studies.configure(unscanned, chunk_size=SHORT_CHUNK)
     (unscanned / "results/work/split.json").unlink()
     command = [*studies.COMMAND, "run", "config.yaml", TABLE]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as first:
@@ -140,18 +144,20 @@ def test_chunks_of_one_fit_are_not_used_with_another(copy):
 
 
 def test_sigkill_of_the_whole_run(finished, unscanned):
-    command = [*studies.COMMAND, "run", "config.yaml", TABLE]
+    studies.configure(unscanned, chunk_size=SHORT_CHUNK)
+    command = [*studies.COMMAND, "run", "config.yaml", TABLE, "--cores", "1"]
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
         try:
-            # A chunk's log is opened once Snakemake has recorded the one before it.
             shutil.rmtree(unscanned / "results/logs/chunks")
-            wait_for(lambda: len(list(unscanned.glob("results/logs/chunks/*.log"))) > 1)
+            wait_for(lambda: len(list(unscanned.glob("results/logs/chunks/*.log"))) > 2)
         finally:
             os.killpg(process.pid, signal.SIGKILL)
-    survivors = chunks(unscanned)
-    assert 0 < len(survivors) < 3
+    # Snakemake may not have recorded the newest chunk, and then computes it again.
+    *recorded, _ = sorted(chunks(unscanned).items(), key=lambda chunk: chunk[1])
+    assert 0 < len(recorded) < studies.SNPS // SHORT_CHUNK
+    studies.configure(unscanned)
     run(unscanned, TABLE)
-    assert survivors.items() < chunks(unscanned).items()
+    assert set(recorded) < set(chunks(unscanned).items())
     assert digits(unscanned) == digits(finished)
 
 
@@ -168,6 +174,16 @@ def test_a_write_that_is_refused_publishes_nothing(unscanned):
     assert not list(unscanned.glob("results/work/chunks/*"))
 
 
+def test_a_store_that_fills_the_disk_says_so_while_its_other_writes_go_on(small_disk):
+    """The deletion of the draft clashes with those writes about once in thirty times."""
+    (small_disk / "ballast").write_bytes(bytes(shutil.disk_usage(small_disk).free - 3 * 4096))
+    for _ in range(300):
+        with pytest.raises(OSError, match="No space"), store.create(small_disk / "run/scan.zarr") as writer:
+            writer.write({"beta": np.ones((3000, 200))})
+        assert not (small_disk / "run/scan.zarr").exists()
+        shutil.rmtree(small_disk / "run", ignore_errors=True)
+
+
 def test_a_full_disk(finished, unscanned, small_disk):
     folder = small_disk / "study"
     shutil.copytree(unscanned, folder)
@@ -179,7 +195,8 @@ def test_a_full_disk(finished, unscanned, small_disk):
     ballast = small_disk / "ballast"
     ballast.write_bytes(bytes(shutil.disk_usage(small_disk).free - one_chunk * 7 // 4))
 
-    assert "Error: no room to write in results" in run(folder, TABLE, succeeds=False)
+    # Chunks that were written side by side could both run out of room.
+    assert "Error: no room to write in results" in run(folder, TABLE, "--cores", "1", succeeds=False)
     survivors = chunks(folder)
     assert 0 < len(survivors) < 3
     ballast.unlink()
