@@ -125,7 +125,7 @@ def scores(design: Design, selected: bool, seed: int) -> list[tuple[int, int, in
     return found
 
 
-def rows(seeds: int = 3) -> Iterator[list[str]]:
+def rows(seeds: int = 5) -> Iterator[list[str]]:
     yield [
         "Design",
         "Sites",
@@ -139,7 +139,7 @@ def rows(seeds: int = 3) -> Iterator[list[str]]:
     for number, design in enumerate(DESIGNS):
         totals = np.zeros((2, 2, 3), int)
         for seed, selected in np.ndindex(seeds, 2):
-            totals[selected] += scores(design, bool(selected), 1_000 + 100 * number + 2 * seed + selected)
+            totals[selected] += scores(design, bool(selected), 2_000 + 100 * number + 2 * seed + selected)
         neutral, found = totals
         passing = (f"{true} / {extra}" for true, extra, _ in found)
         yield [str(design), str(seeds * CONTIGS), *passing, *map(str, [*found[:, 2], *neutral[:, 1]])]

@@ -106,7 +106,8 @@ def driver_table(
     """
     if not variables or not len(leads):
         return SCHEMA.to_frame()
-    values = [study.replicates.within(z) if study.replicates else z for z in variables.values()]
+    omega = scan["omega"][:]
+    values = [study.replicates.within(z, omega) if study.replicates else z for z in variables.values()]
     z, observed = standardise(values), read_frequencies(counts, scan, leads)
     x = Standardised.of(np.where(observed.depths > 0, observed.values, scan["frequency"][leads])).x
     logs, groups, numbers = np.empty((len(leads), 2, len(z) + 1)), groups_of(scan), group_numbers(scan)[leads]
@@ -128,7 +129,7 @@ def driver_table(
     has_rival = pl.Series((second != best) & (chances[np.arange(len(leads)), second] > 1 - SURE))
     is_unexplained = pl.Series(chances[:, -1] > 0.5)
     if_driven = pl.when(~is_unexplained, pl.col("driver_loo_p") <= LOO_LEVEL)
-    effects, agreeing = slopes(observed, scan["omega"][:], z[best]), pl.lit(None, pl.Int64)
+    effects, agreeing = slopes(observed, omega, z[best]), pl.lit(None, pl.Int64)
     if study.replicates:
         weights = np.array([study.replicates.slope_weights(row) for row in z])[best]
         agreeing = pl.lit(pl.Series((np.vecdot(weights, x[:, None]) * effects[:, None] > 1e-12).sum(axis=1)))

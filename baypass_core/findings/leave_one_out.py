@@ -20,6 +20,7 @@ from baypass_core.inputs.study import Study
 from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.parameters import COMMON, slices, spread
 from baypass_core.pvalues.statistics import KINDS, statistics_in
+from baypass_core.stores.arguments import covariates_as_tested
 from baypass_core.stores.groups import group_numbers, groups_of
 from baypass_core.stores.store import Store, chunk_snps
 from baypass_core.stores.views import read_frequencies
@@ -48,7 +49,7 @@ def left_out_table(
     among: (SNPs, tests), which of the scan's tests each SNP may take as its best; by default all.
     """
     tests, numbers = statistics_in(scan), group_numbers(scan)
-    given = {"covariates": study.tested_covariates, "contrasts": study.tested_contrasts}
+    given = {"covariates": study.covariates, "contrasts": study.tested_contrasts} | covariates_as_tested(scan)
     given |= {"held_out_patterns": scan["patterns"][:][None]} if "patterns" in scan else {}
     p, normal_p, population = np.empty(len(snps)), np.empty(len(snps)), np.empty(len(snps), np.intp)
     units = study.replicates.members if study.replicates else None

@@ -80,13 +80,6 @@ class Study:
         ]
 
     @property
-    def tested_covariates(self) -> NDArray[np.float64]:
-        """The covariates as the scan takes them: with replicates, only their variation within those."""
-        if self.replicates is None:
-            return self.covariates
-        return np.reshape([self.replicates.within(z) for z in self.covariates], self.covariates.shape)
-
-    @property
     def tested_contrasts(self) -> NDArray[np.int8]:
         """The contrasts as the scan takes them: with replicates, only in those that hold both groups."""
         if self.replicates is None:

@@ -80,6 +80,9 @@ ARRAYS = {
         "float64",
         "Correlation of the replicates' slopes on each covariate, then each contrast",
     ),
+    "within_replicates": Array(
+        ("covariates", "samples"), "float64", "Each covariate as it is tested, without the replicates' levels"
+    ),
     "linkage_weight": Array(SNP, "float32", "Weight of the SNP: 1 over its redundancy with its neighbours"),
     "linkage_axes": Array(("samples", "directions"), "float64", "The whitening in which linkage is measured"),
     # Groups of contigs, if there are any

@@ -105,12 +105,13 @@ def calibrate(
     null: ArraySource,
     weights: NDArray | None = None,
     patterns: int = 0,
-    limits: tuple[float, float] | None = None,
+    replicated: bool = False,
 ) -> Calibration:
     """Compare the scan with that of the null SNPs, one test at a time.
 
     weights: each real SNP's in genomic control, which without them is left out. patterns: their number.
-    limits: of λ for covariates and contrasts, if most of the genome may truly follow them.
+    replicated: most of the genome may then truly follow a covariate or contrast. So the null holds as it is
+    at the commonest alleles, and genomic control only corrects how rarer ones depart from those.
     """
     null_weights = null["null_weight"][:]
     used, testable = null_weights > 0, is_testable(observed)
@@ -127,8 +128,8 @@ def calibrate(
         if weights is not None:
             log_p = tail.log_p(test.evidence(observed)[snps], places)
             control = Control.fit(log_p, places[0], weights[snps], control.freedom)
-        if limits and test.is_named:
-            control = control._replace(inflations=control.inflations.clip(*limits))
+        if replicated and test.is_named:
+            control = control._replace(inflations=control.inflations / control.inflations[-1])
         tests[test] = tail, control
     return Calibration(grid, len(used), tests)
 

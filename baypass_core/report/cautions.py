@@ -12,7 +12,6 @@ from baypass_core.findings.findings import Findings, Outcome
 from baypass_core.inputs.blocks import dropping_cautions, tally_in_words
 from baypass_core.inputs.study import Study
 from baypass_core.model.parameters import MAX_RHAT, MIN_ESS, TOTAL_DRIFT
-from baypass_core.model.replicates import MAX_PARALLEL
 from baypass_core.names import listing
 from baypass_core.pvalues.discoveries import LEAST_COPIES
 from baypass_core.stores.groups import group_numbers, groups_of
@@ -27,6 +26,8 @@ MAX_INFLATION, MAX_DRIFT_ERROR = 2.0, 0.5
 MAX_SHARE_BELOW_PERCENT = 0.05
 FEW_SNPS, FEW_POPULATIONS = 1_000, 6
 MIN_INFORMATION, MAX_CORRELATION = 0.25, 0.8
+# Of the correlation between the replicates' slopes over the genome.
+MAX_PARALLEL = 0.1
 
 
 class Check(NamedTuple):

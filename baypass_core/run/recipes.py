@@ -102,7 +102,7 @@ def _scan_settings(config: Config, study: Study) -> dict[str, Any]:
         extras.add("pool_counts")
     return given | {
         "omega": None if study.omega is None else study.omega.tolist(),
-        "covariates": study.tested_covariates.tolist() or None,
+        "covariates": study.covariates.tolist() or None,
         "contrasts": study.tested_contrasts.tolist() or None,
         "replicates": study.replicates and study.replicates.labels.tolist(),
         "names": {"covariate_id": study.covariate_names, "contrast_id": study.contrast_names},

@@ -29,6 +29,11 @@ def arguments(settings: Settings, keys: str) -> dict[str, Any]:
     }
 
 
+def covariates_as_tested(fitted: Store) -> Arrays:
+    """The argument that replaces the study's covariates if there are replicates; otherwise nothing."""
+    return {"covariates": fitted["within_replicates"][:]} if "within_replicates" in fitted else {}
+
+
 def batches(counts: Store, settings: Settings, start: int, stop: int) -> Iterator[slice]:
     """The SNPs from `start` up to `stop`, in slices of at most BATCH_VALUES values."""
     width = counts["call_AD"].shape[1]

@@ -23,11 +23,17 @@ TABLE = {
 
 
 def test_a_covariate_counts_only_within_the_replicates_in_which_it_varies():
-    within = Replicates(np.array([0, 0, 1, 1, 1, 2, 2, NONE])).within(
-        np.array([1, 3, 10, 14, np.nan, 7, 7, 2])
-    )
+    replicates = Replicates(np.array([0, 0, 1, 1, 1, 2, 2, NONE]))
+    within = replicates.within(np.array([1, 3, 10, 14, np.nan, 7, 7, 2]), np.eye(8))
     np.testing.assert_allclose(within, [-1, 1, -2, 2, *[np.nan] * 4])
-    np.testing.assert_allclose(Replicates(LABELS).within(Z), [*Z[:-1], np.nan])
+    np.testing.assert_allclose(Replicates(LABELS).within(Z, OMEGA), [*Z[:-1], np.nan])
+
+
+def test_lines_that_were_sampled_at_different_times_count_from_their_common_start():
+    times = np.array([0, 5, 10.0]), np.array([0, 60.0])
+    omega = block_diag(*(np.minimum.outer(own, own) / 1_000 for own in times)) + 1e-9 * np.eye(5)
+    within = Replicates(np.array([0, 0, 0, 1, 1])).within(np.concatenate(times) + 1990, omega)
+    assert within == pytest.approx(np.concatenate(times), abs=1e-3)
 
 
 def test_a_parallel_response_cancels_also_in_unequal_replicates():
@@ -47,6 +53,24 @@ def test_the_slopes_get_back_their_drift_alone(parallel):
     assert weights @ omega @ weights.T == pytest.approx(np.diag(drift), rel=0.003, abs=1e-12)
     assert correlation == pytest.approx(parallel / (parallel + drift.mean()), abs=0.003)
     assert (np.linalg.eigvalsh(omega) > 0).all()
+
+
+def test_the_omega_of_independent_lines_is_left_as_it_is():
+    """In a line, the mean frequency and the slope covary. Without that, XtX has too long a tail."""
+    omega = block_diag(*LINES) + 1e-4 * np.eye(9)
+    changed, _ = Replicates(LABELS[1:-1]).independent(omega, [Z[1:-1]])
+    assert changed == pytest.approx(omega, abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_slopes_on_each_of_several_related_covariates_become_independent(seed):
+    rng, replicates = np.random.default_rng(seed), Replicates(np.arange(4).repeat(5))
+    tested = np.tile(rng.normal(size=5) + rng.normal(size=(3, 5)), 4)
+    neutral = block_diag(*(np.cov(rng.normal(size=(5, 10))) for _ in range(4)))
+    omega, _ = replicates.independent(neutral + 0.1 * np.outer(tested[-1], tested[-1]), tested)
+    for weights in map(replicates.slope_weights, tested):
+        drift = weights @ neutral @ weights.T
+        assert weights @ omega @ weights.T == pytest.approx(drift, abs=0.01 * drift.max())
 
 
 def experiment(responding, snps=3_000):

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from baypass_core.model.replicates import Replicates
 from baypass_core.pvalues.calibration import calibrate
 from baypass_core.pvalues.discoveries import QValues, simes
 from baypass_core.pvalues.tail import Tail
@@ -284,16 +283,20 @@ def test_the_tail_is_honest_a_thousand_times_beyond_a_plain_null(freedom):
     assert 0.2e-6 < distribution.sf(thresholds).mean() < 2e-6
 
 
-@pytest.mark.parametrize(("variance", "expected"), [(0.7, 1), (1.15, 1.15), (3, 1.4)])
-def test_with_replicates_genomic_control_stays_within_its_limits(variance, expected):
-    rng, snps = np.random.default_rng(1), 40_000
+@pytest.mark.parametrize(
+    ("common", "rare", "expected"), [(0.7, 0.7, 1), (3, 1, 1), (1, 1.5, 1.5), (2, 3, 1.5)]
+)
+def test_with_replicates_genomic_control_only_corrects_rare_alleles(common, rare, expected):
+    rng, snps = np.random.default_rng(1), 200_000
 
-    def scanned(variance):
+    def scanned(common, rare):
         arrays = {name: np.full(snps, 20.0) for name in ("minor_copies", "effective_depth", "null_weight")}
-        arrays |= {"sample_maf": rng.uniform(0.3, 0.5, snps), "standardised": np.zeros((snps, 5))}
-        return arrays | {"cline": rng.normal(0, np.sqrt(variance), (snps, 1))}
+        maf = np.exp(rng.uniform(np.log(0.01), np.log(0.5), snps))
+        arrays |= {"sample_maf": maf, "standardised": np.zeros((snps, 5))}
+        return arrays | {"cline": rng.normal(0, np.sqrt(np.where(maf < 0.05, rare, common)))[:, None]}
 
-    limits = Replicates(np.arange(5)).inflations
-    found = calibrate(scanned(variance), scanned(1), np.ones(snps), limits=limits).summary()["inflation"]
-    # The upper quartiles of a band's real and null SNPs each have an error of about 2%.
-    assert found == pytest.approx([expected], rel=0.1 if expected == variance else 1e-9)
+    found = calibrate(scanned(common, rare), scanned(1, 1), np.ones(snps), replicated=True)
+    ((_, control),) = found.tests.values()
+    # The upper quartiles of two bands' real and null SNPs each have an error of about 1.5%.
+    assert control.inflations[0] == pytest.approx(expected, rel=0.1)
+    assert control.inflations[-1] == 1

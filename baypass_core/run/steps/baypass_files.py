@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -12,17 +11,18 @@ from baypass_core.model.parameters import INCLUSION_PRIOR, standardise
 from baypass_core.report.baypass import BayPassFiles, under_std
 from baypass_core.run.progress import Meter
 from baypass_core.run.task import Task
+from baypass_core.stores.arguments import arguments, covariates_as_tested
 from baypass_core.stores.store import Store
 
 
 def run(task: Task) -> None:
-    settings = task.settings
+    settings, fitted = task.settings, task.open("fit")
     with task.results() as draft, Meter("Writing BayPass's files"):
         write_baypass_files(
             task.open("merge").path,
-            xr.open_zarr(task.open("fit").path, chunks=None),
+            xr.open_zarr(fitted.path, chunks=None),
             draft / "baypass",
-            covariates=settings["covariates"] and np.array(settings["covariates"]),
+            **arguments(settings, "covariates") | covariates_as_tested(fitted),
             inclusion_prior=tuple(settings["inclusion_prior"]),
             per_population=settings["baypass_files"] == "all",
         )

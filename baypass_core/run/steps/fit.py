@@ -123,10 +123,12 @@ def _tested(settings: Settings) -> NDArray[np.float64]:
 def _within_replicates(fitted: Arrays, settings: Settings) -> Arrays:
     if not settings["replicates"]:
         return fitted
-    omega, parallel = Replicates(np.array(settings["replicates"])).independent(
-        fitted["omega"], _tested(settings)
-    )
-    return fitted | {"omega": omega, "precision": np.linalg.inv(omega), "replicate_correlation": parallel}
+    replicates = Replicates(np.array(settings["replicates"]))
+    omega, parallel = replicates.independent(fitted["omega"], _tested(settings))
+    fitted |= {"omega": omega, "precision": np.linalg.inv(omega), "replicate_correlation": parallel}
+    if covariates := settings["covariates"]:
+        fitted["within_replicates"] = np.array([replicates.within(z, omega) for z in np.array(covariates)])
+    return fitted
 
 
 def _null_drift(counts: Store, weights: NDArray, fitted: Arrays, settings: Settings) -> Arrays:

@@ -7,7 +7,6 @@ from baypass_core.findings.fst import pairwise_differences, pairwise_fst, snp_fs
 from baypass_core.inference.scaled import genome_scale, scaled
 from baypass_core.model.arrays import Arrays
 from baypass_core.model.parameters import slices
-from baypass_core.model.replicates import Replicates
 from baypass_core.pvalues.calibration import Calibration, calibrate
 from baypass_core.pvalues.discoveries import QValues, is_testable
 from baypass_core.pvalues.statistics import NEEDED
@@ -22,7 +21,7 @@ from baypass_core.stores.store import Store, StoreError, Writer, chunk_snps, is_
 from baypass_core.stores.views import Joined, Subset, frequency_blocks
 
 FROM_COUNTS = ("row", "variant_contig", "variant_position", "variant_allele", "variant_id")
-FROM_FIT = ("omega", "pi_prior", "patterns", "inclusion", "inclusion_sd", "variant_group", *GROUP_ARRAYS)
+FROM_FIT = ("omega", "pi_prior", "patterns", "within_replicates", "inclusion", "inclusion_sd")
 
 
 def run(task: Task) -> None:
@@ -50,22 +49,23 @@ def _write_scan(writer: Writer, task: Task, observed: Store, null: Store, meter:
     numbers = fitted["variant_group"][:] if "variant_group" in fitted else group_numbers(observed)
     null_numbers = group_numbers(null)
     weights, patterns = fitted["linkage_weight"][:], len(fitted["patterns"]) if "patterns" in fitted else 0
-    labels = settings["replicates"]
-    limits = Replicates(np.array(labels)).inflations if labels else None
     calibrations = [
         calibrate(
             Subset(observed, np.flatnonzero(numbers == number)),
             Subset(null, np.flatnonzero(null_numbers == number)),
             weights[numbers == number] if settings["rescale_null"] else None,
             patterns,
-            limits,
+            replicated=bool(settings["replicates"]),
         )
         for number in range(numbers.max() + 1)
     ]
     scale = genome_scale(block["standardised"] for block in observed.blocks(["standardised"]))
 
     writer.attrs["calibration"] = calibrations[0].summary()
-    writer.write(counts.read(["sample_id", "pool_size", "contig_id"]) | fitted.read(FROM_FIT))
+    writer.write(
+        counts.read(["sample_id", "pool_size", "contig_id"])
+        | fitted.read([*FROM_FIT, "variant_group", *GROUP_ARRAYS])
+    )
     writer.write({label: names for label, names in settings["names"].items() if names})
     for block in counts.blocks(FROM_COUNTS):
         writer.append(block)

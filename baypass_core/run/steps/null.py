@@ -18,7 +18,7 @@ from baypass_core.pvalues.statistics import KINDS, NEEDED
 from baypass_core.run.sizing import GROUP_SNPS, null_snps
 from baypass_core.run.steps.scan import TESTS, scanned
 from baypass_core.run.task import Task
-from baypass_core.stores.arguments import Settings, arguments, estimates, of_group
+from baypass_core.stores.arguments import Settings, arguments, covariates_as_tested, estimates, of_group
 from baypass_core.stores.store import Store
 from baypass_core.stores.views import counts_by_group
 from baypass_core.threads import thread_count
@@ -31,7 +31,7 @@ FIRST_NULL_ROW = 2**40
 def results(task: Task, snps: slice, **options: Any) -> Arrays:
     """The arrays that calibration needs, for a slice of the null SNPs, which come group after group."""
     counts, fitted, settings = task.open("counts"), task.open("fit"), task.settings
-    options |= arguments(settings, TESTS) | {"threads": task.threads}
+    options |= arguments(settings, TESTS) | covariates_as_tested(fitted) | {"threads": task.threads}
     parts, first = [], 0
     totals = null_totals(counts, fitted, settings)
     for number, (own, total) in enumerate(zip(counts_by_group(counts, fitted), totals, strict=True)):

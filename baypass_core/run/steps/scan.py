@@ -9,7 +9,14 @@ from baypass_core.model.arrays import Arrays
 from baypass_core.model.frequencies import Frequencies
 from baypass_core.model.segments import segments_of
 from baypass_core.run.task import Task
-from baypass_core.stores.arguments import arguments, arrays_of, estimates, observations, places
+from baypass_core.stores.arguments import (
+    arguments,
+    arrays_of,
+    covariates_as_tested,
+    estimates,
+    observations,
+    places,
+)
 from baypass_core.stores.store import is_per_snp
 
 # The settings that real and null SNPs share.
@@ -19,7 +26,11 @@ TESTS = "seed effort covariates contrasts beta_range device"
 def results(task: Task, snps: Any, **options: Any) -> Arrays:
     """The per-SNP results at a slice or at sorted indices. `options` go to `scan`."""
     counts, fitted = task.open("counts"), task.open("fit")
-    options |= arguments(task.settings, f"{TESTS} std extras") | {"threads": task.threads}
+    options |= (
+        arguments(task.settings, f"{TESTS} std extras")
+        | covariates_as_tested(fitted)
+        | {"threads": task.threads}
+    )
     if "joint_inclusion" in task.recipe["after"]:
         options["joint_inclusion"] = task.open("joint_inclusion")["inclusion"][:]
     (data, rows), where = observations(counts, snps), places(counts, snps)
