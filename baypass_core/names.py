@@ -41,4 +41,5 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 
 
 def repeated(names: Iterable[Name]) -> list[Name]:
+    """The names that appear more than once."""
     return [name for name, times in Counter(names).items() if times > 1]

@@ -21,6 +21,7 @@ def source_checksums(modules: Iterable[Path]) -> dict[str, str]:
 
 
 def checksum(source: Path) -> str:
+    """The first 16 digits of a file's SHA-256."""
     return hashlib.sha256(source.read_bytes()).hexdigest()[:16]
 
 

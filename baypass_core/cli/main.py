@@ -43,6 +43,7 @@ def _options(
 
 
 def main() -> None:
+    """Run the command, and turn a `UserError` into one line and a non-zero exit."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may take only ASCII
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -74,6 +74,7 @@ def usage() -> str:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run BayPass's command line `arguments`, which by default are this process's."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if {"-help", "--help", "-h"} & set(arguments):
         print(usage())

@@ -73,6 +73,7 @@ def given_design(omega_file: Path | None, table: Table | None, count: int, fst: 
 
 
 def with_covariates(design: Design, table: Table, headings: Sequence[str]) -> Design:
+    """The design with these columns of `table` as its covariates."""
     if twice := repeated(["population", "pool_size", *headings]):
         raise InputError(f"{twice[0]} would head two columns of populations.tsv")
     values = {heading: populations.covariate(table, heading, design.names) for heading in headings}

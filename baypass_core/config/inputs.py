@@ -24,6 +24,8 @@ from baypass_core.names import repeated
 
 
 class Quantile(Section):
+    """A limit on depth, given as a quantile."""
+
     quantile: float = Field(gt=0, lt=1, description="Of each population's own depths")
 
 
@@ -107,6 +109,8 @@ GroupEntry = Annotated[
 
 
 class InputSettings(Section):
+    """The input files, the columns to test and the filters."""
+
     genotypes: OneOrMore[Path] = Field(
         min_length=1, description="VCF, sync, PLINK, Beagle, counts, doses or frequencies; or one per contig"
     )

@@ -32,6 +32,8 @@ class Method(Section):
 
 
 class Gene(Section):
+    """One protein's input files."""
+
     alignment: Path = Field(description="Aligned protein sequences, as FASTA or PHYLIP.")
     tree: Path = Field(description="Their tree, as Newick.")
     reference: str | None = Field(default=None, description="The sequence along which to number positions.")

@@ -39,6 +39,8 @@ Count = Annotated[int, Field(ge=1, strict=True)]
 
 
 class Section(BaseModel):
+    """A part of the config, which refuses unknown keys."""
+
     # YAML reads a population called 1791 or a contig called 2 as a number.
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -56,10 +58,14 @@ SiteName = Annotated[str, Field(pattern=r"^\w[\w.,:@+-]*$")]
 
 
 class Ranks(Section):
+    """An entry of `covariates` that asks for ranks."""
+
     rank: Headings = Field(description="Columns to test by their ranks")
 
 
 class Components(Section):
+    """An entry of `covariates` that asks for principal components."""
+
     pca: Headings = Field(description="Columns to test by their principal components")
     count: Count | None = Field(None, description="Components; by default enough for 90% of the variance")
     name: str = Field("PC", min_length=1, description="The components are called this and a number")
@@ -91,10 +97,13 @@ def headings_of(entry: str | Ranks | Components | dict[str, Any]) -> list[str]:
 
 
 def is_pattern(heading: str) -> bool:
+    """Whether a column's name holds a wildcard."""
     return "*" in heading or "?" in heading
 
 
 class SummarySettings(Section):
+    """The keys on p-values, loci and regions."""
+
     fdr: float = Field(
         0.05, gt=0, lt=1, description="False discovery rate of the loci, and also of candidates and regions"
     )

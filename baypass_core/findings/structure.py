@@ -26,6 +26,8 @@ def tree(omega: NDArray) -> NDArray[np.float64]:
 
 
 class Components(NamedTuple):
+    """Principal components of the populations."""
+
     coordinates: NDArray[np.float64]  # (populations, axes)
     shares: NDArray[np.float64]  # (axes,): of the variance
 

@@ -65,6 +65,7 @@ class Moments(NamedTuple):
 
 
 def beta_variance(a: float, b: float) -> float:
+    """The variance of a Beta(a, b) distribution."""
     return a * b / (a + b) ** 2 / (a + b + 1)
 
 

@@ -14,6 +14,8 @@ from baypass_core.model.parameters import MAX_COUNT, MAX_POOL_SIZE, MAX_POPULATI
 
 @dataclass(frozen=True)
 class Observations:
+    """Allele counts or pooled reads, and any genotype likelihoods, as the samplers take them."""
+
     counts: NDArray[np.integer]  # (SNPs, populations, 2)
     pool_sizes: NDArray[np.int64]  # 0 where a population is not a pool
     likelihoods: NDArray[np.float32]  # (SNPs, populations, copies); no copies if no population has them

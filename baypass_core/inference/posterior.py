@@ -31,6 +31,7 @@ class Stream(IntEnum):
 
 
 def draws_for(effort: float) -> int:
+    """The draws of a SNP's first chain, which are a whole number of batches."""
     return BATCHES * max(round(DRAWS * effort / BATCHES), 4)
 
 

@@ -17,6 +17,7 @@ def adapt(step: Floats, accepted: Flags, rate: Scalar) -> Floats:
 
 @inlined
 def within_bounds(pi: Floats) -> Flags:
+    """Whether π lies in the support of its prior."""
     return (pi > PI_BOUND) & (pi < 1.0 - PI_BOUND)
 
 

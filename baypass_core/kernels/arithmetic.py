@@ -11,21 +11,25 @@ IMPOSSIBLE = -1e20  # stands for log 0, and still adds and multiplies without ov
 
 @inlined
 def minimum(a: Floats, b: Floats) -> Floats:
+    """The lesser of each lane's values."""
     return where(a < b, a, b)
 
 
 @inlined
 def maximum(a: Floats, b: Floats) -> Floats:
+    """The greater of each lane's values."""
     return where(a > b, a, b)
 
 
 @inlined
 def clip(x: Floats, low: Floats, high: Floats) -> Floats:
+    """x, held between two limits."""
     return minimum(maximum(x, low), high)
 
 
 @inlined
 def magnitude(x: Floats) -> Floats:
+    """The absolute value."""
     return as_float(as_bits(x) & 0x7FFFFFFF)
 
 
@@ -46,6 +50,7 @@ def log_ratio(a: Floats, b: Floats) -> Floats:
 
 @inlined
 def log(x: Floats) -> Floats:
+    """The natural logarithm."""
     return log_ratio(x, full(x, 1.0))
 
 
@@ -62,6 +67,7 @@ def exp(x: Floats) -> Floats:
 
 @inlined
 def sigmoid(x: Floats) -> Floats:
+    """The logistic function, which is the inverse of the logit."""
     return 1.0 / (1.0 + exp(-x))
 
 
@@ -109,6 +115,7 @@ def weighted_sum(weights: Floats, values: Rows, count: int) -> Floats:
 
 @inlined
 def dot(left: Rows, right: Rows, count: int) -> Floats:
+    """The inner product over the first `count` rows."""
     total = full(left[0], 0.0)
     for k in range(count):
         total += left[k] * right[k]

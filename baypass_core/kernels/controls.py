@@ -90,6 +90,7 @@ def evaluate_controls(model: Model, chain: Chains, work: Work, typical: Rows, te
 
 @inlined
 def add_controls(sums: Rows, terms: Rows, batch: int) -> None:
+    """Add one draw's terms to the sums of its batch, and their products to those of its fold."""
     products = after(sums, BATCHES * TERMS + batch * FOLDS // BATCHES * TERMS * TERMS)
     for i in range(TERMS):
         sums[batch * TERMS + i] += terms[i]

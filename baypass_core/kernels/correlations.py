@@ -14,6 +14,7 @@ from baypass_core.kernels.state import multiply
 
 @inlined
 def centred_length(values: Rows, count: int) -> Floats:
+    """The Euclidean length of the first `count` values, less their mean."""
     mean = squares = full(values[0], 0.0)
     for j in range(count):
         mean += values[j] * (1.0 / count)
@@ -24,6 +25,7 @@ def centred_length(values: Rows, count: int) -> Floats:
 
 @inlined
 def rank(values: Rows, count: int, ranks: Rows) -> None:
+    """Write into `ranks` how many values lie below each."""
     for j in range(count):
         below = full(values[j], 0.0)
         for k in range(count):

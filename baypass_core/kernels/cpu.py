@@ -22,6 +22,7 @@ LEAST_WORKERS = 1
 
 
 def upload(values: Any) -> Any:
+    """The array as it is, since a CPU needs no copy."""
     return values
 
 
@@ -37,18 +38,21 @@ def gather(array: NDArray[Any], chosen: NDArray[np.int64]) -> NDArray[Any]:
 
 @compiled
 def sample_blocks(blocks: int, arguments: Any, scratch: NDArray[np.float32]) -> None:
+    """Run `sample_at` on each block of lanes."""
     for block in range(blocks):
         sample_at(*arguments, scratch, (block,), (0,))  # type: ignore[call-arg]
 
 
 @compiled
 def bridge_blocks(blocks: int, arguments: Any, scratch: NDArray[np.float32]) -> None:
+    """Run `bridge_at` on each block of lanes."""
     for block in range(blocks):
         bridge_at(*arguments, scratch, (block,), (0,))  # type: ignore[call-arg]
 
 
 @compiled
 def screen_blocks(blocks: int, arguments: Any, scratch: NDArray[np.float32]) -> None:
+    """Run `screen_at` on each block of lanes."""
     for block in range(blocks):
         screen_at(*arguments, scratch, (block,), (0,))  # type: ignore[call-arg]
 

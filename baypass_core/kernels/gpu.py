@@ -30,6 +30,7 @@ _thread = threading.local()
 
 
 def require_device() -> None:
+    """Raise a `UserError` unless CUDA can be used."""
     if numba.config.ENABLE_CUDASIM:
         return
     if not find_spec("numba_cuda"):
@@ -45,6 +46,7 @@ def require_device() -> None:
 
 @inlined
 def fill_at(array: Any, scratch: Any, place: tuple[int, ...], scratch_place: tuple[int, ...]) -> None:
+    """Set one SNP's rows to zero."""
     for row in range(array.shape[1]):
         rows(array, place)[row] = 0
 
@@ -53,6 +55,7 @@ def fill_at(array: Any, scratch: Any, place: tuple[int, ...], scratch_place: tup
 def gather_at(
     array: Any, chosen: Any, result: Any, scratch: Any, place: tuple[int, ...], scratch_place: tuple[int, ...]
 ) -> None:
+    """Copy the rows of the SNP that `chosen` names for this place."""
     source = rows(array, divmod(chosen[place], LANES))
     for row in range(array.shape[1]):
         rows(result, place)[row] = source[row]
@@ -103,6 +106,7 @@ def upload(values: Any) -> Any:
 
 
 def download(array: Any) -> NDArray[Any]:
+    """A copy on the host, once the stream's work is done."""
     result = np.empty(array.shape, array.dtype)
     if result.size:
         array.copy_to_host(result, stream=_stream())
@@ -111,6 +115,7 @@ def download(array: Any) -> NDArray[Any]:
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Any:
+    """An array of zeros on the device."""
     result = _empty(shape, dtype)
     if result.size:
         launch(fill_at, len(result), 0, result)

@@ -37,6 +37,8 @@ FUSE = ("contract",)  # the only liberty taken with IEEE arithmetic: fused multi
 
 
 class LanesType(types.Type):
+    """numba's type for a vector of `width` numbers."""
+
     def __init__(self, element: types.Type, width: int) -> None:
         self.element, self.width = element, width
         super().__init__(f"Lanes({element}, {width})")
@@ -62,17 +64,23 @@ class LanesType(types.Type):
 
 
 class RowsType(types.Type):
+    """numba's type for a pointer to consecutive vectors."""
+
     def __init__(self, row: LanesType) -> None:
         self.row = row
         super().__init__(f"Rows({row})")
 
 
 class LanesModel(models.PrimitiveModel):
+    """Represents lanes as an LLVM vector."""
+
     def __init__(self, manager: Any, kind: LanesType) -> None:
         super().__init__(manager, kind, kind.llvm)
 
 
 class RowsModel(models.PrimitiveModel):
+    """Represents rows as a pointer to their first element."""
+
     def __init__(self, manager: Any, kind: RowsType) -> None:
         super().__init__(manager, kind, ELEMENTS[kind.row.element].as_pointer())
 
@@ -187,6 +195,8 @@ def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
 
 @intrinsic
 def sqrt(_: Any, x: Any) -> Any:
+    """The square root of each lane."""
+
     def emit(builder: Any, kind: LanesType, value: Any) -> Any:
         name = "llvm.sqrt.f32" if kind.width == 1 else f"llvm.sqrt.v{kind.width}f32"
         function = cgutils.get_or_insert_function(

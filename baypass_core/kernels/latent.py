@@ -28,6 +28,7 @@ def log_weight(model: Model, chain: Chains, j: int, first: Floats, second: Float
 
 @inlined
 def nearest(x: Floats) -> Floats:
+    """The nearest whole number, with halves rounded away from zero."""
     return to_float(to_word(x + where(x < 0.0, -0.5, 0.5)))
 
 

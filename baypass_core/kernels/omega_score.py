@@ -28,6 +28,7 @@ FURTHEST = 6.0
 
 
 def score_rows(populations: int) -> int:
+    """The rows of terms that one sweep writes for each SNP."""
     return 4 * populations + 2 * PI_FIELDS
 
 

@@ -51,6 +51,7 @@ def site_rows(populations: int) -> int:
 
 @inlined
 def sites_at(counts: Rows, terms: int, scratch: Rows, j: int) -> Sites:
+    """The site approximations of `j` populations, laid out in `scratch`."""
     return Sites(
         counts,
         terms,
@@ -66,6 +67,7 @@ def sites_at(counts: Rows, terms: int, scratch: Rows, j: int) -> Sites:
 
 @inlined
 def prior_mean(point: Point, j: int) -> Floats:
+    """π + βz, the prior mean of α* in population j."""
     return point.pi + point.beta * point.covariate[j]
 
 
@@ -86,6 +88,7 @@ def site_evidence(sites: Sites, j: int, mean: Floats, precision: Floats) -> tupl
 
 @inlined
 def factor_row(sites: Sites, j: int) -> Rows:
+    """Row j of the triangular factor, which is stored packed."""
     return after(sites.factor, j * (j + 1) >> 1)
 
 

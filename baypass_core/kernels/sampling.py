@@ -22,6 +22,8 @@ from baypass_core.kernels.sweep import prepare, sweep
 
 
 class Plan(NamedTuple):
+    """The length of a chain, and how far its over-relaxed proposals scatter."""
+
     warm_up: int
     draws: int  # a multiple of BATCHES
     scatter: np.float32
@@ -45,6 +47,7 @@ class Record(NamedTuple):
 
 
 def scratch_rows(populations: int, effects: int) -> int:
+    """The rows of scratch space that one chain needs."""
     return work_rows(populations, effects) + populations + 2 + BATCHES + CONTROL_ROWS
 
 
@@ -109,6 +112,7 @@ def add_warm_up_means(model: Model, chain: Chains, work: Work, share: Scalar) ->
 def keep_draw(
     model: Model, plan: Plan, chain: Chains, work: Work, record: Record, place: tuple[int, ...], draw: int
 ) -> None:
+    """Add the chain's state to those fields of `record` that were asked for."""
     populations, share = len(model.totals), np.float32(1.0) / np.float32(draw + 1)
     for k in range(len(model.axes)):
         add_moments(rows(record.beta, place), 2 * k, chain.beta[k], share)

@@ -65,6 +65,7 @@ class Knot(NamedTuple):
 
 
 def screen_rows(populations: int, beta_refits: int) -> int:
+    """The rows of scratch space that the screen of one SNP needs."""
     return 11 * populations + site_rows(populations) * (2 if beta_refits else 1)
 
 

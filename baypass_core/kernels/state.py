@@ -15,6 +15,8 @@ from baypass_core.kernels.lanes import Rows, after, full, rows
 
 
 class Model(NamedTuple):
+    """The parameters that all SNPs share."""
+
     precision: NDArray[np.float32]  # Λ
     totals: NDArray[np.float32]  # Λ1
     slow: NDArray[np.float32]  # (directions, 2, J): u along which α* mixes slowly, and Λu
@@ -47,6 +49,8 @@ class Chains(NamedTuple):
 
 
 class Work(NamedTuple):
+    """A chain's scratch space, with a row for each population unless a comment says otherwise."""
+
     deviation: Rows  # d
     gradient: Rows  # Λd, the gradient of d′Λd / 2
     trial: Rows
@@ -76,6 +80,7 @@ def work_rows(populations: int, effects: int) -> int:
 
 @inlined
 def work_at(model: Model, scratch: NDArray[np.float32], place: tuple[int, ...]) -> Work:
+    """The `Work` of the chains at `place`, laid out in `scratch`."""
     start, j = rows(scratch, place), len(model.totals)
     block = len(model.axes) * j
     weighted_z = after(start, 6 * j)
@@ -97,6 +102,7 @@ def work_at(model: Model, scratch: NDArray[np.float32], place: tuple[int, ...]) 
 
 @inlined
 def chains_at(chains: Chains, place: tuple[int, ...]) -> Chains:
+    """The rows of the chains at `place`."""
     return Chains(
         rows(chains.first, place),
         rows(chains.second, place),

@@ -21,6 +21,8 @@ class ArraySource(Protocol):
 
 
 class Array(NamedTuple):
+    """The description of one array."""
+
     dimensions: tuple[str, ...]
     dtype: str
     meaning: str

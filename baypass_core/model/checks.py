@@ -36,6 +36,7 @@ def check_omega(matrix: ArrayLike) -> NDArray[np.float64]:
 
 
 def whole_numbers(name: str, values: NDArray[Any], largest: int) -> NDArray[np.integer]:
+    """The values as int32, or an `InputError` that names the first one outside 0, 1, …, `largest`."""
     wrong = ~((values >= 0) & (values <= largest))
     if values.dtype.kind == "f":
         wrong |= values != np.floor(values)
@@ -54,6 +55,7 @@ def checked_omega(omega: ArrayLike, populations: int) -> NDArray[np.float64]:
 
 
 def checked_pi_prior(pi_prior: ArrayLike) -> NDArray[np.float64]:
+    """The two positive shapes of π's Beta prior."""
     shapes = np.asarray(pi_prior, dtype=np.float64)
     if shapes.shape != (2,) or not ((shapes > 0) & np.isfinite(shapes)).all():
         raise InputError(f"pi_prior must be two positive numbers, not {shapes.tolist()}")
@@ -88,6 +90,7 @@ def checked_contrasts(contrasts: ArrayLike | None, populations: int) -> NDArray[
 
 
 def checked_segments(segments: ArrayLike | None, rows: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Each SNP's segment of the genome, (SNPs,). By default it follows from the `rows`."""
     if segments is None:
         return segments_of(rows)
     if np.shape(segments) != rows.shape:
@@ -96,6 +99,7 @@ def checked_segments(segments: ArrayLike | None, rows: NDArray[np.int64]) -> NDA
 
 
 def checked_weights(weights: ArrayLike, snps: int) -> NDArray[np.float64]:
+    """The linkage weights (SNPs,), each above 0 and at most 1."""
     values = np.asarray(weights, dtype=np.float64)
     if values.shape != (snps,) or not ((values > 0) & (values <= 1)).all():
         raise InputError(f"weights must be {snps} numbers above 0 and at most 1")

@@ -10,6 +10,7 @@ from baypass_core.model.arrays import ARRAYS
 
 
 def labelled(arrays: Mapping[str, NDArray[Any]], **attributes: Any) -> xr.Dataset:
+    """A Dataset of the arrays, with their registered dimensions, types and descriptions."""
     return xr.Dataset(
         {
             name: (

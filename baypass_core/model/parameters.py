@@ -56,4 +56,5 @@ def covariate_sd(covariates: NDArray) -> NDArray[np.float64]:
 
 
 def slices(snps: int, size: int) -> Iterator[slice]:
+    """Consecutive slices of `size` that cover so many SNPs. The last may reach beyond them."""
     return (slice(start, start + size) for start in range(0, snps, size))

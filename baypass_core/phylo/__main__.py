@@ -19,6 +19,7 @@ class GeneConfig(BaseModel):
 
 
 def main(config: str, outdir: str, threads: str) -> None:
+    """Check the JSON `config` of one gene, and analyse that gene into `outdir`."""
     try:
         settings = GeneConfig(**json.loads(config))
     except ValidationError as error:

@@ -29,6 +29,7 @@ _PHYLIP_HEADER = re.compile(r"\s*(\d+)[ \t]+(\d+)[ \tIiSs]*\n")
 
 
 def read_text(path: Path) -> str:
+    """The whole of a text file, unless it is too large for one protein."""
     with opened(path) as file:
         text = file.read(MAX_CHARACTERS + 1)
     if "\0" in text:
@@ -44,11 +45,13 @@ def canonical(name: str) -> str:
 
 
 def check_size(sequences: int, path: Path) -> None:
+    """Refuse too few or too many sequences."""
     if not 3 <= sequences <= MAX_SEQUENCES:
         raise InputError(f"holds {sequences} sequences, and the sampler takes 3 to {MAX_SEQUENCES}", path)
 
 
 def check_unique(names: Iterable[str], path: Path) -> None:
+    """Refuse a name that appears twice."""
     if twice := repeated(names):
         raise InputError(f"names appear more than once: {listing(twice)}", path)
 

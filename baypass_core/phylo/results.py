@@ -16,6 +16,7 @@ from baypass_core.report.tsv import write_tsv
 
 
 def write_results(protein: Protein, posterior: Posterior, outdir: Path) -> None:
+    """Write the tables of sites and parameters, the tree and the plot into `outdir`."""
     sites_path, parameters_path, tree_path, *_ = (outdir / name for name in FILES)
     sites = site_table(protein, posterior)
     write_tsv(_rounded(sites), sites_path)
@@ -42,6 +43,7 @@ def _summary(posterior: Posterior, name: str) -> pl.DataFrame:
 
 
 def site_table(protein: Protein, posterior: Posterior) -> pl.DataFrame:
+    """A row for each column of the alignment, with its rate and its residues."""
     rates = _summary(posterior, "rate").rename(lambda name: "rate" if name == "mean" else f"rate_{name}")
     counts = protein.residue_counts
     profiles = np.broadcast_to(posterior.profiles, counts.shape)
@@ -77,6 +79,7 @@ def parameter_table(protein: Protein, posterior: Posterior) -> pl.DataFrame:
 
 
 def rate_plot(sites: pl.DataFrame, reference: str | None) -> Figure:
+    """The sites' rates and their 95% intervals, along the alignment or the `reference` sequence."""
     along = "site" if reference is None else "position"
     places, rate, low, high = sites.drop_nulls(along).select(along, "rate", "rate_low", "rate_high")
     figure = Figure(figsize=(WIDTH, 2.4), layout="constrained")

@@ -48,6 +48,7 @@ def chi_square_score(statistic: NDArray, freedom: int) -> NDArray:
 
 
 def pi_xtx(populations: int) -> Layout:
+    """The columns of summary_pi_xtx.out, whose p-values depend on the number of populations."""
     return Layout(
         "summary_pi_xtx.out",
         {"M_P": "pi", "SD_P": "pi_sd", "M_XtX": "xtx", "SD_XtX": "xtx_sd", "XtXst": "xtx_st"},

@@ -40,6 +40,7 @@ class Check(NamedTuple):
 
 
 def convergence(fitted: Store) -> Check:
+    """Whether the first pass's chains settled on Ω."""
     if "rhat" not in fitted or not len(fitted["rhat"]):
         return Check("Convergence", "Ω and the prior of π were given, not estimated.")
     if "error" in fitted.attrs:
@@ -56,6 +57,7 @@ def convergence(fitted: Store) -> Check:
 
 
 def monte_carlo_error(scan: Store) -> Check:
+    """Whether Monte Carlo error is small in XtX and in the borderline Bayes factors."""
     error, spread = np.median(scan["xtx_mcse"][:]), scan["xtx"][:].std()
     finding = f"XtX has a median standard error of {error:.2g}, against an SD of {spread:.2g} between SNPs."
     is_large = error > MAX_XTX_ERROR * spread
@@ -170,6 +172,7 @@ def contig_groups(scan: Store) -> Iterator[Check]:
 
 
 def filtering(counts: Store, study: Study) -> Check:
+    """What the import kept, dropped and assumed."""
     dropped = tally_in_words(counts.attrs["dropped"])
     sentences = [f"{counts.snps:,} of {counts.attrs['records']:,} records were kept."]
     sentences += [f"Dropped: {dropped}."] if dropped else []

@@ -166,6 +166,7 @@ def _best_tests(run: Run, snps: NDArray[np.intp]) -> pl.DataFrame:
 
 
 def write_comparison(comparison: Comparison, folder: Path) -> None:
+    """Write changes.tsv, agreement.tsv and the figure into `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     write_tsv(comparison.candidates, folder / "changes.tsv")
     write_tsv(comparison.agreement, folder / "agreement.tsv")
@@ -174,6 +175,7 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
 
 
 def comparison_text(comparison: Comparison) -> str:
+    """The comparison as the terminal shows it."""
     runs, omegas = {"A": comparison.a, "B": comparison.b}, comparison.omegas
     lines = [
         f"{name}: {run.folder}, with {run.scan.snps:,} SNPs, {len(run.populations):,} populations "

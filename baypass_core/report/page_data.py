@@ -22,6 +22,7 @@ MAX_FEATURES, MAX_COUNTS, MAX_SITES = 40_000, 400_000, 30_000
 
 
 def report_data(findings: Findings, excerpt: Excerpt) -> dict[str, Any]:
+    """All that the page's scripts need, ready to be written as JSON."""
     table, axis, coordinates = excerpt.table, excerpt.axis, findings.study.coordinates
 
     def places(snps: ArrayLike) -> NDArray[np.intp]:

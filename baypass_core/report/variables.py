@@ -42,6 +42,7 @@ class Variable(NamedTuple):
 
 
 def patterns_as_variables(findings: Findings) -> list[Variable]:
+    """The learned patterns, numbered from 1."""
     return [Variable(f"Pattern {number}", values) for number, values in enumerate(findings.patterns, 1)]
 
 

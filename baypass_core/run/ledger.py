@@ -141,6 +141,7 @@ class Entry:
 
 
 def in_the_way(path: Path, is_input: bool) -> InputError:
+    """The error for a user's file that lies where a result would go."""
     if is_input:
         return InputError("this run would overwrite it; copy it elsewhere, or change outdir", path)
     return InputError("no run made this, and this one would replace it; move it, or change outdir", path)

@@ -21,10 +21,12 @@ WATCHED = "BAYPASS_SCAN_WATCHED"
 
 
 def say(text: str) -> None:
+    """Write a line to standard error, which is a job's log."""
     print(text, file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
+    """A rough time in seconds, minutes or hours."""
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -102,14 +102,17 @@ def chunk_size(snps: int, seconds_each: float) -> int:
 
 
 def import_genotypes(work: Workload) -> Need:
+    """What the import of the largest part needs."""
     return Need(max(work.part_bytes) / 2e6, 1000)
 
 
 def counts(work: Workload) -> Need:
+    """What joining the parts needs."""
     return Need(sum(work.part_bytes) / 8e6, 1000)
 
 
 def fit(work: Workload) -> Need:
+    """What the first pass needs."""
     if work.paper:
         return Need(4 * 3600 * work.effort, 4000)
     megabytes = work.fit_snps * work.populations * (200 + 8 * work.copies) / 1e6
@@ -119,10 +122,12 @@ def fit(work: Workload) -> Need:
 
 
 def joint_inclusion(work: Workload) -> Need:
+    """What estimating the joint AUX model's inclusion rates needs."""
     return fit(work)._replace(seconds=work.fit_snps * work.chain_seconds * 50 * work.covariates)
 
 
 def chunk(work: Workload) -> Need:
+    """What the longest chunk needs. A long one gets several threads."""
     if work.gpu:
         return Need(work.chunk_seconds, GPU_MB, GPU_THREADS)
     threads = min(int(work.chunk_seconds / (2 * CHUNK_SECONDS)) + 1, MAX_THREADS)
@@ -130,12 +135,15 @@ def chunk(work: Workload) -> Need:
 
 
 def merge(work: Workload) -> Need:
+    """What joining and calibrating the chunks needs."""
     return Need(work.streaming_seconds + work.snps * work.tests * 1e-6, 500 + work.snps * 2e-4)
 
 
 def tables(work: Workload) -> Need:
+    """What writing the whole scan as text needs."""
     return Need(2 * work.streaming_seconds, 500)
 
 
 def findings(work: Workload) -> Need:
+    """What the loci, the figures and the report need."""
     return Need(3 + work.tests * (0.3 + work.snps * 1e-6), 500 + work.snps * 3e-4)

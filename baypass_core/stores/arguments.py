@@ -71,4 +71,5 @@ def of_group(fitted: Store, name: str, group: int) -> NDArray[Any]:
 
 
 def arrays_of(dataset: Any) -> Arrays:
+    """An xarray Dataset's variables as plain arrays."""
     return {str(name): variable.values for name, variable in dataset.variables.items()}

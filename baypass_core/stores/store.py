@@ -62,10 +62,12 @@ class FormatError(UserError):
 
 
 def is_per_snp(name: str) -> bool:
+    """Whether the array of this name has a row for each SNP."""
     return ARRAYS[name].dimensions[0] == "variants"
 
 
 def power_of_two_below(limit: int) -> int:
+    """The greatest power of two that is at most `limit`, and at least 1."""
     return 2 ** (max(limit, 1).bit_length() - 1)
 
 

@@ -93,6 +93,8 @@ def _columns(name: str, found: list[tuple[str, int]], alleles: list[str]) -> Col
 
 @dataclass(frozen=True)
 class CountsHeader(Header):
+    """The layout of a file of counts."""
+
     # Each population's columns, if the header has a heading for every one.
     places: tuple[Columns, ...] = ()
     # Columns of text, such as the SNPs' names or remarks, which are passed over.
@@ -258,6 +260,7 @@ def of_populations(counts: NDArray[np.int32], source: Source) -> NDArray[np.int3
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
+    """The populations' counts in blocks of SNPs, with their positions if those are given."""
     assert isinstance(source.header, CountsHeader)
     batches = read_counts(source.path, source.header, source.labels)
     blocks = ((Block(of_populations(counts, source)), None) for counts in batches)

@@ -57,6 +57,7 @@ def is_run_of_doses(path: Path) -> bool:
 
 
 def read_dose_header(path: Path, known: Collection[str] = ()) -> Matrix:
+    """The layout of a table of doses. The `known` names of samples tell which way it runs."""
     lines = (line for _, line in read_lines(path, MAX_LINE))
     if is_run_of_doses(path):
         width = len(next(lines).strip())
@@ -133,6 +134,7 @@ def frequency_columns(headings: Sequence[str]) -> tuple[dict[str, int], dict[str
 
 
 def read_frequency_header(path: Path, known: Collection[str] = ()) -> Matrix:
+    """The layout of a table of allele frequencies, with or without columns of depths."""
     layout, body = matrix.find_layout(path, known)
     frequencies, depths = frequency_columns(layout.headings)
     if depths and (lacking := frequencies.keys() - depths):
@@ -171,6 +173,7 @@ def _is_share(values: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 
 def read_beagle_header(path: Path, known: Collection[str] = ()) -> Matrix:
+    """The layout of a Beagle file, which has three likelihoods for each sample."""
     layout, body = matrix.find_layout(path, known)
     triples = [*layout.leading, *layout.headings][3:]
     if not triples or len(triples) % 3 or not all(map(str.startswith, triples[2::3], triples[::3])):

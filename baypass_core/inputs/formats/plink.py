@@ -33,6 +33,7 @@ def files(path: Path) -> list[Path]:
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
+    """The samples and their sexes, from the .fam."""
     _, bim, fam = files(path)
     with unpacked(path) as file:
         if file.read(len(MAGIC)) != MAGIC:
@@ -85,6 +86,7 @@ class _Bed:
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
+    """The populations' allele counts in blocks of SNPs, with the ploidy of each chromosome."""
     bim, samples = files(source.path)[1], source.header.columns
     contigs, numbers, is_x = _chromosomes(bim)
     sexes = np.array(source.header.sexes)

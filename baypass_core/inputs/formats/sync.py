@@ -36,6 +36,7 @@ def _is_site(cells: list[str]) -> bool:
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
+    """The number of pools, and their names if a header gives them."""
     separator, rows = read_start(path, _is_site)
     first = next((i for i, row in enumerate(rows) if _is_site(row.cells)), None)
     if first is None:
@@ -54,6 +55,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
+    """The pools' reads of two alleles, in blocks of sites."""
     header = source.header
     for line_numbers, lines in read_batches(source.path, header.first_line):
         sites = _split_sites(lines, header.separator)

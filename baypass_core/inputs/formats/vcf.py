@@ -239,6 +239,7 @@ def _open(path: Path) -> closing[_Text | _Binary]:
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
+    """The samples, and the FORMAT fields that the header declares or the first records use."""
     with _open(path) as file:
         samples = chain.from_iterable(batch.samples for batch in file.batches(2**16))
         used = [keys.split(":") for keys, *_ in islice(samples, FIRST_RECORDS)]
@@ -247,6 +248,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
+    """The populations' counts or likelihoods, in blocks of records."""
     with _open(source.path) as file:
         batches = file.batches(BATCH_CHARACTERS)
         yield from vcf_sites.blocks(batches, partial(_groups, file, source), source)

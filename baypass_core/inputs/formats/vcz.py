@@ -65,6 +65,7 @@ def _opened(path: Path) -> Iterator[tuple[dict[str, zarr.Array], dict[str, Any]]
 
 
 def read_header(path: Path, known: Collection[str] = ()) -> Header:
+    """The samples, and the FORMAT fields that the store has arrays for."""
     with _opened(path) as (arrays, attrs):
         names = np.asarray(arrays["sample_id"][:]).tolist()
     if not names:
@@ -80,6 +81,7 @@ def read_header(path: Path, known: Collection[str] = ()) -> Header:
 
 
 def read_blocks(source: Source) -> Iterator[Block]:
+    """The populations' counts or likelihoods, in blocks of records."""
     with _opened(source.path) as (arrays, _):
         # A store has each field for all records, so none can be left out because another is there.
         keys = vcf_fields.wanted(source)

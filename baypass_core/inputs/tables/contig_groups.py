@@ -21,6 +21,8 @@ SEX_CHROMOSOMES = ("x", "y", "z", "w")
 
 
 class NamedGroup(NamedTuple):
+    """One entry of `contig_groups`, applied to the study's populations."""
+
     name: str
     pool_sizes: NDArray[np.int32]
     # For each genotype file, if the group is a sex chromosome and the samples have a sex.

@@ -36,6 +36,8 @@ class Covariate:
 
 
 class Rank(Covariate):
+    """A covariate that is the rank of a column."""
+
     def of(self, columns: Values) -> Values:
         """Ties share their mean rank. New values are interpolated, or extrapolated at the mean slope."""
         values, ties = np.unique(self.present[np.isfinite(self.present)], return_counts=True)
@@ -130,6 +132,8 @@ def check_independent(names: Sequence[str], covariates: Values, path: str) -> No
 
 
 class Contrast(NamedTuple):
+    """Two groups of populations to compare."""
+
     name: str
     # −1, 0 or 1 for each population.
     signs: NDArray[np.int8]
@@ -140,6 +144,7 @@ class Contrast(NamedTuple):
 def read_contrasts(
     table: Table, entries: Sequence[str | dict[str, Groups]], names: Sequence[str]
 ) -> list[Contrast]:
+    """The contrasts that the config's `entries` ask for, over the populations `names`."""
     contrasts: list[Contrast] = []
     for entry in entries:
         if isinstance(entry, str):

@@ -21,6 +21,8 @@ MAX_CHARACTERS = 30 * 10**6
 
 
 class Row(NamedTuple):
+    """A table's row, with its line number for messages."""
+
     line: int
     cells: list[str]
 
@@ -53,6 +55,7 @@ def split_lines(lines: pl.Series, separator: str) -> pl.Series:
 
 
 def trimmed(cells: list[str]) -> list[str]:
+    """The cells without the empty ones at their end."""
     end = len(cells)
     while end and not cells[end - 1]:
         end -= 1

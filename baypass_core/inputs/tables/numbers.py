@@ -19,14 +19,17 @@ NO_DATA_ADVICE = "looks like a code for missing data; write NA in its place"
 
 
 def is_number(cell: str) -> bool:
+    """Whether a cell is written as a number."""
     return _NUMBER.fullmatch(cell) is not None
 
 
 def is_missing(cell: str) -> bool:
+    """Whether a cell holds one of the marks for a missing value."""
     return cell.casefold() in MISSING
 
 
 def is_value(cell: str) -> bool:
+    """Whether a cell can stand in a numeric column."""
     return is_number(cell) or is_missing(cell)
 
 

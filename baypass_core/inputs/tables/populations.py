@@ -45,6 +45,8 @@ class Part(NamedTuple):
 
 
 class Cell(NamedTuple):
+    """A cell's text, with its place for messages."""
+
     text: str
     sheet: Sheet
     line: int

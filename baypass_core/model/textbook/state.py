@@ -139,6 +139,7 @@ class State:
 
 
 def drift_scale(pi: NDArray) -> NDArray:
+    """√(π(1 − π)), by which the SD of drift is multiplied."""
     return np.sqrt(pi * (1 - pi))
 
 

@@ -21,10 +21,12 @@ def whitened(state: State) -> NDArray:
 
 
 def parameters(state: State) -> Draw:
+    """Ω, its inverse and the prior of π."""
     return {"omega": state.omega, "precision": state.precision, "pi_prior": state.pi_prior}
 
 
 def frequencies(state: State) -> Draw:
+    """Each SNP's π, XtX, and plain and whitened frequencies."""
     return {
         "pi": state.pi,
         "xtx": state.xtx(),
@@ -92,6 +94,7 @@ def log_likelihood(data: Data, frequency: NDArray) -> NDArray:
 
 
 def deviance(state: State, data: Data) -> Draw:
+    """The deviance and the inverse likelihoods, for the DIC and the pseudo-marginal likelihood."""
     logs = log_likelihood(data, state.alpha.clip(0, 1))
     # The cap keeps the square of 1/f finite, and lies beyond anything that a chain visits.
     return {"deviance": -2 * logs.sum(axis=-1), "inverse_likelihood": np.exp(np.minimum(-logs, 300))}

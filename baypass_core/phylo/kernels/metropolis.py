@@ -48,6 +48,7 @@ class Moves(NamedTuple):
 
 
 def untuned_moves(state: State) -> Moves:
+    """A proposal for each parameter, before any tuning."""
     sizes = len(state.lengths), len(state.rates), state.profiles.size, PAIRS, len(state.hyper)
     lengths, rates, profiles, exchange, hyper = (np.tile([1.0, 0.0, 0.0], (size, 1)) for size in sizes)
     return Moves(lengths, rates, profiles, exchange, hyper, tuning=True)

@@ -29,6 +29,7 @@ class Process(NamedTuple):
 
 @inlined
 def site_process(state: State, site: int) -> Process:
+    """The substitution process at one site, from its profile and its rate."""
     profile = load(state.profiles, min(site, len(state.profiles) - 1))
     if state.poisson:
         return Process(profile, full(profile, 1.0), 1.0, state.rates[site], True)

@@ -82,6 +82,7 @@ def accepts(rng: Generator, log_ratio: float) -> bool:
 
 @inlined
 def scale(values: Floats, factor: float) -> None:
+    """Multiply an array in place."""
     for index in range(values.size):
         values.flat[index] *= factor
 

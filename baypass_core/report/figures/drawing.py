@@ -94,6 +94,7 @@ def room_for(names: Sequence[str]) -> float:
 
 
 def file_name(text: str) -> str:
+    """A user's name for something, cut down to what is safe in a file's name."""
     return re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:40]
 
 
@@ -169,8 +170,10 @@ def panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]
 
 
 def marker(colour: str, text: str, shape: str = "o") -> Line2D:
+    """A legend's entry for points of one colour and shape."""
     return Line2D([], [], color=colour, marker=shape, markersize=4, linestyle="none", label=text)
 
 
 def point_size(snps: int) -> float:
+    """The size of the markers in a plot of so many SNPs."""
     return 2.4 if snps < 20_000 else 1.7

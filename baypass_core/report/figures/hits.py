@@ -75,12 +75,14 @@ def best_hits_figure(
 
 
 def place_in_words(snp: dict[str, Any]) -> str:
+    """A SNP's contig and position, or its row if it has none."""
     return (
         f"Row {snp['row']:,}" if snp["position"] is None else f"{label(snp['contig'], 18)}:{snp['position']}"
     )
 
 
 def gene_in_words(snp: dict[str, Any]) -> str:
+    """The name of the gene that a SNP lies in or near."""
     return f"{'near ' * bool(snp['gene_distance'])}{label(snp['gene'], 20)}"
 
 

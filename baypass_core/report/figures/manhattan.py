@@ -117,6 +117,7 @@ def manhattan_figure(track: Track, axis: GenomeAxis, peaks: pl.DataFrame, findin
 
 
 def in_megabases(axes: Axes, contig: str) -> None:
+    """Label the x axis as megabases along `contig`."""
     axes.xaxis.set_major_formatter(lambda position, _: f"{position / 1e6:.10g}")
     axes.set_xlabel(f"Position on {label(contig, 40)} (Mb)")
 

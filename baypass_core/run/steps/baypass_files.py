@@ -16,6 +16,7 @@ from baypass_core.stores.store import Store
 
 
 def run(task: Task) -> None:
+    """Write the folder baypass/."""
     settings, fitted = task.settings, task.open("fit")
     with task.results() as draft, Meter("Writing BayPass's files"):
         write_baypass_files(

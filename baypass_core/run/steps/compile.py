@@ -9,6 +9,7 @@ from baypass_core.run.task import Task
 
 
 def run(task: Task) -> None:
+    """Scan one made-up SNP with the run's options, which fills the kernels' cache."""
     settings = task.plan["recipes"].get("scan", task.plan["recipes"]["null"])["settings"]
     options = {"covariates": settings["covariates"] and [[1, 2, 4]], "extras": settings.get("extras", ())}
     with announcing_compilation(say):

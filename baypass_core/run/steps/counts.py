@@ -10,6 +10,7 @@ from baypass_core.stores.store import Store
 
 
 def run(task: Task) -> None:
+    """Write counts.zarr."""
     config = Config.model_validate(task.plan["config"])
     study = read_study(config)
     files = [

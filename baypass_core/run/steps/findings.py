@@ -15,11 +15,13 @@ from baypass_core.run.task import Task
 
 
 def run(task: Task) -> None:
+    """Write the tables of findings, the figures and the report."""
     with task.results() as draft, Meter("Writing the report"):
         write_findings(draft, gather(task))
 
 
 def gather(task: Task) -> Findings:
+    """The findings of the run that `task` belongs to."""
     # The report quotes the whole config, and any other key of it reaches this stage through the merge.
     config = Config.model_validate(task.plan["config"])
     scan, counts, fitted = map(task.open, ("merge", "counts", "fit"))
@@ -27,6 +29,7 @@ def gather(task: Task) -> Findings:
 
 
 def write_findings(outdir: Path, findings: Findings) -> None:
+    """Write the tables and the report into `outdir`, and say in a line what was found."""
     write_tsv(candidate_tables(findings), outdir / "candidates.tsv")
     write_tsv(loci := loci_table(findings), outdir / "loci.tsv")
     write_tsv(findings.regions, outdir / "windows.tsv")

@@ -38,6 +38,7 @@ _PAPER = "covariates contrasts beta_range paper_algorithm std extras aux joint_a
 
 
 def run(task: Task) -> None:
+    """Write fit.zarr, and say what the first pass found."""
     attrs = {"inputs": task.open("counts").attrs["inputs"]}
     with task.store(attrs) as writer, announcing_compilation(say), Meter("First pass") as meter:
         _write_fit(writer, task, meter.note)

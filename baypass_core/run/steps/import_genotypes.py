@@ -11,6 +11,7 @@ from baypass_core.run.task import Task
 
 
 def run(task: Task, part: str) -> None:
+    """Import the part of this name in the plan."""
     config = Config.model_validate(task.plan["config"])
     if part not in task.plan["parts"]:
         raise InputError("a later run with other settings has taken it over", task.folder.root)

@@ -25,6 +25,7 @@ FROM_FIT = ("omega", "pi_prior", "patterns", "within_replicates", "inclusion", "
 
 
 def run(task: Task) -> None:
+    """Write scan.zarr. A chunk that is missing or damaged is computed again first."""
     folder, counts, fitted = task.folder, task.open("counts"), task.open("fit")
     if read_json(folder.split_path).get("fingerprint") != task.fingerprint:
         raise StoreError(f"{folder.split_path} changed during the run; run again")

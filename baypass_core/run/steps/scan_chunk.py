@@ -13,6 +13,7 @@ from baypass_core.stores.store import Store, StoreError
 
 
 def run(task: Task, chunk: str) -> None:
+    """Scan the chunk of this name, and show its progress."""
     piece, split = Chunk.named(chunk), read_json(task.folder.split_path)
     each = split["seconds_each"].get(piece.stage, 0)
     with announcing_compilation(say), Meter("Scanning", split["seconds"], piece.snps * each) as meter:

@@ -115,6 +115,7 @@ def _client_of(scheduler: str) -> Client:
 
 
 def local_cluster(workers: int) -> LocalCluster:
+    """A cluster on this machine, which listens only on loopback."""
     # A worker runs one task at a time, and the sampler starts its own threads.
     return LocalCluster(
         n_workers=workers,

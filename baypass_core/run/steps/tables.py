@@ -7,6 +7,7 @@ from baypass_core.stores.groups import groups_of
 
 
 def run(task: Task) -> None:
+    """Write scan.tsv.gz and the tables of populations."""
     scan = task.open("merge")
     with task.results() as draft, Meter("Writing the tables", scan.snps) as meter:
         write_scan_table(scan, draft / "scan.tsv.gz", meter.counting)
