@@ -21,8 +21,9 @@ def drafted(target: Path) -> Iterator[Path]:
     finally:
         # After a failed write zarr's threads go on with the others, and a clash with them must not hide why
         # it failed. The next whole run deletes any draft that is left.
+        shutil.rmtree(draft, ignore_errors=True)
         with suppress(OSError):
-            remove(draft)
+            draft.unlink()
 
 
 @contextmanager
