@@ -31,7 +31,8 @@ class Replicates(NamedTuple):
 
     def slope_weights(self, z: NDArray) -> NDArray[np.float64]:
         """(replicates, J): what gives each one's least-squares slope on z; zeros if z is constant in it."""
-        used = (self.members | (self.labels == SHARED)) & ~np.isnan(z)
+        own = self.members & ~np.isnan(z)
+        used = own | ((self.labels == SHARED) & ~np.isnan(z) & own.any(axis=1, keepdims=True))
         values = np.where(used, z, 0)
         centred = used * (
             values - values.sum(axis=1, keepdims=True) / used.sum(axis=1, keepdims=True).clip(min=1)

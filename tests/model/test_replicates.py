@@ -29,6 +29,11 @@ def test_a_covariate_counts_only_within_the_replicates_in_which_it_varies():
     np.testing.assert_allclose(Replicates(LABELS).within(Z, OMEGA), [*Z[:-1], np.nan])
 
 
+def test_founders_alone_give_a_line_no_slope():
+    weights = Replicates(np.array([SHARED, SHARED, 0, 1])).slope_weights(np.array([0, 2, np.nan, 30]))
+    assert weights.any(axis=1).tolist() == [False, True]
+
+
 def test_lines_that_were_sampled_at_different_times_count_from_their_common_start():
     times = np.array([0, 5, 10.0]), np.array([0, 60.0])
     omega = block_diag(*(np.minimum.outer(own, own) / 1_000 for own in times)) + 1e-9 * np.eye(5)
