@@ -2,7 +2,7 @@
 
 A response that is parallel in the replicates makes their slopes on a covariate covary over the genome, and a
 free Ω takes that for shared history. But R replicates also give R − 1 contrasts in which it cancels.
-So Ω is changed to make the slopes independent, with the drift that those contrasts show.
+So the mean slope is given the variance that those contrasts show.
 """
 
 from typing import NamedTuple
@@ -15,8 +15,6 @@ from scipy.linalg import helmert
 NONE, SHARED = -1, -2
 # At least this share of a slope's variance counts as drift, which keeps Ω positive definite.
 LEAST_DRIFT = 0.05
-# Turns that each variable gets in the fit of Ω. A single variable needs only one.
-ROUNDS = 20
 
 
 class Replicates(NamedTuple):
@@ -65,26 +63,27 @@ class Replicates(NamedTuple):
         weights = weights[weights.any(axis=1)]
         return helmert(len(weights)) @ weights
 
-    def _drift(self, omega: NDArray, z: NDArray) -> tuple[NDArray, NDArray, float]:
-        """For the slopes on z: their weights, the variances that are their own, and their correlation."""
+    def _mean_slope(self, omega: NDArray, z: NDArray) -> tuple[NDArray[np.float64], float, float]:
+        """The mean slope's weights (J,), its variance by drift alone, and the slopes' correlation."""
         weights = self.slope_weights(z)
         weights = weights[weights.any(axis=1)]
         slopes = weights @ omega @ weights.T
         variances = np.diag(slopes)
-        # The mean over pairs of replicates, in which those with less drift count for more.
+        # In both means, the replicates with less drift count for more.
         parallel = np.average(slopes, weights=(1 - np.eye(len(slopes))) / np.outer(variances, variances))
-        return weights, np.maximum(variances - parallel, LEAST_DRIFT * variances), parallel / variances.mean()
+        precisions = 1 / np.maximum(variances - parallel, LEAST_DRIFT * variances)
+        return precisions @ weights / precisions.sum(), 1 / precisions.sum(), parallel / variances.mean()
 
     def independent(self, omega: NDArray, tested: NDArray) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Ω with independent slopes on each `tested` variable (variables, J), and their former correlations.
+        """Ω without a parallel response to the `tested` variables (variables, J), and each one's correlation.
 
-        The distribution of the frequencies given the slopes is kept. The variables take turns until all hold,
-        which is iterative proportional fitting.
+        The mean slope gets the variance of independent replicates, and the distribution of the frequencies
+        given that slope is kept. The most parallel variable goes first, since it may explain the others.
         """
-        weights, drifts, correlations = zip(*(self._drift(omega, z) for z in tested), strict=True)
-        for _ in range(ROUNDS):
-            for own, drift in zip(weights, drifts, strict=True):
-                slopes = own @ omega @ own.T
-                regression = np.linalg.solve(slopes, own @ omega)
-                omega = omega + regression.T @ (np.diag(drift) - slopes) @ regression
-        return (omega + omega.T) / 2, np.array(correlations)
+        correlations = np.array([self._mean_slope(omega, z)[2] for z in tested])
+        for z in tested[np.argsort(-correlations)]:
+            weights, drift, _ = self._mean_slope(omega, z)
+            variance = weights @ omega @ weights
+            regression = omega @ weights / variance
+            omega = omega + (drift - variance) * np.outer(regression, regression)
+        return omega, correlations

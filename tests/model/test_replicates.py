@@ -52,7 +52,9 @@ def test_a_parallel_response_cancels_also_in_unequal_replicates():
 def test_the_slopes_get_back_their_drift_alone(parallel):
     replicates, along = Replicates(LABELS), np.append(Z[:-1], 0)
     weights = replicates.slope_weights(Z)
-    omega, correlation = replicates.independent(OMEGA + parallel * np.outer(along, along), [Z, 2 * Z])
+    omega, correlation = replicates.independent(
+        OMEGA + parallel * np.outer(along, along), np.array([Z, 2 * Z])
+    )
     drift = np.diag(weights @ OMEGA @ weights.T)
     # The founder's own variance, which cannot be told from a parallel response, is 0.1% of the slopes'.
     assert weights @ omega @ weights.T == pytest.approx(np.diag(drift), rel=0.003, abs=1e-12)
@@ -63,19 +65,22 @@ def test_the_slopes_get_back_their_drift_alone(parallel):
 def test_the_omega_of_independent_lines_is_left_as_it_is():
     """In a line, the mean frequency and the slope covary. Without that, XtX has too long a tail."""
     omega = block_diag(*LINES) + 1e-4 * np.eye(9)
-    changed, _ = Replicates(LABELS[1:-1]).independent(omega, [Z[1:-1]])
+    changed, _ = Replicates(LABELS[1:-1]).independent(omega, Z[None, 1:-1])
     assert changed == pytest.approx(omega, abs=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_slopes_on_each_of_several_related_covariates_become_independent(seed):
-    rng, replicates = np.random.default_rng(seed), Replicates(np.arange(4).repeat(5))
-    tested = np.tile(rng.normal(size=5) + rng.normal(size=(3, 5)), 4)
-    neutral = block_diag(*(np.cov(rng.normal(size=(5, 10))) for _ in range(4)))
-    omega, _ = replicates.independent(neutral + 0.1 * np.outer(tested[-1], tested[-1]), tested)
-    for weights in map(replicates.slope_weights, tested):
-        drift = weights @ neutral @ weights.T
-        assert weights @ omega @ weights.T == pytest.approx(drift, abs=0.01 * drift.max())
+@pytest.mark.parametrize("members", [2, 5])
+def test_related_covariates_that_cause_nothing_leave_the_slopes_their_drift(members, seed):
+    rng, replicates = np.random.default_rng(seed), Replicates(np.arange(6).repeat(members))
+    cause = np.tile(np.arange(members), 6) / members
+    decoys = cause + rng.normal(0, 0.3, (2, len(cause)))
+    neutral = np.diag(rng.uniform(0.5, 2, 6).repeat(members))
+    tested = np.array([decoys[0], cause, decoys[1]])
+    omega, _ = replicates.independent(neutral + 3 * np.outer(cause, cause), tested)
+    for z in tested:
+        mean = replicates.slope_weights(z).mean(axis=0)
+        assert mean @ omega @ mean == pytest.approx(mean @ neutral @ mean)
 
 
 def experiment(responding, snps=3_000):
