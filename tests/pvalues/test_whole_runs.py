@@ -63,9 +63,9 @@ def test_false_positive_rates_are_nominal_also_for_rare_alleles_and_low_depths(k
     scan = calibration.model_trial(kind, min_maf)
     for test in statistics_in(scan):
         for name, snps in subsets(scan).items():
-            # Rare and shallow SNPs may be cautious, down to one of the 17 expected below 0.001.
-            least = 0.6 if name == "all" else 0.05
-            assert least <= np.mean(test.p(scan)[snps] < 0.01) / 0.01 <= 1.5
+            assert 0.6 <= np.mean(test.p(scan)[snps] < 0.01) / 0.01 <= 1.5
+            # At 0.6 times the rate a fifth expects 10 SNPs below 0.001, and has under 2 once in 2,000 times.
+            least = 0.6 if name == "all" else 0.1
             assert least <= np.mean(test.p(scan)[snps] < 0.001) / 0.001 <= 2
 
 
