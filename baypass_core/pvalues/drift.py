@@ -4,11 +4,13 @@ They are fitted by the method of simulated moments. All simulations share their 
 estimate is a function of the data alone.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import null_space
+from scipy.optimize import lsq_linear
 from scipy.special import betaincinv, ndtr
 
 from baypass_core.kernels.binomial import binomial_quantiles
@@ -111,22 +113,29 @@ def fitted_drift(
         counts = drift_at(point).counts(pi, variances, normals, depths, pool_sizes)
         return _moments(Frequencies.of(counts, pool_sizes), np.ones(len(pi)), form)[0]
 
-    point, (real, errors) = np.zeros(3), _moments(observed, weights, form)
+    real, errors = _moments(observed, weights, form)
+    return drift_at(_least_squares(lambda point: (simulated(point) - real) / (errors + 1e-12)))
 
-    def misfit(moments: NDArray) -> float:
-        return float(np.square((moments - real) / (errors + 1e-12)).sum())
 
-    current = plain = simulated(point)
-    slopes = np.column_stack([simulated(step) - current for step in np.eye(3) / 2]) * 2
-    inverse = np.linalg.pinv(slopes)
-    margins = np.sqrt(np.square(inverse) @ np.square(errors))
+def _least_squares(residuals: Callable[[NDArray], NDArray]) -> NDArray[np.float64]:
+    """The point with the least standardised `residuals`, shrunk towards 0 by its standard errors.
+
+    Each evaluation is a simulation, so the Gauss-Newton steps share one Jacobian. They are halved whenever
+    one fails to improve the fit.
+    """
+    point, length = np.zeros(3), 1.0
+    current = residuals(point)
+    jacobian = np.column_stack([residuals(step) - current for step in np.eye(3) / 2]) * 2
+    margins = np.linalg.norm(np.linalg.pinv(jacobian), axis=1)
     for _ in range(6):
-        wanted = point + inverse @ (real - current)
-        stepped = (wanted - wanted.clip(-margins, margins)).clip([0, -0.99, 0], [1, np.inf, 1 + point[1]])
-        if (np.abs(stepped - point) <= margins / 2).all():
-            return drift_at(stepped)
-        point, current = stepped, simulated(stepped)
-        # Under nearly total drift the moments level off, and the steps would lead ever further away.
-        if misfit(current) > misfit(plain):
-            return Drift()
-    return drift_at(point)
+        bounds = [0, -0.99, 0], [1, np.inf, 1 + point[1]]
+        wanted = lsq_linear(jacobian, jacobian @ point - current, bounds, method="bvls").x
+        step = wanted - wanted.clip(-margins, margins) - point
+        if (np.abs(step) <= margins / 2).all():
+            return point + step
+        trial = residuals(point + length * step)
+        if trial @ trial < current @ current:
+            point, current = point + length * step, trial
+        else:
+            length /= 2
+    return point

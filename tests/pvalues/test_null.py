@@ -6,7 +6,7 @@ from scipy import stats
 
 from baypass_core.inputs.filters.rules import AlleleRules, keeps_alleles
 from baypass_core.model.frequencies import Frequencies, equivalent_counts
-from baypass_core.model.simulate import simulate
+from baypass_core.model.simulate import draw_pi, simulate
 from baypass_core.pvalues.drift import Drift, fitted_drift
 from baypass_core.pvalues.null import NullModel
 from baypass_core.run.steps.null import null_block
@@ -177,3 +177,13 @@ def test_the_departures_of_drift_are_recovered(truth):
     assert found.skew == pytest.approx(truth.skew, abs=0.2)
     assert found.scale == pytest.approx(truth.scale, rel=0.06)
     assert found.spread**2 == pytest.approx(truth.spread**2, abs=0.05)
+
+
+def test_strong_drift_is_fitted_although_the_first_step_overshoots():
+    rng, snps, prior = np.random.default_rng(8), 20_000, np.array([2.6, 0.45])
+    depths, no_pools, omega = np.full((snps, 12), 40), np.zeros(12, int), 0.3 * np.eye(12)
+    normals = rng.standard_normal((4, snps, 12))
+    counts = Drift(1, 0.7).counts(draw_pi(snps, prior, rng), np.diag(omega), normals, depths, no_pools)
+    found = fitted_drift(Frequencies.of(counts), np.ones(snps), no_pools, omega, prior, omega[:0])
+    assert found.skew == pytest.approx(1, abs=0.2)
+    assert found.scale == pytest.approx(0.7, rel=0.06)

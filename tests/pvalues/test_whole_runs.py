@@ -146,6 +146,6 @@ def test_a_study_too_small_to_test_says_so():
 
 @pytest.mark.parametrize(("fst", "seed"), [(0.68, 3), (0.8, 1)])
 def test_nearly_total_drift_gives_no_false_locus(fst, seed):
-    """Unchecked, the null's scale goes to 0.01 in the first case and to 33 in the second."""
+    """By undamped steps, the null's scale goes to 0.01 in the first case and to 33 in the second."""
     counts = calibration.rare_alleles(fst, np.random.default_rng(seed))
     assert not results_of(counts, calibration.COVARIATE[:8], null_snps=10_000).loci["passes"].any()
