@@ -236,6 +236,15 @@ def test_a_peak_names_itself_and_opens_its_locus_whose_link_can_be_shared(crowde
     assert drawn_in(page, "manhattan")["range"] == pytest.approx([start + 5_000, start + 10_000], abs=100)
 
 
+def test_a_name_at_the_edge_of_a_plot_is_whole(crowded, open_report):
+    page, lead = open_report(crowded), table(crowded, "loci.tsv").row(0, named=True)
+    start, _ = zoom_to(page, f"{lead['contig']}:{lead['position'] - 1}-{lead['position'] + 5_000}")
+    names = glyphs(page, "manhattan", "Text")[0]
+    left, middle = (pixel(page, "manhattan", x, 0)[0] for x in (start, names["x"][0]))
+    # Its characters are 5 to 8 pixels wide.
+    assert 2.5 <= (middle - left) / len(names["text"][0]) <= 4
+
+
 def test_the_table_of_snps_searches_filters_sorts_and_gives_every_test_room(crowded, open_report):
     page = open_report(crowded)
     everything = downloaded(page, "snps")

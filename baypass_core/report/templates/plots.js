@@ -181,9 +181,15 @@ export function drawNames(plot, candidates, style) {
   const names = source([], columns);
   const look = { text_align: "center", text_font_size: "11px", text_color: DARK, ...style };
   plot.text({ field: "x" }, { field: "y" }, { field: "text" }, { source: names, ...look });
+  // A name at the edge moves inwards, or it would be cut.
+  const inside = (name) => {
+    const [{ start, end }, half] = [plot.x_range, (name.text.length * CHARACTER) / 2 / scale(plot).x];
+    const isInView = start <= name.x && name.x <= end;
+    return isInView ? { ...name, x: Math.min(Math.max(name.x, start + half), end - half) } : name;
+  };
   whenZoomed(plot, () => {
     names.data = source(
-      apart(candidates(), (a, b) => touch(plot, a, b)),
+      apart(candidates().map(inside), (a, b) => touch(plot, a, b)),
       columns,
     ).data;
   });
