@@ -96,7 +96,8 @@ def calibration(scan: Store, outcomes: Sequence[Outcome], scale: float, tested: 
         "given.": is_inflated,
         "the null had to be widened so much that true signals may be lost in it. If a large share of these "
         "SNPs is under selection and Ω came from neutral ones, set rescale_null: false.": is_widened,
-        "many SNPs stand out. Unless they are a panel of candidates, look for batch effects.": has_excess,
+        "many SNPs stand out. Unless they are a panel of candidates, or selection has moved much of the "
+        "genome, look for batch effects.": has_excess,
     }
     titles = np.array([f"“{outcome.title}”" for outcome in outcomes])
     cautions = [f"In {listing(titles[found])}, {advice}" for advice, found in faults.items() if found.any()]
@@ -121,8 +122,11 @@ def replicates(fitted: Store, study: Study) -> Check:
     return Check("Replicates", finding, caution if correlations.max() > MAX_PARALLEL else "")
 
 
-def single_populations(drivers: pl.DataFrame, fdr: float) -> Iterator[Check]:
-    """A check only if it fails: one population carries most of the loci that pass a covariate's test."""
+def single_populations(drivers: pl.DataFrame, fdr: float, unit: str) -> Iterator[Check]:
+    """A check only if it fails: one population carries most of the loci that pass a covariate's test.
+
+    unit: what is left out in turn, "population" or "replicate".
+    """
     loci = (
         drivers.filter(pl.col("closest_q") <= fdr)
         .with_columns(loci=pl.len().over("closest"))
@@ -134,10 +138,8 @@ def single_populations(drivers: pl.DataFrame, fdr: float) -> Iterator[Check]:
         for name, population, total, count in carried.filter(2 * pl.col("len") > pl.col("loci")).rows()
     ]
     if sentences:
-        advice = (
-            "Anything else that sets this population apart explains them as well, so they have no driver."
-        )
-        yield Check("One population", " ".join(sentences), advice)
+        advice = f"Anything else that sets this {unit} apart explains them as well, so they have no driver."
+        yield Check(f"One {unit}", " ".join(sentences), advice)
 
 
 def degenerate_populations(fitted: Store, names: Sequence[str]) -> Iterator[Check]:
@@ -227,8 +229,8 @@ def design(findings: Findings) -> Check:
         cautions.append(f"Hits cannot tell these apart: {pairs}.")
     correlations = np.nan_to_num(np.abs(confounding.with_axes))
     row, axis = divmod(int(correlations.argmax()), correlations.shape[1])
-    r = confounding.with_axes[row, axis]
-    finding = f"Closest to structure is {names[row]}, with a correlation of {r:.2f} with PC{axis + 1}."
+    r = f"{confounding.with_axes[row, axis]:.2f}".replace("-", "−")
+    finding = f"Closest to structure is {names[row]}, with a correlation of {r} with PC{axis + 1}."
     return Check("Confounding", finding, " ".join(cautions))
 
 
@@ -251,4 +253,5 @@ def all_checks(findings: Findings) -> list[Check]:
         checks.append(replicates(fitted, study))
     if findings.variables:
         checks.append(design(findings))
-    return [*checks, *single_populations(findings.drivers, config.fdr)]
+    unit = "replicate" if study.replicates else "population"
+    return [*checks, *single_populations(findings.drivers, config.fdr, unit)]

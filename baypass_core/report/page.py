@@ -92,7 +92,9 @@ def _template() -> Template:
 
 
 def _number(value: float | None, form: str = ",") -> str:
-    return "" if value is None or value != value else format(value, form).replace("-", "−")
+    if value is None or value != value:
+        return ""
+    return format(value, form).replace("e-0", "e-").replace("-", "−")
 
 
 def _inlined(file: Path) -> str:

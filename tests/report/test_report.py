@@ -115,9 +115,7 @@ def test_the_summary_and_the_tables_give_the_counts_of_the_files(reported, open_
         r"structure is (.*), with a correlation of (\S+) with (PC\d)", page.inner_text("#checks")
     ).groups()
     headings = "Covariate or contrast", "r with it", "Closest axis"
-    assert (subject, r.replace("-", "−"), axis) in zip(
-        *(column(page, "variables", one) for one in headings), strict=True
-    )
+    assert (subject, r, axis) in zip(*(column(page, "variables", one) for one in headings), strict=True)
     for part in ("Convergence", "Monte Carlo error", "Calibration", "1,200 of 1,200"):
         assert part in page.inner_text("header")
     assert sorted(downloaded(page, "snps")["row"]) == candidates["row"].to_list()
@@ -521,3 +519,4 @@ def test_an_experiment_shows_each_line_from_the_founder(tmp_path, open_report):
     )
     text = page.inner_text("body")
     assert "moves the same way in 3 of 3" in text and "taken to have diverged independently" in text
+    assert "each replicate left out" in text and "one population" not in text
