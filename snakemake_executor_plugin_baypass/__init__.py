@@ -58,7 +58,8 @@ class Request(SubmittedJobInfo):
 
     name: str = ""
     minutes: int | None = None
-    is_taken: bool = False
+    # None if the controller did not say.
+    is_taken: bool | None = False
     # When SLURM was first found not to know it.
     missed: float | None = None
 
@@ -153,7 +154,9 @@ class Executor(RemoteExecutor):
         if not done.returncode:
             request.is_taken = True
         elif PASSING.search(why) or UNANSWERED.search(why):
-            if not UNANSWERED.search(why):  # SLURM lists some jobs that it refused, as FAILED
+            if UNANSWERED.search(why):
+                request.is_taken = None
+            else:  # SLURM lists some jobs that it refused, as FAILED
                 self._rename(request)
             self._refusal = why
             self.logger.warning(f"Waiting, as SLURM takes no job for now: {why}")
@@ -192,7 +195,7 @@ class Executor(RemoteExecutor):
         """Act on what SLURM says of a request, and return whether it has yet to end."""
         if found:
             request.is_taken, request.external_jobid, request.missed = True, found.id, None
-        if not request.is_taken:
+        if request.is_taken is False:
             self._submit(request)
         elif found.state == "COMPLETED" if found else WENT_WELL in request.last_lines():
             self._done += 1
@@ -200,11 +203,13 @@ class Executor(RemoteExecutor):
             self.report_job_success(request)
             return False
         elif not found:
-            # Its log may be as late as any other file.
+            # Its log may be as late as any other file, and a busy controller may list a job late.
             request.missed = request.missed or time.monotonic()
             if time.monotonic() - request.missed > self.workflow.execution_settings.latency_wait:
-                self._fail(request, "SLURM has forgotten its job")
-                return False
+                if request.is_taken:
+                    self._fail(request, "SLURM has forgotten its job")
+                    return False
+                self._rename(request)
         elif found.state in slurm.FAILED:
             self._fail(request, f"SLURM's job {found.id} ended as {found.state}")
             return False

@@ -189,10 +189,13 @@ class Cluster:
         self._start_login()
         if accounting:
             self._start_accounting()
-        self.controller = self._daemon(self.on("login", "slurmctld", "-D"))
+        self.start_controller()
         for node in ("node1", "node2"):
             self._start_node(node)
         self._wait_for(lambda: self.ask("sinfo", "-h", "-p", "main", "-o", "%D %t") == "2 idle\n")
+
+    def start_controller(self):
+        self.controller = self._daemon(self.on("login", "slurmctld", "-D"))
 
     def _wait_for(self, condition):
         try:

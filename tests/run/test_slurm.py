@@ -220,6 +220,19 @@ def test_a_job_that_a_busy_controller_took_without_a_word_is_not_submitted_twice
 
 
 @pytest.mark.slow
+@pytest.mark.site("MessageTimeout=5")
+def test_a_job_that_a_dying_controller_lost_is_submitted_again(finished, one_job, slurm):
+    slurm.controller.send_signal(signal.SIGSTOP)
+    with run(slurm, one_job, "--retries", "0", "--latency-wait", "5") as until:
+        until("Waiting, as SLURM takes no job for now: .*(timed out|Connection reset)")
+        slurm.controller.kill()
+        slurm.controller.wait()
+        slurm.start_controller()
+    assert states(slurm) == ["COMPLETED"]
+    assert digits(one_job) == digits(finished)
+
+
+@pytest.mark.slow
 @pytest.mark.site("MinJobAge=2")
 @pytest.mark.parametrize("cancelled", [False, True])
 def test_a_job_that_slurm_has_forgotten(finished, one_job, slurm, cancelled):
