@@ -14,6 +14,7 @@ from baypass_core.inputs.study import Study
 from baypass_core.model.parameters import MAX_RHAT, MIN_ESS, TOTAL_DRIFT
 from baypass_core.names import listing
 from baypass_core.pvalues.discoveries import LEAST_COPIES
+from baypass_core.report.numbers import typeset
 from baypass_core.stores.groups import group_numbers, groups_of
 from baypass_core.stores.store import Store
 
@@ -229,7 +230,7 @@ def design(findings: Findings) -> Check:
         cautions.append(f"Hits cannot tell these apart: {pairs}.")
     correlations = np.nan_to_num(np.abs(confounding.with_axes))
     row, axis = divmod(int(correlations.argmax()), correlations.shape[1])
-    r = f"{confounding.with_axes[row, axis]:.2f}".replace("-", "−")
+    r = typeset(confounding.with_axes[row, axis], ".2f")
     finding = f"Closest to structure is {names[row]}, with a correlation of {r} with PC{axis + 1}."
     return Check("Confounding", finding, " ".join(cautions))
 

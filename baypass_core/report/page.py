@@ -24,6 +24,7 @@ from baypass_core.pvalues.discoveries import LEAST_COPIES
 from baypass_core.report.cautions import Check
 from baypass_core.report.excerpt import Excerpt
 from baypass_core.report.figures.selection import save_figures
+from baypass_core.report.numbers import typeset
 from baypass_core.report.page_data import MAX_FEATURES, report_data
 from baypass_core.stores.groups import groups_of
 
@@ -87,14 +88,8 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "inlined": _inlined, "picture": _picture}
+    environment.filters |= {"number": typeset, "inlined": _inlined, "picture": _picture}
     return environment.get_template("report.html")
-
-
-def _number(value: float | None, form: str = ",") -> str:
-    if value is None or value != value:
-        return ""
-    return format(value, form).replace("e-0", "e-").replace("-", "−")
 
 
 def _inlined(file: Path) -> str:

@@ -22,6 +22,7 @@ from baypass_core.report.figures.drawing import (
     panels,
     room_for,
 )
+from baypass_core.report.numbers import typeset
 
 MAX_NAMES = 130
 MAX_NAMED_POINTS, MAX_NAMED_BARS = 80, 45
@@ -136,7 +137,7 @@ def confounding_figure(confounding: structure.Confounding, names: Sequence[str])
     if len(columns) <= MAX_NUMBERED_COLUMNS:
         for row, column in np.argwhere(np.isfinite(values)):
             value = values[row, column]
-            text, colour = f"{value:z.2f}".replace("-", "−"), "white" if abs(value) > 0.6 else "black"
+            text, colour = typeset(value, "z.2f"), "white" if abs(value) > 0.6 else "black"
             axes.text(column, row, text, ha="center", va="center", fontsize=6.5, color=colour)
     figure.colorbar(image, label="Correlation", aspect=12 + 3 * height, ticks=[-1, 0, 1])
     return figure
