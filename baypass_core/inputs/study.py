@@ -71,6 +71,11 @@ class Study:
     replicate_names: Sequence[str] = ()
 
     @property
+    def left_out_unit(self) -> str:
+        """What a leave-one-out test leaves out in turn."""
+        return "replicate" if self.replicates else "population"
+
+    @property
     def replicate_members(self) -> list[list[int]]:
         """Each replicate's populations, with the founders that all share."""
         labels = self.replicates.labels if self.replicates else ()

@@ -254,5 +254,4 @@ def all_checks(findings: Findings) -> list[Check]:
         checks.append(replicates(fitted, study))
     if findings.variables:
         checks.append(design(findings))
-    unit = "replicate" if study.replicates else "population"
-    return [*checks, *single_populations(findings.drivers, config.fdr, unit)]
+    return [*checks, *single_populations(findings.drivers, config.fdr, study.left_out_unit)]
