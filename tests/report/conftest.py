@@ -7,6 +7,7 @@ import yaml
 from playwright.sync_api import sync_playwright
 
 from baypass_core.model.simulate import simulate
+from tests.report.crowded import write_crowded
 from tests.report.study import CONTIGS, COVARIATES, GENE, HABITAT, PLANTED, POPULATIONS, SNPS
 from tests.run.studies import run
 
@@ -15,6 +16,11 @@ from tests.run.studies import run
 def reported(made_once):
     """A folder with one real run of a study whose every name means something to HTML, TeX or a shell."""
     return made_once("reported", run_study)
+
+
+@pytest.fixture(scope="session")
+def crowded(made_once):
+    return made_once("crowded", write_crowded)
 
 
 def run_study(folder):
